@@ -1,0 +1,1 @@
+"""Keras layers, written with `keras.ops`. Import each from its own module."""

@@ -1,0 +1,41 @@
+"""Where each row of a data set came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hepnets.files import PathLike
+
+Rows = np.ndarray | slice
+
+
+@dataclass(frozen=True)
+class Origins:
+    """The file and the place in it of every row, kept through slicing and shuffling."""
+
+    paths: tuple[str, ...]
+    file: np.ndarray  # (rows,) index into `paths`
+    row: np.ndarray  # (rows,) counted from 0 in that file
+
+    @classmethod
+    def of_file(cls, path: PathLike, rows: int) -> Self:
+        """All the rows of one file, or of data made in memory under a descriptive name."""
+        return cls((str(path),), np.zeros(rows, np.int32), np.arange(rows))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        first_files = np.cumsum([0, *(len(part.paths) for part in parts[:-1])]).tolist()
+        return cls(
+            tuple(path for part in parts for path in part.paths),
+            np.concatenate([p.file + first for p, first in zip(parts, first_files, strict=True)]),
+            np.concatenate([part.row for part in parts]),
+        )
+
+    def __getitem__(self, rows: Rows) -> Self:
+        return type(self)(self.paths, self.file[rows], self.row[rows])
+
+    def name(self, index: int) -> str:
+        """'tracks.csv, row 17', to begin an error message with."""
+        return f"{self.paths[self.file[index]]}, row {self.row[index]}"

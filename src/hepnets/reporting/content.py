@@ -1,0 +1,41 @@
+"""What a report is made of. All text is plain: it is escaped wherever it is shown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]  # empty for a list of facts
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    figure: Figure
+    caption: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    items: Sequence[Plot | Table]
+    text: str = ""
+
+
+def with_error(value: float | None, error: float | None) -> str:
+    """'0.892 ± 0.003': the value to the precision of its error."""
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    if not error or not math.isfinite(error):
+        return f"{value:.4g}"
+    decimals = max(0, 1 - math.floor(math.log10(error / 0.3) + 1e-9) - 1)
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}"

@@ -1,0 +1,1 @@
+"""What every model and task shares: protocols, splits, batches, fitting and inference."""

@@ -1,0 +1,138 @@
+"""What the workflows need from a physics task and from its models."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, Protocol, Self, TypeVar
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.files import Json, PathLike
+from hepnets.origins import Origins, Rows
+from hepnets.reporting.content import Section, Table
+
+Columns = dict[str, np.ndarray]  # one value per row under each name
+History = dict[str, list[float]]  # one value per epoch under `loss`, `val_loss`, ...
+
+
+@dataclass(frozen=True)
+class TrainingOptions:
+    """What a user may set for any model. None leaves the choice to the model."""
+
+    epochs: int | None = None
+    batch_size: int | None = None
+    max_minutes: float | None = None
+    seed: int = 0
+    progress: bool = field(default=True, compare=False)
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "batch_size", "max_minutes"):
+            value = getattr(self, name)
+            if value is not None and not value > 0:
+                raise InputError(f"{name} must be positive, not {value}")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"seed must be between 0 and {2**32 - 1}, not {self.seed}")
+
+
+class Dataset(Protocol):
+    """Validated rows, such as jets or tracks."""
+
+    @property
+    def origins(self) -> Origins: ...
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        """An integer per row, such as the event number. Equal ones stay in one split."""
+
+    @property
+    def kept(self) -> Columns:
+        """The columns that the user asked to have copied beside the predictions."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Rows) -> Self: ...
+
+
+Data = TypeVar("Data", bound=Dataset)
+Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
+
+
+class Predictor(Protocol[Data_contra]):
+    """A model with its preprocessing."""
+
+    @property
+    def kind(self) -> str:
+        """Recorded in `run.json`; tells `Task.load` how to open what `save` wrote."""
+
+    def fit(self, train: Data_contra, validation: Data_contra, options: TrainingOptions) -> History:
+        """Train, keeping the state that did best on `validation`."""
+
+    def predict(self, data: Data_contra) -> Columns:
+        """One value per row of `data`, in order, under each name. Needs no labels."""
+
+    def save(self, folder: Path) -> None:
+        """Write into an existing, empty folder. Never a pickle."""
+
+    def count_params(self) -> int: ...
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Data]):
+    """One trained model, judged on one data set."""
+
+    predictor: Predictor[Data]
+    calibration: Json
+    columns: Columns
+    metrics: Json
+
+
+class Task(Protocol[Data]):
+    """A physics problem: its files, its models and how they are judged."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def models(self) -> Sequence[str]:
+        """The model names, the default first, and any ensemble after its members."""
+
+    def settings(self, model: str) -> Json:
+        """The settings that `model` takes, with their defaults."""
+
+    def read(
+        self, paths: Sequence[PathLike], *, labelled: bool, reading: Json, trained_with: Json
+    ) -> Data:
+        """Read files in order. `labelled` demands valid truth in every row.
+
+        `reading` holds the user's reading options, and `trained_with` those of the run that
+        the data are for (empty when training).
+        """
+
+    def recognises(self, path: PathLike) -> bool:
+        """Whether the file's content is in one of this task's layouts."""
+
+    def describe(self, path: PathLike, reading: Json) -> list[Table]:
+        """What `hepnets inspect` shows. Bad values are counted, not raised."""
+
+    def build(
+        self, model: str, train: Data, settings: Json, trained: Mapping[str, Predictor[Data]]
+    ) -> Predictor[Data]:
+        """An untrained model. An ensemble may take members from those already `trained`."""
+
+    def load(self, kind: str, folder: Path) -> Predictor[Data]: ...
+
+    def calibrate(self, predictor: Predictor[Data], validation: Data) -> Json:
+        """What judging must fix before it sees test data, such as a trigger's cuts."""
+
+    def judge(self, data: Data, columns: Columns, calibration: Json) -> Json:
+        """The content of `metrics.json`."""
+
+    def contrast(self, data: Data, outcomes: Mapping[str, Outcome[Data]]) -> dict[str, Json]:
+        """For each model of a comparison, further metrics with paired errors."""
+
+    def headline(self, metrics: Json) -> dict[str, str]:
+        """The few figures for the terminal and the top of the report, ready to print."""
+
+    def sections(self, data: Data, outcomes: Mapping[str, Outcome[Data]]) -> list[Section]:
+        """The report's figures for one model, or overlaid for several."""
