@@ -37,5 +37,5 @@ def with_error(value: float | None, error: float | None) -> str:
         return "n/a"
     if not error or not math.isfinite(error):
         return f"{value:.4g}"
-    decimals = max(0, 1 - math.floor(math.log10(error / 0.3) + 1e-9) - 1)
+    decimals = max(0, -math.floor(math.log10(error / 3)))  # two digits for errors of 1x and 2x
     return f"{value:.{decimals}f} ± {error:.{decimals}f}"
