@@ -1,0 +1,107 @@
+"""The raw `.npz` format: `variables` (tracks, 87) and, if there is truth, `parameters`."""
+
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from hepnets.errors import InputError, unknown_name
+from hepnets.files import PathLike
+from hepnets.muons.layout import BLOCK_TRACKS, TRUTH_NAMES, VARIABLE_NAMES, Block, variables_of
+from hepnets.muons.tracks import Tracks
+
+NAME = "raw muon tracks"
+
+
+def recognises(path: PathLike) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return "variables.npy" in archive.namelist()
+
+
+def count(path: PathLike) -> int:
+    """The number of tracks, from the array's header alone."""
+    with zipfile.ZipFile(path) as archive:
+        return _checked_rows(path, archive, "variables", len(VARIABLE_NAMES))
+
+
+def blocks(path: PathLike, keep: Sequence[str]) -> Iterator[Block]:
+    """`keep` may name the file's further arrays, or its columns as the table calls them."""
+    with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
+        rows = count(path)
+        parameters: Iterable[np.ndarray | None] = repeat(None)
+        columns = VARIABLE_NAMES
+        if "parameters" in arrays:
+            if _checked_rows(path, archive, "parameters", len(TRUTH_NAMES)) != rows:
+                raise InputError(f"{path}: 'parameters' and 'variables' differ in length")
+            parameters = _row_blocks(archive, "parameters")
+            columns += TRUTH_NAMES
+        further = {name: arrays[name] for name in keep if name in arrays}
+        for name in keep:
+            if name in further and further[name].shape != (rows,):
+                raise InputError(f"{path}: {name!r} does not hold one value for each track")
+            if name not in further and name not in columns:
+                raise InputError(f"{path}: {unknown_name('column', name, [*arrays, *columns])}")
+        start = 0
+        for variables, truth in zip(_row_blocks(archive, "variables"), parameters, strict=False):
+            cells = dict(
+                zip(columns, [*variables.T, *([] if truth is None else truth.T)], strict=True)
+            )
+            cells |= {
+                name: array[start : start + len(variables)] for name, array in further.items()
+            }
+            yield Block(variables, truth, {name: cells[name].copy() for name in keep})
+            start += len(variables)
+
+
+def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:
+    """Write `rows` tracks, holding no more than one part's variables at a time."""
+    truths = []
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with archive.open("variables.npy", "w", force_zip64=True) as stream:
+            header = {"descr": "<f4", "fortran_order": False, "shape": (rows, len(VARIABLE_NAMES))}
+            npy.write_array_header_1_0(stream, header)
+            for part in parts:
+                stream.write(variables_of(part).astype("<f4", copy=False).tobytes())
+                if part.truth is not None:
+                    truths.append(part.truth)
+        if truths:
+            with archive.open("parameters.npy", "w", force_zip64=True) as stream:
+                npy.write_array(stream, np.concatenate(truths))
+
+
+def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    first_version = npy.read_magic(stream) == (1, 0)
+    return (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(stream)
+
+
+def _checked_rows(path: PathLike, archive: zipfile.ZipFile, name: str, columns: int) -> int:
+    if f"{name}.npy" not in archive.namelist():
+        found = ", ".join(Path(entry).stem for entry in archive.namelist()[:10])
+        raise InputError(f"{path}: no array {name!r} (it has: {found})")
+    with archive.open(f"{name}.npy") as stream:
+        shape, _, dtype = _header(stream)
+    if shape[1:] != (columns,) or dtype.kind not in "fiu":
+        raise InputError(
+            f"{path}: {name!r} is {dtype} of shape {shape}; expected numbers, (tracks, {columns})"
+        )
+    return shape[0]
+
+
+def _row_blocks(archive: zipfile.ZipFile, name: str) -> Iterator[np.ndarray]:
+    """An array's rows as float32, decompressed as they are needed."""
+    with archive.open(f"{name}.npy") as stream:
+        (rows, columns), by_columns, dtype = _header(stream)
+        # An array saved column by column has no whole row before its end.
+        step = rows if by_columns else BLOCK_TRACKS
+        for start in range(0, rows, step):
+            size = min(step, rows - start)
+            values = np.frombuffer(stream.read(size * columns * dtype.itemsize), dtype)
+            part = values.reshape((size, columns), order="F" if by_columns else "C")
+            for first in range(0, size, BLOCK_TRACKS):
+                with np.errstate(over="ignore"):  # an infinity is then named as a bad cell
+                    block = part[first : first + BLOCK_TRACKS].astype(np.float32, copy=False)
+                yield block
