@@ -1,0 +1,179 @@
+"""From arrays in whatever form a user or a file has them to `Jets`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.labels import encode_labels
+from hepnets.jets.particles import types_from_pdg_ids
+from hepnets.origins import Origins
+from hepnets.utils.ragged import offsets_of
+
+Arrays = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Flattener:
+    """Takes the real particles out of every array laid out like the one it was made from."""
+
+    source: str
+    counts: np.ndarray
+    real: np.ndarray | None  # (jets, slots) if the arrays are padded
+
+    @classmethod
+    def like(cls, source: str, name: str, pt: Any) -> "Flattener":
+        """Padding is where `pt` is zero or masked."""
+        if not isinstance(pt, np.ndarray) or pt.dtype == object:
+            return cls(source, _ragged(source, name, pt)[0], None)
+        if pt.ndim != 2:
+            raise InputError(f"{source}: {name} must have a row of particles for each jet")
+        real = np.ma.filled(pt != 0, False)
+        return cls(source, np.count_nonzero(real, axis=1), real)
+
+    def __call__(self, name: str, array: Any) -> np.ndarray:
+        if self.real is None:
+            counts, flat = _ragged(self.source, name, array)
+            if np.array_equal(counts, self.counts):
+                return flat
+        elif np.shape(array) == self.real.shape:
+            return np.asarray(array)[self.real]
+        raise InputError(f"{self.source}: {name} does not have one value for each particle")
+
+
+def assemble(
+    source: str,
+    pt_gev: Any,
+    rapidity: Any,
+    phi: Any,
+    pdg_id: Any = None,
+    *,
+    mass_gev: Any = None,
+    particle_features: Arrays | None = None,
+    **per_jet: Any,
+) -> Jets:
+    """`from_flat` for per-particle arrays that have one row a jet."""
+    flat = Flattener.like(source, "pt", pt_gev)
+    return from_flat(
+        source,
+        flat.counts,
+        flat("pt", pt_gev),
+        flat("rapidity", rapidity),
+        flat("phi", phi),
+        pdg_id=None if pdg_id is None else flat("pdg_id", pdg_id),
+        mass_gev=None if mass_gev is None else flat("mass", mass_gev),
+        particle_features={n: flat(n, array) for n, array in (particle_features or {}).items()},
+        **per_jet,
+    )
+
+
+def from_flat(
+    source: str,
+    counts: np.ndarray,
+    pt_gev: np.ndarray,
+    rapidity: np.ndarray,
+    phi: np.ndarray,
+    *,
+    mass_gev: np.ndarray | None = None,
+    pdg_id: np.ndarray | None = None,
+    particle_type: np.ndarray | None = None,
+    particle_features: Columns | None = None,
+    jet_features: Arrays | None = None,
+    labels: Any = None,
+    class_names: Sequence[str] = (),
+    targets: Arrays | None = None,
+    weights: Any = None,
+    groups: Any = None,
+    kept: Arrays | None = None,
+) -> Jets:
+    """Jets in their fixed types, without particles of zero pT. Bad values are left to `faults`."""
+
+    def per_jet(name: str, values: Any, dtype: type | None = None) -> np.ndarray:
+        column = np.asarray(values)
+        if column.shape not in ((len(counts),), (len(counts), 1)):
+            raise InputError(
+                f"{source}: {name} must have one value for each of {len(counts)} jets, "
+                f"but has the shape {column.shape}"
+            )
+        if dtype and column.dtype.kind not in "biuf":
+            raise InputError(f"{source}: {name} must hold numbers, not {column.dtype}")
+        return column.reshape(-1).astype(dtype or column.dtype, copy=False)
+
+    def each(arrays: Arrays | None, dtype: type | None = None) -> Columns:
+        return {name: per_jet(name, values, dtype) for name, values in (arrays or {}).items()}
+
+    names: tuple[str, ...] = ()
+    if labels is not None:
+        codes, names = encode_labels(source, labels, class_names)
+        labels = per_jet("the label", codes)
+    if pdg_id is not None:
+        pdg_id = _whole_codes(pdg_id)
+        particle_type = types_from_pdg_ids(pdg_id) if particle_type is None else particle_type
+    jets = Jets(
+        offsets=offsets_of(counts),
+        origins=Origins.of_file(source, len(counts)),
+        pt_gev=_single(pt_gev),
+        rapidity=_single(rapidity),
+        phi=_single(phi),
+        mass_gev=None if mass_gev is None else _single(mass_gev),
+        pdg_id=pdg_id,
+        particle_type=particle_type,
+        particle_features={name: _single(f) for name, f in (particle_features or {}).items()},
+        jet_features=each(jet_features, np.float32),
+        labels=labels,
+        class_names=names,
+        targets=each(targets, np.float64),
+        weights=None if weights is None else per_jet("the weight", weights, np.float64),
+        groups=None if groups is None else _group_keys(per_jet("the event number", groups)),
+        kept=each(kept),
+    )
+    return jets.with_particles(jets.pt_gev != 0)
+
+
+BAD_PDG_ID = np.iinfo(np.int32).max // 2  # no particle has this code
+
+
+def _whole_codes(pdg_id: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        codes = pdg_id.astype(np.int32)
+    codes[codes != pdg_id] = BAD_PDG_ID
+    return codes
+
+
+def _single(values: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.ascontiguousarray(values, np.float32)
+
+
+def _group_keys(column: np.ndarray) -> np.ndarray:
+    """Integers that are equal where the values are, in this file or any other."""
+    if column.dtype.kind in "biu":
+        return column.astype(np.int64)
+    if column.dtype.kind == "f":
+        whole = (column == np.floor(column)) & (np.abs(column) < 2.0**63)
+        as_integers = np.where(whole, column, 0).astype(np.int64)
+        return np.where(whole, as_integers, column.astype(np.float64).view(np.int64))
+    texts, which = np.unique(column.astype(str), return_inverse=True)
+    digests = b"".join(blake2b(text.encode(), digest_size=8).digest() for text in texts)
+    return np.frombuffer(digests, "<i8")[which]
+
+
+def _ragged(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The counts and flat values of an awkward array or a list of arrays. None becomes NaN."""
+    if not hasattr(array, "layout"):
+        rows = [np.asarray(row) for row in array]
+        if all(row.ndim == 1 for row in rows):
+            counts = np.array([len(row) for row in rows], np.int64)
+            return counts, np.concatenate(rows) if rows else np.zeros(0)
+    elif array.ndim == 2:
+        import awkward as ak  # whoever passes such an array has paid for this import
+
+        counts, flat = ak.to_numpy(ak.num(array)), ak.to_numpy(ak.flatten(array))
+        if np.ma.is_masked(flat):
+            flat = np.ma.filled(flat.astype(np.float64), np.nan)
+        return np.ma.filled(counts, 0), np.asarray(flat)
+    raise InputError(f"{source}: {name} must have a row of particles for each jet")

@@ -1,0 +1,208 @@
+"""Jets as ragged arrays: the one form that every reader gives and every tagger takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.origins import Origins, Rows
+from hepnets.utils.ragged import offsets_after, offsets_of, runs, spread
+
+Columns = dict[str, np.ndarray]
+
+_PER_PARTICLE = (
+    "pt_gev",
+    "rapidity",
+    "phi",
+    "mass_gev",
+    "pdg_id",
+    "particle_type",
+    "particle_features",
+)
+_PER_JET = ("jet_features", "labels", "targets", "weights", "groups", "kept")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Jets:
+    """Jets and their particles, without padding.
+
+    The particles of all jets lie end to end; those of jet i are `offsets[i] : offsets[i + 1]`.
+    `read` and `from_arrays` validate the values, once. A jet may be empty.
+    """
+
+    offsets: np.ndarray  # (jets + 1,) int64, starting at 0
+    origins: Origins
+
+    pt_gev: np.ndarray  # (particles,) float32, positive
+    rapidity: np.ndarray  # (particles,) float32
+    phi: np.ndarray  # (particles,) float32, in any range
+    mass_gev: np.ndarray | None = None  # (particles,) float32
+    pdg_id: np.ndarray | None = None  # (particles,) int32
+    particle_type: np.ndarray | None = None  # (particles,) int8, index into PARTICLE_TYPES
+    particle_features: Columns = field(default_factory=dict)  # (particles,) float32
+
+    jet_features: Columns = field(default_factory=dict)  # (jets,) float32
+    labels: np.ndarray | None = None  # (jets,) int32, index into `class_names`
+    class_names: tuple[str, ...] = ()
+    targets: Columns = field(default_factory=dict)  # (jets,) float64, for regression
+    weights: np.ndarray | None = None  # (jets,) float64, of either sign
+    groups: np.ndarray | None = None  # (jets,) int64, usually the event number
+    kept: Columns = field(default_factory=dict)  # (jets,) as in the file
+
+    @staticmethod
+    def from_arrays(pt_gev: Any, rapidity: Any, phi: Any, pdg_id: Any = None, **more: Any) -> Jets:
+        """Jets from arrays with one row a jet: zero-padded, masked, awkward or lists of arrays.
+
+        `more` takes `mass_gev`, `particle_features`, `jet_features`, `labels` (integers, names or
+        one-hot), `class_names`, `targets`, `weights`, `groups` and `kept`. For EnergyFlow's
+        arrays, write `Jets.from_arrays(*X.transpose(2, 0, 1), labels=y)`.
+        """
+        from hepnets.jets.assembly import assemble  # which imports this module
+        from hepnets.jets.faults import validated
+
+        return validated(assemble("arrays", pt_gev, rapidity, phi, pdg_id, **more))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The jets of all `parts`, in order. Classes are matched by name."""
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        for part in parts[1:]:
+            _check_same_content(first, part)
+        names = tuple(dict.fromkeys(name for part in parts for name in part.class_names))
+        if names:
+            parts = [part.with_classes(names) for part in parts]
+        return cls(
+            offsets=offsets_of(np.concatenate([part.counts for part in parts])),
+            origins=Origins.concatenate([part.origins for part in parts]),
+            class_names=names,
+            **{name: _join([getattr(p, name) for p in parts]) for name in _PER_PARTICLE + _PER_JET},
+        )
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of particles in each jet."""
+        return np.diff(self.offsets)
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        """What these jets have beyond momenta that a model could take as input."""
+        identity = [name for name in ("pdg_id", "particle_type") if getattr(self, name) is not None]
+        return (*identity, *self.particle_features, *self.jet_features)
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __repr__(self) -> str:
+        return (
+            f"<Jets: {len(self)} jets, {len(self.pt_gev)} particles, "
+            f"features {list(self.feature_names)}, classes {list(self.class_names)}>"
+        )
+
+    def __getitem__(self, rows: Rows | int) -> Self:
+        """The jets at a slice, integer indices or a boolean mask."""
+        rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
+        counts, particles = self._locate(rows)
+        return replace(
+            self,
+            offsets=offsets_of(counts),
+            origins=self.origins[rows],
+            **self._map(_PER_PARTICLE, lambda column: column[particles]),
+            **self._map(_PER_JET, lambda column: column[rows]),
+        )
+
+    def pad(
+        self, columns: Sequence[np.ndarray], rows: Rows = slice(None), slots: int | None = None
+    ) -> np.ndarray:
+        """Per-particle `columns` of the jets at `rows`, zero-padded: (rows, slots, columns).
+
+        `slots` is by default the largest multiplicity. No particle is ever cut.
+        """
+        counts, particles = self._locate(rows)
+        needed = int(counts.max(initial=0))
+        slots = needed if slots is None else slots
+        if needed > slots:
+            raise InputError(f"a jet has {needed} particles, which do not fit {slots} slots")
+        padded = np.zeros((len(counts) * slots, len(columns)), np.float32)
+        places = runs(np.arange(len(counts)) * slots, counts)
+        for index, column in enumerate(columns):
+            padded[:, index][places] = column[particles]
+        return padded.reshape(len(counts), slots, len(columns))
+
+    def with_classes(self, names: Sequence[str]) -> Self:
+        """The same jets, with labels that index `names`, such as a trained model's classes."""
+        if self.labels is None:
+            raise InputError(f"{self.origins.paths[0]}: has no class labels")
+        places = {name: index for index, name in enumerate(names)}
+        labels = np.array([places.get(n, -1) for n in self.class_names], np.int32)[self.labels]
+        if (labels < 0).any():
+            jet = int(np.argmax(labels < 0))
+            raise InputError(
+                f"{self.origins.name(jet)}: the class {self.class_names[self.labels[jet]]!r} "
+                f"is not one of {', '.join(names)}"
+            )
+        return replace(self, labels=labels, class_names=tuple(names))
+
+    def with_particles(self, keep: np.ndarray) -> Self:
+        """The same jets with only the particles where `keep`, (particles,) bool, is true."""
+        if keep.all():
+            return self
+        columns = self._map(_PER_PARTICLE, lambda column: column[keep])
+        return replace(self, offsets=offsets_after(keep, self.offsets), **columns)
+
+    def hardest(self, count: int) -> Self:
+        """Each jet's `count` particles of highest pT, in their original order."""
+        if count < 1:
+            raise InputError(f"max_particles must be at least 1, not {count}")
+        crowded = np.flatnonzero(self.counts > count)
+        counts = self.counts[crowded]
+        particles = runs(self.offsets[crowded], counts)
+        # Positive floats sort like their bits, so one integer key orders by jet, then by pT.
+        keys = (np.repeat(crowded, counts) << 32) - self.pt_gev[particles].view(np.int32)
+        offsets = offsets_of(counts)
+        rank = np.arange(len(particles)) - spread(offsets[:-1], offsets)
+        keep = np.ones(len(self.pt_gev), bool)
+        keep[particles[np.argsort(keys, kind="stable")[rank >= count]]] = False
+        return self.with_particles(keep)
+
+    def _locate(self, rows: Rows) -> tuple[np.ndarray, Rows]:
+        """The multiplicities of the jets at `rows`, and where their particles are."""
+        starts, stops = self.offsets[:-1][rows], self.offsets[1:][rows]
+        counts = stops - starts
+        if isinstance(rows, slice) and rows.step in (None, 1) and len(counts):
+            return counts, slice(starts[0], stops[-1])
+        return counts, runs(starts, counts)
+
+    def _map(self, names: Sequence[str], change: Callable[[np.ndarray], Any]) -> dict[str, Any]:
+        def changed(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: change(column) for name, column in value.items()}
+            return None if value is None else change(value)
+
+        return {name: changed(getattr(self, name)) for name in names}
+
+
+def _join(values: list[Any]) -> Any:
+    if isinstance(values[0], dict):
+        return {name: _join([value[name] for value in values]) for name in values[0]}
+    return None if any(value is None for value in values) else np.concatenate(values)
+
+
+def _content(jets: Jets) -> list[str]:
+    optional = {"labels": jets.labels, "weights": jets.weights, "event numbers": jets.groups}
+    present = [name for name, column in optional.items() if column is not None]
+    return [*jets.feature_names, *jets.targets, *jets.kept, *present]
+
+
+def _check_same_content(first: Jets, second: Jets) -> None:
+    for one, other in ((first, second), (second, first)):
+        if missing := [name for name in _content(other) if name not in _content(one)]:
+            raise InputError(
+                f"{one.origins.paths[0]}: lacks {', '.join(missing)}, which "
+                f"{other.origins.paths[0]} has; files read together must match"
+            )

@@ -1,0 +1,1 @@
+"""EnergyFlow's array helpers."""
