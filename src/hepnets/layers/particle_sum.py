@@ -26,7 +26,11 @@ class ParticleSum(keras.layers.Layer):
     def build(self, particles_shape: tuple) -> None:
         shape = (None, None, particles_shape[-1])
         for layer in self.phi:
-            if not layer.built:
+            if isinstance(layer, keras.layers.PReLU) and not layer.built:
+                layer.shared_axes = [1]  # one slope per feature, the same for every slot
+                layer.build(shape)
+                layer.input_spec = None  # a tile has no jet axis
+            elif not layer.built:
                 layer.build(shape)
             shape = layer.compute_output_shape(shape)
 

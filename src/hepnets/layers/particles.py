@@ -20,7 +20,7 @@ class Particles(Protocol):
         """Σᵢ function(*featuresᵢ, *per_jet) over each jet's real particles: (jets, width).
 
         Each of `per_jet` is (jets, k), and is broadcast back to its jet's particles. `function`
-        gets arrays of shape (·, ·, k) and returns one of shape (·, ·, width). It may use layers
+        gets arrays of shape (..., k) and returns one of shape (..., width). It may use layers
         that are already built, but must treat each particle on its own and change no state.
         """
 

@@ -48,8 +48,8 @@ class Operands(NamedTuple):
     def of_tile(self, tiles: Tiles, tile: Array) -> "Operands":
         return Operands(
             self.weights,
-            [values[tiles.slot[tile]][None] for values in self.per_slot],
-            [values[tiles.jet[tile]][None] for values in self.per_jet],
+            [values[tiles.slot[tile]] for values in self.per_slot],
+            [values[tiles.jet[tile]] for values in self.per_jet],
         )
 
 
@@ -77,7 +77,7 @@ class TiledParticles:
         # Tracing turns the weights that `function` closes over into explicit operands.
         traced = jax.make_jaxpr(function)(
             *(
-                jax.ShapeDtypeStruct((1, tile_size(), values.shape[-1]), values.dtype)
+                jax.ShapeDtypeStruct((tile_size(), values.shape[-1]), values.dtype)
                 for values in (*self.per_slot, *per_jet)
             )
         )
@@ -88,7 +88,7 @@ class TiledParticles:
 def _apply(function: Jaxpr, operands: Operands) -> Array:
     bound = jaxpr_as_fun(ClosedJaxpr(function, operands.weights))
     (values,) = bound(*operands.per_slot, *operands.per_jet)
-    return values[0]
+    return values
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(0, 1))
@@ -119,8 +119,8 @@ def _pool_backward(function: Jaxpr, jets: int, saved: Any, upstream: Array) -> A
         slot, jet = tiles.slot[tile], tiles.jet[tile]
         return Operands(
             _accumulate(jnp.add, totals.weights, part.weights),
-            _accumulate(lambda t, p: t.at[slot].add(p[0]), totals.per_slot, part.per_slot),
-            _accumulate(lambda t, p: t.at[jet].add(p[0]), totals.per_jet, part.per_jet),
+            _accumulate(lambda t, p: t.at[slot].add(p), totals.per_slot, part.per_slot),
+            _accumulate(lambda t, p: t.at[jet].add(p), totals.per_jet, part.per_jet),
         )
 
     return None, lax.fori_loop(0, tiles.used, add_tile, zeros)
