@@ -1,14 +1,15 @@
 """The 87 variables and 3 parameters of a track, through which every file format passes."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike
-from hepnets.muons.tracks import FIELDS, MASK, SLOTS, Tracks
+from hepnets.muons.tracks import CSC_SLOTS, FIELDS, MASK, MISSING_HIT, PHI, SLOTS, THETA, Tracks
+from hepnets.origins import Origins
 
 MAX_TRACKS = 50_000_000  # in one file or one simulation: 18 GB of memory with all slots
 BLOCK_TRACKS = 16_384  # converted at a time, so that no second copy of a file is held
@@ -18,14 +19,14 @@ HIT_NAMES = tuple(f"{name}_{slot}" for name in FIELD_NAMES for slot in range(len
 ROAD_NAMES = ("PatternStraightness", "Zone", "MedianTheta")
 VARIABLE_NAMES = HIT_NAMES + ROAD_NAMES
 TRUTH_NAMES = ("q/pt", "PhiAngle", "EtaAngle")
+TABLE_SLOTS = (0, 2, 3, 4)  # those of the study's table
 
-# What the hardware words can hold. Only the bend, which is scaled in ME1/1a, has fractions.
+# What the hardware words can hold.
 _FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
 _ROAD_RANGES = ((0, 8), (0, 6), (0, 255))
 _LOWEST, _HIGHEST = np.array(
     [*np.repeat(_FIELD_RANGES, len(SLOTS), axis=0), *_ROAD_RANGES], np.float32
 ).T
-_MASKS = slice(MASK * len(SLOTS), len(HIT_NAMES))
 MAX_Q_OVER_PT = 2.0  # a muon under 0.5 GeV reaches no chamber: the column holds something else
 
 
@@ -35,7 +36,6 @@ class Block:
 
     variables: np.ndarray  # (rows, 87) float32
     parameters: np.ndarray | None  # (rows, 3) float32
-    kept: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 class Fault(NamedTuple):
@@ -44,6 +44,11 @@ class Fault(NamedTuple):
     column: str
     rows: np.ndarray
     problem: str  # of the first of them
+
+
+def field_columns(field: int) -> slice:
+    """The variables that hold one field of every slot."""
+    return slice(field * len(SLOTS), (field + 1) * len(SLOTS))
 
 
 def check_size(source: PathLike, tracks: int) -> None:
@@ -55,9 +60,11 @@ def faults(block: Block, labelled: bool) -> Iterator[Fault]:
     """Every column with a bad cell. The other cells of a masked hit are never looked at."""
     variables = block.variables
     good = (variables >= _LOWEST) & (variables <= _HIGHEST)
-    masked = variables[:, _MASKS] == 1
-    good[:, : _MASKS.start] |= np.tile(masked, MASK)
-    good[:, _MASKS] = masked | (variables[:, _MASKS] == 0)
+    thetas, masks = field_columns(THETA), field_columns(MASK)
+    good[:, thetas] &= variables[:, thetas] == np.rint(variables[:, thetas])
+    masked = variables[:, masks] == 1
+    good[:, : masks.start] |= np.tile(masked, MASK)
+    good[:, masks] = masked | (variables[:, masks] == 0)
     for column in np.flatnonzero(~good.all(axis=0)):
         rows = np.flatnonzero(~good[:, column])
         yield Fault(VARIABLE_NAMES[column], rows, _problem(column, variables[rows[0], column]))
@@ -67,23 +74,31 @@ def faults(block: Block, labelled: bool) -> Iterator[Fault]:
         rows = np.flatnonzero(~((size >= np.finfo(np.float32).tiny) & (size <= MAX_Q_OVER_PT)))
         if len(rows):
             expected = f"expected a non-zero value within ±{MAX_Q_OVER_PT:g} per GeV"
-            yield Fault(TRUTH_NAMES[0], rows, f"is {q_over_pt[rows[0]]:g}; {expected}")
+            yield Fault(TRUTH_NAMES[0], rows, f"is {_shown(q_over_pt[rows[0]])}; {expected}")
+
+
+def _shown(value: float) -> str:
+    return "empty or not a number" if np.isnan(value) else f"{value:g}"
 
 
 def _problem(column: int, value: float) -> str:
-    if _MASKS.start <= column < _MASKS.stop:
-        return f"is {value:g}; expected 0 (a hit) or 1 (none)"
+    field, slot = divmod(column, len(SLOTS))
+    if field == MASK:
+        return f"is {_shown(value)}; expected 0 (a hit) or 1 (none)"
     if np.isnan(value):
-        unmasked = f", though Mask_{column % len(SLOTS)} marks a hit" * int(column < _MASKS.start)
-        return f"has no value{unmasked}"
-    return f"is {value:g} in hardware units; expected {_LOWEST[column]:g} to {_HIGHEST[column]:g}"
+        return f"is {_shown(value)}" + (f", though Mask_{slot} marks a hit" if field < MASK else "")
+    problem = f"is {value:g}; expected {_LOWEST[column]:g} to {_HIGHEST[column]:g}"
+    if field == PHI:
+        return f"{problem} hardware units (a table holds units / 60, with no offset)"
+    if field == THETA:
+        return f"{problem} whole hardware units (a table holds units × 0.285, with no offset)"
+    return problem
 
 
 def hits_of(variables: np.ndarray) -> np.ndarray:
     """(rows, 12, 7), as `Tracks` holds them."""
     fields = variables[:, : len(HIT_NAMES)].reshape(-1, len(FIELDS), len(SLOTS))
-    missing_hit = np.eye(len(FIELDS), dtype=np.float32)[MASK, :, None]
-    return np.where(fields[:, MASK:] == 1, missing_hit, fields).transpose(0, 2, 1)
+    return np.where(fields[:, MASK:] == 1, MISSING_HIT[:, None], fields).transpose(0, 2, 1)
 
 
 def variables_of(tracks: Tracks) -> np.ndarray:
@@ -93,3 +108,32 @@ def variables_of(tracks: Tracks) -> np.ndarray:
     hits = tracks.hits.transpose(0, 2, 1)
     np.copyto(fields[:, :, : len(tracks.slots)], hits, where=hits[:, MASK:] == 0)
     return np.hstack([fields.reshape(-1, len(HIT_NAMES)), tracks.road])
+
+
+def gather(parts: Iterable[Tracks], source: PathLike) -> Tracks:
+    """Join the consecutive parts of one source, without the slots beyond the CSCs if all are empty.
+
+    Byte arrays grow in place, where a list and `np.concatenate` would need twice the memory.
+    """
+    hits, road, truth = bytearray(), bytearray(), bytearray()
+    slots, rows = len(CSC_SLOTS), 0
+    for part in parts:
+        if not part.hits[:, slots:, MASK].all():
+            widened = np.tile(MISSING_HIT, (rows, len(SLOTS), 1))
+            widened[:, :slots] = _floats(hits, slots, len(FIELDS))
+            hits, slots = bytearray(widened.tobytes()), len(SLOTS)
+        hits += part.hits[:, :slots].tobytes()
+        road += part.road.tobytes()
+        truth += b"" if part.truth is None else part.truth.tobytes()
+        rows += len(part)
+    check_size(source, rows)
+    return Tracks(
+        _floats(hits, slots, len(FIELDS)),
+        _floats(road, len(ROAD_NAMES)),
+        _floats(truth, len(TRUTH_NAMES)) if truth else None,
+        Origins.of_file(source, rows),
+    )
+
+
+def _floats(memory: bytearray, *row_shape: int) -> np.ndarray:
+    return np.frombuffer(memory, np.float32).reshape(-1, *row_shape)

@@ -11,7 +11,14 @@ from numpy.lib import format as npy
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike
-from hepnets.muons.layout import BLOCK_TRACKS, TRUTH_NAMES, VARIABLE_NAMES, Block, variables_of
+from hepnets.muons.layout import (
+    BLOCK_TRACKS,
+    TRUTH_NAMES,
+    VARIABLE_NAMES,
+    Block,
+    check_size,
+    variables_of,
+)
 from hepnets.muons.tracks import Tracks
 
 NAME = "raw muon tracks"
@@ -22,39 +29,40 @@ def recognises(path: PathLike) -> bool:
         return "variables.npy" in archive.namelist()
 
 
-def count(path: PathLike) -> int:
-    """The number of tracks, from the array's header alone."""
+def blocks(path: PathLike) -> Iterator[Block]:
     with zipfile.ZipFile(path) as archive:
-        return _checked_rows(path, archive, "variables", len(VARIABLE_NAMES))
-
-
-def blocks(path: PathLike, keep: Sequence[str]) -> Iterator[Block]:
-    """`keep` may name the file's further arrays, or its columns as the table calls them."""
-    with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
-        rows = count(path)
+        rows = _checked_rows(path, archive, "variables", len(VARIABLE_NAMES))
         parameters: Iterable[np.ndarray | None] = repeat(None)
-        columns = VARIABLE_NAMES
-        if "parameters" in arrays:
+        if "parameters.npy" in archive.namelist():
             if _checked_rows(path, archive, "parameters", len(TRUTH_NAMES)) != rows:
                 raise InputError(f"{path}: 'parameters' and 'variables' differ in length")
             parameters = _row_blocks(archive, "parameters")
-            columns += TRUTH_NAMES
-        further = {name: arrays[name] for name in keep if name in arrays}
-        for name in keep:
-            if name in further and further[name].shape != (rows,):
+        yield from map(Block, _row_blocks(archive, "variables"), parameters)
+
+
+def kept(path: PathLike, wanted: Sequence[str]) -> dict[str, np.ndarray]:
+    """The file's further arrays, or its columns under the names that the table gives them."""
+    with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
+        rows = _checked_rows(path, archive, "variables", len(VARIABLE_NAMES))
+        places = {
+            name: (array, column)
+            for array, names in (("variables", VARIABLE_NAMES), ("parameters", TRUTH_NAMES))
+            for column, name in enumerate(names)
+            if array in arrays
+        }
+        columns = {}
+        for name in wanted:
+            if name in arrays:
+                columns[name] = arrays[name]
+            elif name in places:
+                array, column = places[name]
+                parts = [part[:, column].copy() for part in _row_blocks(archive, array)]
+                columns[name] = np.concatenate(parts)
+            else:
+                raise InputError(f"{path}: {unknown_name('column', name, [*arrays, *places])}")
+            if columns[name].shape != (rows,):
                 raise InputError(f"{path}: {name!r} does not hold one value for each track")
-            if name not in further and name not in columns:
-                raise InputError(f"{path}: {unknown_name('column', name, [*arrays, *columns])}")
-        start = 0
-        for variables, truth in zip(_row_blocks(archive, "variables"), parameters, strict=False):
-            cells = dict(
-                zip(columns, [*variables.T, *([] if truth is None else truth.T)], strict=True)
-            )
-            cells |= {
-                name: array[start : start + len(variables)] for name, array in further.items()
-            }
-            yield Block(variables, truth, {name: cells[name].copy() for name in keep})
-            start += len(variables)
+        return columns
 
 
 def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:
@@ -88,6 +96,7 @@ def _checked_rows(path: PathLike, archive: zipfile.ZipFile, name: str, columns: 
         raise InputError(
             f"{path}: {name!r} is {dtype} of shape {shape}; expected numbers, (tracks, {columns})"
         )
+    check_size(path, shape[0])
     return shape[0]
 
 

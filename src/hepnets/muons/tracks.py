@@ -13,6 +13,7 @@ CSC_SLOTS = ("ME1/1", "ME1/2", "ME2", "ME3", "ME4")
 SLOTS = (*CSC_SLOTS, "RE1", "RE2", "RE3", "RE4", "GE1/1", "GE2/1", "ME0")
 FIELDS = ("phi", "theta", "bend", "time", "ring", "front", "mask")
 PHI, THETA, BEND, TIME, RING, FRONT, MASK = range(len(FIELDS))
+MISSING_HIT = np.eye(len(FIELDS), dtype=np.float32)[MASK]
 
 PHI_UNITS_PER_DEGREE = 60
 PHI_ORIGIN_DEGREES = -22.0

@@ -1,0 +1,1 @@
+"""A fast simulation of single muons in the CMS endcaps."""

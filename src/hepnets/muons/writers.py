@@ -1,0 +1,56 @@
+"""From `Tracks`, or straight from the simulator, to a file of either format."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.files import PathLike, atomic_path
+from hepnets.muons import raw, table
+from hepnets.muons.layout import BLOCK_TRACKS, TABLE_SLOTS
+from hepnets.muons.simulator.gun import PT_RANGE_GEV, simulated_parts
+from hepnets.muons.tracks import MASK, Tracks
+
+_TABLE_SUFFIXES = (".csv", ".parquet")
+
+
+def write(tracks: Tracks, path: PathLike) -> None:
+    """Write every track and hit, and the truth, in the format that the suffix names.
+
+    A table has the study's columns, and those of any other slot with a hit. A missing hit has
+    empty cells and mask 1.
+    """
+    with_hits = np.flatnonzero(~tracks.hits[..., MASK].all(axis=0)).tolist()
+    parts = (tracks[start : start + BLOCK_TRACKS] for start in range(0, len(tracks), BLOCK_TRACKS))
+    _write(parts, len(tracks), sorted({*with_hits, *TABLE_SLOTS}), tracks.truth is not None, path)
+
+
+def simulate_to_file(
+    path: PathLike, tracks: int, seed: int = 0, pt_range: tuple[float, float] = PT_RANGE_GEV
+) -> str:
+    """Simulate into a file without holding the hits, and say in a line what was written.
+
+    A table, like the study's, gets complete tracks only: `tracks` of them.
+    """
+    complete = _suffix(path) in _TABLE_SUFFIXES
+    _write(simulated_parts(tracks, seed, pt_range, complete), tracks, TABLE_SLOTS, True, path)
+    selection = "all of ME1/1, ME2, ME3 and ME4" if complete else "two CSC stations or more"
+    return f"{path}: {tracks:,} simulated tracks with hits in {selection}"
+
+
+def _suffix(path: PathLike) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".npz", *_TABLE_SUFFIXES):
+        raise InputError(f"{path}: expected a name ending in .npz, .csv or .parquet")
+    return suffix
+
+
+def _write(
+    parts: Iterable[Tracks], rows: int, slots: Sequence[int], labelled: bool, path: PathLike
+) -> None:
+    with atomic_path(path, _suffix(path)) as scratch:
+        if scratch.suffix in _TABLE_SUFFIXES:
+            table.write(parts, slots, labelled, scratch)
+        else:
+            raw.write(parts, rows, scratch)
