@@ -1,6 +1,7 @@
 """Jets: reading, simulating and tagging them."""
 
+from hepnets.jets.generator import DEMO_SAMPLE, generate
 from hepnets.jets.jets import Jets
 from hepnets.jets.readers import read
 
-__all__ = ["Jets", "read"]
+__all__ = ["DEMO_SAMPLE", "Jets", "generate", "read"]

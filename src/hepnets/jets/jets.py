@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.origins import Origins, Rows
-from hepnets.utils.ragged import offsets_after, offsets_of, runs, spread
+from hepnets.utils.ragged import descending_keys, offsets_after, offsets_of, runs, spread
 
 Columns = dict[str, np.ndarray]
 
@@ -134,6 +134,11 @@ class Jets:
             padded[:, index][places] = column[particles]
         return padded.reshape(len(counts), slots, len(columns))
 
+    def blocks(self, size: int = 2048) -> Iterator[Self]:
+        """Consecutive views, at least one, that are small enough to work on in the cache."""
+        for start in range(0, max(len(self), 1), size):
+            yield self[start : start + size]
+
     def with_classes(self, names: Sequence[str]) -> Self:
         """The same jets, with labels that index `names`, such as a trained model's classes."""
         if self.labels is None:
@@ -162,9 +167,8 @@ class Jets:
         crowded = np.flatnonzero(self.counts > count)
         counts = self.counts[crowded]
         particles = runs(self.offsets[crowded], counts)
-        # Positive floats sort like their bits, so one integer key orders by jet, then by pT.
-        keys = (np.repeat(crowded, counts) << 32) - self.pt_gev[particles].view(np.int32)
         offsets = offsets_of(counts)
+        keys = descending_keys(self.pt_gev[particles], offsets)
         rank = np.arange(len(particles)) - spread(offsets[:-1], offsets)
         keep = np.ones(len(self.pt_gev), bool)
         keep[particles[np.argsort(keys, kind="stable")[rank >= count]]] = False

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from hepnets.utils.pids import STABLE_PIDS, charge_of, stable_places
+
 PARTICLE_TYPES = (
     "photon",
     "neutral hadron",
@@ -15,25 +17,17 @@ PARTICLE_TYPES = (
 )
 PHOTON, NEUTRAL_HADRON, CHARGED_HADRON, _, ELECTRON, _, MUON, _, OTHER = range(len(PARTICLE_TYPES))
 
-# The codes that make up nearly every jet. Asking `particle` about the rest costs an import.
-_COMMON_TYPES = {
-    22: PHOTON,
-    **dict.fromkeys((130, 310, 2112, -2112), NEUTRAL_HADRON),
-    **dict.fromkeys((211, 321, 2212), CHARGED_HADRON),
-    **dict.fromkeys((-211, -321, -2212), CHARGED_HADRON + 1),
-    **{-11: ELECTRON, 11: ELECTRON + 1, -13: MUON, 13: MUON + 1},
-}
+_LEPTONS_AND_PHOTON = {22: PHOTON, -11: ELECTRON, 11: ELECTRON + 1, -13: MUON, 13: MUON + 1}
+_LAST_ELEMENTARY_CODE = 100
 
 
 def types_from_pdg_ids(pdg_id: np.ndarray) -> np.ndarray:
     """The index into `PARTICLE_TYPES` of each PDG code."""
-    reach = max(map(abs, _COMMON_TYPES)) + 1
-    table = np.full(2 * reach + 1, -1, np.int8)
-    table[np.array(list(_COMMON_TYPES)) + reach] = list(_COMMON_TYPES.values())
-    types = table.take(pdg_id + reach, mode="clip")
-    rare = np.flatnonzero(types < 0)
+    places = stable_places(pdg_id)
+    types = np.array([_type_of(code) for code in STABLE_PIDS], np.int8).take(places)
+    rare = np.flatnonzero(places < 0)
     codes, which = np.unique(pdg_id[rare], return_inverse=True)
-    types[rare] = np.array([_rare_type(code) for code in codes.tolist()], np.int8)[which]
+    types[rare] = np.array([_type_of(code) for code in codes.tolist()], np.int8)[which]
     return types
 
 
@@ -53,11 +47,8 @@ def types_from_flags(
     return np.select(flags, [*neutral, *charged], np.int8(OTHER))
 
 
-def _rare_type(code: int) -> int:
-    from particle import PDGID
-
-    particle = PDGID(code)
-    if not (particle.is_hadron or particle.is_nucleus):
-        return OTHER
-    charge = particle.charge
+def _type_of(code: int) -> int:
+    if abs(code) <= _LAST_ELEMENTARY_CODE:
+        return _LEPTONS_AND_PHOTON.get(code, OTHER)
+    charge = charge_of(code)
     return CHARGED_HADRON + (charge < 0) if charge else NEUTRAL_HADRON

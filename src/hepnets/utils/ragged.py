@@ -24,7 +24,7 @@ def row_of(flat_indices: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 def spread(per_row: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Each row's value, once for each of its entries."""
-    return np.repeat(per_row, np.diff(offsets))
+    return per_row.repeat(offsets[1:] - offsets[:-1])
 
 
 def reduce_rows(
@@ -45,3 +45,16 @@ def row_sums(flat: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 def offsets_after(keep: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """The offsets of `flat[keep]`, for a boolean `keep`."""
     return offsets_of(reduce_rows(np.add, keep, offsets, np.int64))
+
+
+def descending_keys(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Integers that sort positive float32 `values` by row, then from largest to smallest.
+
+    Positive floats sort like their bits, and one sort of integers is far quicker than `lexsort`.
+    """
+    return spread(np.arange(len(offsets) - 1) << 32, offsets) - values.view(np.int32)
+
+
+def sorted_descending(values: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Each row of positive float32 `values` from largest to smallest."""
+    return (-np.sort(descending_keys(values, offsets))).astype(np.int32).view(np.float32)
