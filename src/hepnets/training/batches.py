@@ -24,13 +24,18 @@ class Examples:
 
 
 class EvenBatches(keras.utils.PyDataset):
-    """Every row once an epoch, in batches of equal size; filler rows have weight zero."""
+    """Every row once an epoch, in batches of equal size; filler rows have weight zero.
 
-    def __init__(self, examples: Examples, batch_size: int, shuffle_seed: int | None) -> None:
+    The size is a multiple of `parts`, as `batch_size` must be.
+    """
+
+    def __init__(
+        self, examples: Examples, batch_size: int, shuffle_seed: int | None, parts: int = 1
+    ) -> None:
         super().__init__()
         self._examples = examples
         self._count = math.ceil(examples.count / batch_size)
-        self._size = math.ceil(examples.count / self._count)
+        self._size = parts * math.ceil(examples.count / (self._count * parts))
         self._random = None if shuffle_seed is None else np.random.default_rng(shuffle_seed)
         self._order = np.arange(examples.count)
         weights = np.ones(examples.count) if examples.weights is None else examples.weights
