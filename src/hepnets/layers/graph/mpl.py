@@ -1,0 +1,87 @@
+"""The muon study's own layer of message passing."""
+
+import keras
+from keras import ops
+
+from hepnets.layers.graph.base import GraphConv, Shape
+from hepnets.layers.graph.columns import Tensor, join, linear, softmax, split
+from hepnets.layers.graph.edges import Edge
+
+_ATTENTION_WIDTH = 16
+
+
+@keras.saving.register_keras_serializable("hepnets")
+class MPL(GraphConv):
+    """Edge messages, shared out by their sender's attention and gated against the node itself.
+
+        m_ji = ReLU(A [x_i, x_j − x_i])                  for an edge j → i
+        a_ji = softmax_i g(tanh(E x_i) ⊙ tanh(G m_ji))    over the edges that j sends
+        M_i  = Σ_j a_ji m_ji,   h_i = ReLU(B x_i)
+        out  = σ(c [h, M]) M + σ(d [h, M]) h
+
+    The weights are a kernel and a bias for each of A, B, E, G, g, c and d, in that order.
+    """
+
+    def build(self, input_shape: Shape) -> None:
+        super().build(input_shape)
+        self.message = self.add_linear("message", 2 * self.features, self.units)
+        self.own = self.add_linear("own", self.features, self.units)
+        self.query = self.add_linear("query", self.features, _ATTENTION_WIDTH)
+        self.key = self.add_linear("key", self.units, _ATTENTION_WIDTH)
+        self.score = self.add_linear("score", _ATTENTION_WIDTH, 1)
+        self.message_gate = self.add_linear("message_gate", 2 * self.units, 1)
+        self.own_gate = self.add_linear("own_gate", 2 * self.units, 1)
+
+    def convolve(self, x: Tensor) -> Tensor:
+        as_receiver, as_sender, own, query = self._node_maps(x)
+        as_receiver, as_sender = split(as_receiver, self.nodes), split(as_sender, self.nodes)
+        messages = {e: ops.relu(as_receiver[e.receiver] + as_sender[e.sender]) for e in self.edges}
+        for edge, share in self._shares(messages, split(query, self.nodes)).items():
+            messages[edge] = share * messages[edge]
+        received = join(
+            [
+                sum((m for e, m in messages.items() if e.receiver == node), ops.zeros_like(block))
+                for node, block in enumerate(as_receiver)
+            ]
+        )
+        return self._gate(ops.relu(own), received)
+
+    def _node_maps(self, x: Tensor) -> list[Tensor]:
+        """A, B and E in one product: A [x_i, x_j − x_i] = (A₁ − A₂) x_i + A₂ x_j."""
+        message, message_bias = self.message
+        own, own_bias = self.own
+        query, query_bias = self.query
+        first, second = ops.split(message, 2, axis=0)
+        maps = linear(
+            x,
+            ops.concatenate([first - second, second, own, query], axis=1),
+            ops.concatenate([message_bias, ops.zeros((self.units,)), own_bias, query_bias]),
+        )
+        return ops.split(maps, [self.units, 2 * self.units, 3 * self.units], axis=0)
+
+    def _shares(self, messages: dict[Edge, Tensor], queries: list[Tensor]) -> dict[Edge, Tensor]:
+        """a_ji for the senders of several edges; a softmax over one edge is 1."""
+        sent = [[e for e in self.edges if e.sender == node] for node in range(self.nodes)]
+        rivals = [edges for edges in sent if len(edges) > 1]
+        if not rivals:
+            return {}
+        scored = sorted((e for edges in rivals for e in edges), key=lambda e: e.receiver)
+        query = ops.tanh(join([queries[e.receiver] for e in scored]))
+        key = ops.tanh(linear(join([messages[e] for e in scored]), *self.key))
+        scores = dict(
+            zip(scored, split(linear(query * key, *self.score), len(scored)), strict=True)
+        )
+        return {
+            edge: share
+            for edges in rivals
+            for edge, share in zip(edges, softmax([scores[e] for e in edges]), strict=True)
+        }
+
+    def _gate(self, own: Tensor, received: Tensor) -> Tensor:
+        kernel, bias = (
+            ops.concatenate(pair, axis=-1)
+            for pair in zip(self.message_gate, self.own_gate, strict=True)
+        )
+        from_own, from_received = ops.split(kernel, 2, axis=0)
+        gates = ops.sigmoid(linear(own, from_own) + linear(received, from_received, bias))
+        return gates[:1] * received + gates[1:] * own
