@@ -1,0 +1,8 @@
+"""Models from an endcap track's hits to its momentum. Importing them imports Keras.
+
+`build` and `load` give predictors by name; the Keras builders are in `study` and `compact`.
+"""
+
+from hepnets.muons.models.table import MODELS, build, load, settings
+
+__all__ = ["MODELS", "build", "load", "settings"]

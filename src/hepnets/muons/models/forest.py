@@ -1,0 +1,130 @@
+"""The trigger's deployed baseline: boosted trees, a forest for each set of stations."""
+
+import time
+from itertools import combinations
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import xgboost
+
+from hepnets.files import atomic_path, read_json, reading, write_json
+from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
+from hepnets.training.protocols import Columns, History, TrainingOptions
+
+_TREES = 400
+_PT_RANGE_GEV = (1.5, 128.0)  # the lower end only keeps the weight 1 / log₂ pT finite
+# XGBoost's usual 256 bins would merge the small φ differences that tell high momenta apart.
+_PARAMETERS = {"max_depth": 5, "learning_rate": 0.1, "tree_method": "hist", "max_bin": 1024}
+_INDEX_FILE = "forests.json"
+_CHUNK_TRACKS = 1 << 18
+
+
+class Forests:
+    """Least squares on log₂ pT. ME1/1 and ME1/2 are one station, told apart by the ring."""
+
+    kind = "forests"
+
+    def __init__(self) -> None:
+        self.known: list[int] = []
+        self.forests: dict[int, xgboost.Booster] = {}
+
+    def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
+        """Each forest keeps as many of its 400 trees as did best on `validation`."""
+        self.known = np.unique(train.combination).tolist()
+        self.forests = {}
+        train_modes, validation_modes = _modes(train), _modes(validation)
+        for mode in np.unique(train_modes).tolist():
+            rows, held_out = train_modes == mode, validation_modes == mode
+            seconds = 60 * (options.max_minutes or np.inf) * rows.mean()
+            stop = _Deadline(time.monotonic() + seconds)
+            watched = [(_matrix(validation, held_out, mode), "val")] if held_out.any() else []
+            forest = xgboost.train(
+                _PARAMETERS | {"seed": options.seed},
+                _matrix(train, rows, mode),
+                _TREES,
+                evals=watched,
+                early_stopping_rounds=_TREES if watched else None,
+                verbose_eval=False,
+                callbacks=[stop],
+            )
+            best = int(forest.attr("best_iteration") or _TREES)
+            self.forests[mode] = forest[: min(best + 1, forest.num_boosted_rounds())]
+        return {}
+
+    def predict(self, data: Tracks) -> Columns:
+        pt = np.full(len(data), np.nan, np.float32)
+        for start in range(0, len(data), _CHUNK_TRACKS):
+            chunk = data[start : start + _CHUNK_TRACKS]
+            modes, known = _modes(chunk), np.isin(chunk.combination, self.known)
+            for mode in np.unique(modes[known]).tolist():
+                rows = np.flatnonzero(known & (modes == mode))
+                features = tree_features(chunk.slot_hits(len(CSC_SLOTS))[rows], mode)
+                pt[start + rows] = 2 ** self.forests[mode].inplace_predict(features)
+        return {"pt": pt}
+
+    def save(self, folder: Path) -> None:
+        for mode, forest in self.forests.items():
+            with atomic_path(_forest_file(folder, mode)) as scratch:
+                forest.save_model(scratch)
+        write_json(folder / _INDEX_FILE, {"combinations": self.known, "modes": [*self.forests]})
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        loaded = cls()
+        with reading(folder / _INDEX_FILE, "a list of forests"):
+            index = read_json(folder / _INDEX_FILE)
+            loaded.known = index["combinations"]
+            files = {mode: _forest_file(folder, mode) for mode in index["modes"]}
+        for mode, file in files.items():
+            with reading(file, "an XGBoost model"):
+                loaded.forests[mode] = xgboost.Booster(model_file=file)
+        return loaded
+
+    def count_params(self) -> int:
+        """A threshold for each split and a value for each leaf."""
+        trees = (tree for forest in self.forests.values() for tree in forest.get_dump())
+        return sum(tree.count("\n") for tree in trees)
+
+
+def tree_features(hits: np.ndarray, mode: int) -> np.ndarray:
+    """The inputs of one forest, from the raw hits (tracks, 5, 7) of tracks with its stations.
+
+    All φ differences and the bends, signed so that the first that is not zero is positive; the
+    second station's θ; the last θ less the first; and the first station's front and ring.
+    """
+    me1 = np.where(hits[:, :1, MASK, None] == 0, hits[:, :1], hits[:, 1:2])
+    stations = np.concatenate([me1, hits[:, 2:]], axis=1)[:, _stations(mode) or [0]]
+    phi, theta = stations[:, :, PHI].T, stations[:, :, THETA].T
+    signed = np.column_stack([*(b - a for a, b in combinations(phi, 2)), stations[:, :, BEND]])
+    leading = np.take_along_axis(signed, (signed != 0).argmax(axis=1)[:, None], axis=1)
+    unsigned = [theta[min(1, len(theta) - 1)], theta[-1] - theta[0], stations[:, 0, [FRONT, RING]]]
+    return np.column_stack([np.where(leading < 0, -signed, signed), *unsigned])
+
+
+def _modes(tracks: Tracks) -> np.ndarray:
+    """From 0 to 15: bit i is set where station i + 1 has a hit."""
+    combination = tracks.combination
+    return (combination >> 1) | (combination & 1)
+
+
+def _stations(mode: int) -> list[int]:
+    return [station for station in range(4) if mode >> station & 1]
+
+
+def _forest_file(folder: Path, mode: int) -> Path:
+    return folder / f"stations-{''.join(str(s + 1) for s in _stations(mode)) or 'none'}.json"
+
+
+def _matrix(tracks: Tracks, rows: np.ndarray, mode: int) -> xgboost.DMatrix:
+    log_pt = np.log2(tracks.pt_gev[rows].clip(*_PT_RANGE_GEV))
+    features = tree_features(tracks.slot_hits(len(CSC_SLOTS))[rows], mode)
+    return xgboost.DMatrix(features, log_pt, weight=1 / log_pt)
+
+
+class _Deadline(xgboost.callback.TrainingCallback):
+    def __init__(self, moment: float) -> None:
+        self._moment = moment
+
+    def after_iteration(self, model: object, epoch: int, evals_log: object) -> bool:
+        return time.monotonic() > self._moment

@@ -1,0 +1,35 @@
+"""The losses of the muon networks. Each takes the true q/pT (batch, 1) in 1/GeV."""
+
+import keras
+from keras import ops
+
+from hepnets.layers.graph.columns import Tensor
+from hepnets.muons.models.mixture import log_density
+
+
+@keras.saving.register_keras_serializable("hepnets")
+def weighted_pt_loss(q_over_pt: Tensor, predicted_gev: Tensor) -> Tensor:
+    """The study's w (ΔpT / pT)²: w is pT below 80 GeV, 2.4 pT up to 160 GeV and 10 above."""
+    pt = 1 / ops.abs(q_over_pt)
+    weight = ops.where(pt < 80, pt, ops.where(pt < 160, 2.4 * pt, 10.0))
+    return (weight * ops.square(predicted_gev / pt - 1))[:, 0]
+
+
+@keras.saving.register_keras_serializable("hepnets")
+def inverse_pt_loss(q_over_pt: Tensor, predicted_per_gev: Tensor) -> Tensor:
+    """The squared error of 1/pT."""
+    return ops.square(predicted_per_gev - ops.abs(q_over_pt))[:, 0]
+
+
+@keras.saving.register_keras_serializable("hepnets")
+def mixture_loss(q_over_pt: Tensor, mixture: Tensor) -> Tensor:
+    """The negative log-likelihood of the true q/pT."""
+    return -log_density(mixture, q_over_pt)
+
+
+# A network is trained through those of its outputs that have one of these names.
+HEAD_LOSSES = {
+    "pt_head": weighted_pt_loss,
+    "inverse_pt_head": inverse_pt_loss,
+    "mixture": mixture_loss,
+}

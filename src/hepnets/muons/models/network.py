@@ -1,0 +1,72 @@
+"""A Keras muon model as a predictor."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from hepnets.files import Json, atomic_path, reading, write_json
+from hepnets.muons.models.losses import HEAD_LOSSES
+from hepnets.muons.tracks import Tracks
+from hepnets.origins import Rows
+from hepnets.training.batches import Examples
+from hepnets.training.fit import Recipe, fit_network
+from hepnets.training.inference import CompiledModel
+from hepnets.training.protocols import Columns, History, TrainingOptions
+
+MODEL_FILE = "model.keras"
+SETTINGS_FILE = "settings.json"
+_PREDICT_ROWS = 1024
+
+
+class Network:
+    """`model` maps raw hits to named outputs: heads that have a loss, and columns to predict."""
+
+    kind = "network"
+
+    def __init__(self, model: keras.Model, recipe: Recipe, settings: Json) -> None:
+        self.model = model
+        self.recipe = recipe
+        self.settings = settings
+        self._slots = model.input["hits"].shape[1]
+        self._sees_road = "road" in model.input
+        columns = [name for name in model.output if name not in HEAD_LOSSES]
+        self._compiled = CompiledModel(self._giving(columns), embed_weights=True)
+
+    def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
+        trained = self._giving(list(self.recipe.loss))
+        return fit_network(
+            trained, self._examples(train), self._examples(validation), self.recipe, options
+        )
+
+    def predict(self, data: Tracks) -> Columns:
+        return self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
+
+    def save(self, folder: Path) -> None:
+        with atomic_path(folder / MODEL_FILE) as scratch:
+            self.model.save(scratch)
+        write_json(folder / SETTINGS_FILE, self.settings)
+
+    def count_params(self) -> int:
+        return self.model.count_params()
+
+    def _giving(self, outputs: list[str]) -> keras.Model:
+        """The same layers with some of the outputs."""
+        chosen = {name: self.model.output[name] for name in outputs}
+        return keras.Model(self.model.input, chosen, name=self.model.name)
+
+    def _inputs(self, tracks: Tracks) -> Callable[[Rows], dict[str, np.ndarray]]:
+        hits = tracks.slot_hits(self._slots)
+        if self._sees_road:
+            return lambda rows: {"hits": hits[rows], "road": tracks.road[rows]}
+        return lambda rows: {"hits": hits[rows]}
+
+    def _examples(self, tracks: Tracks) -> Examples:
+        truth = np.ascontiguousarray(tracks.q_over_pt[:, None])
+        return Examples(len(tracks), self._inputs(tracks), dict.fromkeys(self.recipe.loss, truth))
+
+
+def load_keras_model(folder: Path) -> keras.Model:
+    with reading(folder / MODEL_FILE, "a Keras model"):
+        return keras.saving.load_model(folder / MODEL_FILE, compile=False)

@@ -1,0 +1,68 @@
+"""How the muon networks are trained. Keyword arguments are settings that users may change."""
+
+import math
+from dataclasses import replace
+
+import keras
+
+from hepnets.errors import InputError
+from hepnets.muons.models.losses import HEAD_LOSSES
+from hepnets.training.fit import Recipe
+
+
+def study_recipe(model: keras.Model, *, learning_rate: float = 0.002) -> Recipe:
+    """Adam with weight decay, halved on a plateau as in the study, then cooled down."""
+    _check_number("learning_rate", learning_rate)
+    losses = _losses(model)
+    return Recipe(
+        loss=losses,
+        # The squared error of 1/pT is so small that Adam's epsilon would damp its gradients.
+        loss_weights={name: 400.0 if name == "inverse_pt_head" else 1.0 for name in losses},
+        optimizer=lambda _: keras.optimizers.Adam(learning_rate, weight_decay=5e-4),
+        epochs=30,
+        batch_size=512,
+        callbacks=lambda: [keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=3)],
+        cool_down=0.5,
+        rows_per_call=8192,
+        tile_rows=512,
+    )
+
+
+def multitask_recipe(
+    model: keras.Model,
+    *,
+    learning_rate: float = 0.002,
+    pt_weight: float = 1.0,
+    inverse_pt_weight: float = 400.0,
+) -> Recipe:
+    """`study_recipe` on a weighted sum of the losses of the two heads."""
+    _check_number("pt_weight", pt_weight)  # the pT comes from this head, so it must learn
+    _check_number("inverse_pt_weight", inverse_pt_weight, zero_allowed=True)
+    weights = {"pt_head": pt_weight, "inverse_pt_head": inverse_pt_weight}
+    return replace(study_recipe(model, learning_rate=learning_rate), loss_weights=weights)
+
+
+def compact_recipe(model: keras.Model, *, learning_rate: float = 0.005) -> Recipe:
+    """Adam on the likelihood, with the gradients of rare wild tracks clipped."""
+    _check_number("learning_rate", learning_rate)
+    return Recipe(
+        loss=_losses(model),
+        optimizer=lambda _: keras.optimizers.Adam(
+            learning_rate, weight_decay=0.01, global_clipnorm=1.0
+        ),
+        epochs=60,
+        batch_size=512,
+        cool_down=0.8,
+        rows_per_call=32768,
+    )
+
+
+def _losses(model: keras.Model) -> dict[str, object]:
+    return {name: loss for name, loss in HEAD_LOSSES.items() if name in model.output}
+
+
+def _check_number(setting: str, value: float, zero_allowed: bool = False) -> None:
+    is_number = isinstance(value, int | float) and math.isfinite(value)
+    if not (is_number and (value >= 0 if zero_allowed else value > 0)):
+        wanted = "zero or positive" if zero_allowed else "positive"
+        raise InputError(f"{setting} must be {wanted}, not {value!r}")

@@ -1,0 +1,115 @@
+"""The muon models by name."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from hepnets.errors import InputError, unknown_name
+from hepnets.files import Json, read_json
+from hepnets.muons.models import study
+from hepnets.muons.models.compact import compact
+from hepnets.muons.models.forest import Forests
+from hepnets.muons.models.fusion import MEMBERS, MeanOfNetworks
+from hepnets.muons.models.network import SETTINGS_FILE, Network, load_keras_model
+from hepnets.muons.models.recipes import compact_recipe, multitask_recipe, study_recipe
+from hepnets.muons.tracks import Tracks
+from hepnets.training.fit import Recipe
+from hepnets.training.protocols import Predictor
+
+# A network's settings are the keyword arguments of its builder and of its recipe.
+_NETWORKS: dict[str, tuple[Callable[..., keras.Model], Callable[..., Recipe]]] = {
+    "compact": (compact, compact_recipe),
+    "fcnn": (study.fcnn, study_recipe),
+    "cnn": (study.cnn, study_recipe),
+    "gnn": (study.gnn, study_recipe),
+    "gnn-features": (study.gnn_features, study_recipe),
+    "gnn-multitask": (study.gnn_multitask, multitask_recipe),
+    "fusion-features": (study.fusion_features, multitask_recipe),
+}
+MODELS = (*_NETWORKS, "fusion-decision", "bdt")
+
+
+def settings(model: str) -> Json:
+    """The settings that `model` takes, with their defaults."""
+    if model not in MODELS:
+        raise unknown_name("muon model", model, MODELS)
+    if model == "bdt":
+        return {}
+    networks = MEMBERS if model == "fusion-decision" else [model]
+    functions = [function for name in networks for function in _NETWORKS[name]]
+    return {name: value for f in functions for name, value in _keywords(f).items()}
+
+
+def build(
+    model: str,
+    train: Tracks,
+    settings: Json | None = None,
+    trained: Mapping[str, Predictor[Tracks]] | None = None,
+) -> Predictor[Tracks]:
+    """An untrained model. `fusion-decision` takes the members that it finds among `trained`."""
+    chosen = _completed(model, settings or {})
+    if model == "bdt":
+        return Forests()
+    if model == "fusion-decision":
+        return _mean_of_networks(train, chosen, trained or {})
+    return _network(model, train, chosen)
+
+
+def load(kind: str, folder: Path) -> Predictor[Tracks]:
+    """Open what a predictor of this `kind` saved."""
+    if kind == Network.kind:
+        return _load_network(folder)
+    if kind == Forests.kind:
+        return Forests.load(folder)
+    if kind == MeanOfNetworks.kind:
+        return MeanOfNetworks({name: _load_network(folder / name) for name in MEMBERS}, [])
+    raise unknown_name("kind of model", kind, [Network.kind, Forests.kind, MeanOfNetworks.kind])
+
+
+def _keywords(function: Callable[..., Any]) -> Json:
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+
+
+def _narrowed(chosen: Json, taken: Json) -> Json:
+    return {name: chosen.get(name, default) for name, default in taken.items()}
+
+
+def _completed(model: str, chosen: Json) -> Json:
+    defaults = settings(model)
+    for name in chosen.keys() - defaults.keys():
+        raise unknown_name(f"setting of {model}", name, defaults)
+    return defaults | chosen
+
+
+def _network(name: str, train: Tracks, chosen: Json) -> Network:
+    builder, _ = _NETWORKS[name]
+    return _with_recipe(builder(train, **_narrowed(chosen, _keywords(builder))), chosen)
+
+
+def _load_network(folder: Path) -> Network:
+    model = load_keras_model(folder)
+    if model.name not in _NETWORKS:
+        raise InputError(f"{folder}: {model.name!r} is not one of the muon networks")
+    return _with_recipe(model, read_json(folder / SETTINGS_FILE))
+
+
+def _with_recipe(model: keras.Model, chosen: Json) -> Network:
+    _, recipe = _NETWORKS[model.name]
+    return Network(model, recipe(model, **_narrowed(chosen, _keywords(recipe))), chosen)
+
+
+def _mean_of_networks(
+    train: Tracks, chosen: Json, trained: Mapping[str, Predictor[Tracks]]
+) -> MeanOfNetworks:
+    wanted = {name: _narrowed(chosen, settings(name)) for name in MEMBERS}
+    found = {
+        network.model.name: network
+        for network in trained.values()
+        if isinstance(network, Network) and network.settings == wanted.get(network.model.name)
+    }
+    members = {name: found.get(name) or _network(name, train, wanted[name]) for name in MEMBERS}
+    return MeanOfNetworks(members, untrained=[name for name in MEMBERS if name not in found])
