@@ -1,6 +1,6 @@
 """From arrays in whatever form a user or a file has them to `Jets`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
@@ -9,12 +9,14 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.jets.jets import Columns, Jets
-from hepnets.jets.labels import encode_labels
+from hepnets.jets.labels import ClassNames, encode_labels
 from hepnets.jets.particles import types_from_pdg_ids
 from hepnets.origins import Origins
 from hepnets.utils.ragged import offsets_of
 
 Arrays = Mapping[str, Any]
+
+BAD_PDG_ID = 2**31 - 1  # stands for a code that is not a whole number
 
 
 @dataclass(frozen=True)
@@ -24,25 +26,31 @@ class Flattener:
     source: str
     counts: np.ndarray
     real: np.ndarray | None  # (jets, slots) if the arrays are padded
+    first_row: int
 
     @classmethod
-    def like(cls, source: str, name: str, pt: Any) -> "Flattener":
+    def like(cls, source: str, name: str, pt: Any, first_row: int = 0) -> "Flattener":
         """Padding is where `pt` is zero or masked."""
         if not isinstance(pt, np.ndarray) or pt.dtype == object:
-            return cls(source, _ragged(source, name, pt)[0], None)
+            return cls(source, _ragged(source, name, pt)[0], None, first_row)
         if pt.ndim != 2:
             raise InputError(f"{source}: {name} must have a row of particles for each jet")
         real = np.ma.filled(pt != 0, False)
-        return cls(source, np.count_nonzero(real, axis=1), real)
+        return cls(source, np.count_nonzero(real, axis=1), real, first_row)
 
     def __call__(self, name: str, array: Any) -> np.ndarray:
+        where, flat = self.source, None
         if self.real is None:
-            counts, flat = _ragged(self.source, name, array)
+            counts, values = _ragged(self.source, name, array)
             if np.array_equal(counts, self.counts):
-                return flat
+                flat = values
+            elif len(counts) == len(self.counts):
+                where += f", row {self.first_row + np.argmax(counts != self.counts)}"
         elif np.shape(array) == self.real.shape:
-            return np.asarray(array)[self.real]
-        raise InputError(f"{self.source}: {name} does not have one value for each particle")
+            flat = np.asarray(array)[self.real]
+        if flat is None or flat.dtype.kind not in "biuf":
+            raise InputError(f"{where}: {name} does not have one number for each particle")
+        return flat
 
 
 def assemble(
@@ -84,7 +92,7 @@ def from_flat(
     particle_features: Columns | None = None,
     jet_features: Arrays | None = None,
     labels: Any = None,
-    class_names: Sequence[str] = (),
+    class_names: ClassNames = (),
     targets: Arrays | None = None,
     weights: Any = None,
     groups: Any = None,
@@ -132,9 +140,6 @@ def from_flat(
         kept=each(kept),
     )
     return jets.with_particles(jets.pt_gev != 0)
-
-
-BAD_PDG_ID = np.iinfo(np.int32).max // 2  # no particle has this code
 
 
 def _whole_codes(pdg_id: np.ndarray) -> np.ndarray:

@@ -31,6 +31,8 @@ def validated(jets: Jets) -> Jets:
 
 
 def _particle_checks(jets: Jets) -> Iterator[tuple[str, np.ndarray]]:
+    if jets.mass_gev is not None:
+        yield "a particle's energy is below its momentum, or one is NaN", np.isnan(jets.mass_gev)
     momenta = {"pT": jets.pt_gev, "rapidity": jets.rapidity, "phi": jets.phi}
     for name, column in (momenta | jets.particle_features).items():
         yield f"a particle's {name} is NaN or infinite", ~np.isfinite(column)

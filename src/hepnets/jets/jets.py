@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from hepnets.errors import InputError
+from hepnets.jets.labels import class_places, merged_classes
 from hepnets.origins import Origins, Rows
 from hepnets.utils.ragged import descending_keys, offsets_after, offsets_of, runs, spread
 
@@ -74,7 +75,7 @@ class Jets:
             return first
         for part in parts[1:]:
             _check_same_content(first, part)
-        names = tuple(dict.fromkeys(name for part in parts for name in part.class_names))
+        names = merged_classes([part.class_names for part in parts])
         if names:
             parts = [part.with_classes(names) for part in parts]
         return cls(
@@ -143,8 +144,7 @@ class Jets:
         """The same jets, with labels that index `names`, such as a trained model's classes."""
         if self.labels is None:
             raise InputError(f"{self.origins.paths[0]}: has no class labels")
-        places = {name: index for index, name in enumerate(names)}
-        labels = np.array([places.get(n, -1) for n in self.class_names], np.int32)[self.labels]
+        labels = class_places(self.class_names, names)[self.labels]
         if (labels < 0).any():
             jet = int(np.argmax(labels < 0))
             raise InputError(

@@ -1,0 +1,104 @@
+"""Opening a file by its content, and reading the columns that a mapping names."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hepnets.errors import InputError, unknown_name
+from hepnets.files import PathLike, reading
+from hepnets.jets.readers.stores import (
+    Chunk,
+    Store,
+    numbered_families,
+    open_npz,
+    open_parquet,
+    open_root,
+)
+
+MAX_UNPACKED_BYTES = 32 * 10**9
+
+
+def _open_hdf5(path: str, tree: str | None) -> AbstractContextManager[Store]:
+    from hepnets.jets.readers.hdf5 import open_hdf5  # other formats need not wait for h5py
+
+    return open_hdf5(path, tree)
+
+
+_FORMATS: dict[bytes, tuple[str, Callable[[str, str | None], AbstractContextManager[Store]]]] = {
+    b"PK\x03\x04": ("a NumPy archive", open_npz),
+    b"root": ("a ROOT file", open_root),
+    b"PAR1": ("a Parquet file", open_parquet),
+    b"\x89HDF": ("an HDF5 file", _open_hdf5),
+}
+
+
+@contextmanager
+def open_store(path: PathLike, tree: str | None = None) -> Iterator[Store]:
+    """Open a file whatever its suffix. A library's error inside the block comes out named."""
+    with reading(path, "a jet file"), Path(path).open("rb") as file:
+        signature = file.read(4)
+    if signature not in _FORMATS:
+        raise InputError(f"{path}: is not a NumPy .npz, ROOT, Parquet or HDF5 file")
+    what, opener = _FORMATS[signature]
+    with reading(path, f"{what}; it may be truncated or damaged"), opener(str(path), tree) as store:
+        yield store
+
+
+def has_column(store: Store, column: str) -> bool:
+    return _resolve(store, column) is not None
+
+
+def read_columns(store: Store, columns: Sequence[str]) -> Iterator[Chunk]:
+    """Chunks of rows. `X[2]` picks from the last axis of X, and `E_{i}` joins E_0, E_1, ...."""
+    recipes = {}
+    for column in columns:
+        if (recipe := _resolve(store, column)) is None:
+            raise InputError(f"{store.path}: {_no_such_column(store, column)}")
+        recipes[column] = recipe
+    names = list(dict.fromkeys(name for needed, _ in recipes.values() for name in needed))
+    if (size := store.unpacked_bytes(names)) > MAX_UNPACKED_BYTES:
+        raise InputError(
+            f"{store.path}: unpacks to {size / 1e9:,.0f} GB, over the limit of "
+            f"{MAX_UNPACKED_BYTES / 1e9:.0f} GB a file"
+        )
+    for chunk in store.chunks(names):
+        yield {c: make([chunk[name] for name in needed]) for c, (needed, make) in recipes.items()}
+
+
+def _resolve(store: Store, column: str) -> tuple[list[str], Callable[[list[Any]], Any]] | None:
+    """The stored names that `column` needs, and how it is made from their arrays."""
+    if column in store.names:
+        return [column], lambda arrays: arrays[0]
+    if "{i}" in column and (members := numbered_families(store.names).get(column)):
+        return members, lambda arrays: np.stack([as_numpy(array) for array in arrays], axis=1)
+    if (match := re.fullmatch(r"(.+)\[(\d+)\]", column)) and match[1] in store.names:
+
+        def pick(arrays: list[Any]) -> Any:
+            try:
+                return arrays[0][:, ..., int(match[2])]
+            except IndexError as error:
+                raise InputError(f"{store.path}: {match[1]} has no column {match[2]}") from error
+
+        return [match[1]], pick
+    return None
+
+
+def _no_such_column(store: Store, column: str) -> str:
+    message = str(unknown_name("column", column, store.names))
+    too_many_to_list = len(message) > len(column) + 200
+    return (
+        f"unknown column {column!r}; `hepnets inspect` lists them" if too_many_to_list else message
+    )
+
+
+def as_numpy(array: Any) -> np.ndarray:
+    """A column without variable-length lists. A missing number becomes NaN, and text empty."""
+    values = array if isinstance(array, np.ndarray) else array.to_numpy()
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    is_text = values.dtype.kind in "SU"
+    return np.ma.filled(values, "") if is_text else np.ma.filled(values.astype(float), np.nan)

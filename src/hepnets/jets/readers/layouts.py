@@ -1,0 +1,106 @@
+"""The layouts that are recognised without a mapping, each expressed as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hepnets.errors import InputError
+from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
+from hepnets.jets.readers import pfnano
+from hepnets.jets.readers.columns import read_columns
+from hepnets.jets.readers.mapping import TYPE_FLAGS, Mapping
+from hepnets.jets.readers.stores import Store
+
+_EVENT_COLUMNS = ("event", "eventnumber", "event_number", "event_no", "event_id", "eventid", "evt")
+_WEIGHT_COLUMNS = ("weight", "weights", "genweight")
+_JETCLASS_FLAGS = "charge isPhoton isNeutralHadron isChargedHadron isElectron isMuon"
+_TRACK_FEATURES = ("d0val", "d0err", "dzval", "dzerr")
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    store: Store
+    mapping: Mapping
+    binary_names: tuple[str, ...] = ()  # of the labels 0 and 1, if the file has no others
+
+
+def recognise(store: Store, collection: str | None = None) -> Layout | None:
+    layout = _energyflow(store) or _top(store) or _jetclass(store) or _pfnano(store, collection)
+    if layout is None:
+        return None
+    weight = find_column(store, _WEIGHT_COLUMNS)
+    return replace(
+        layout, mapping=replace(layout.mapping, weight=weight, event=event_column(store))
+    )
+
+
+def event_column(store: Store) -> str | None:
+    return find_column(store, _EVENT_COLUMNS)
+
+
+def find_column(store: Store, candidates: Sequence[str]) -> str | None:
+    """The first of the lower-case `candidates` that the file has, in any letter case."""
+    by_lower_case = {name.lower(): name for name in store.names}
+    return next((by_lower_case[name] for name in candidates if name in by_lower_case), None)
+
+
+def _present(store: Store, *names: str) -> tuple[str, ...]:
+    return tuple(name for name in names if name in store.names)
+
+
+def _energyflow(store: Store) -> Layout | None:
+    if store.format != "NumPy" or "X" not in store.names:
+        return None
+    shape = store.preview("X").shape
+    if len(shape) != 3 or shape[2] not in (3, 4):
+        return None
+    roles = ("pt", "rapidity", "phi", "pdg_id")[: shape[2]]
+    names = []
+    if "class_names" in store.names:
+        chunks = read_columns(store, ["class_names"])
+        names = [name for chunk in chunks for name in chunk["class_names"].astype(str).tolist()]
+    particles = {role: f"X[{index}]" for index, role in enumerate(roles)}
+    mapping = Mapping(particles, label=_present(store, "y"), class_names=tuple(names))
+    return Layout("EnergyFlow", store, mapping, GLUON_QUARK)
+
+
+def _top(store: Store) -> Layout | None:
+    if len(_present(store, "E_0", "PX_0", "PY_0", "PZ_0")) < 4:
+        return None
+    particles = {"px": "PX_{i}", "py": "PY_{i}", "pz": "PZ_{i}", "energy": "E_{i}"}
+    mapping = Mapping(particles, label=_present(store, "is_signal_new"), class_names=QCD_TOP)
+    return Layout("top tagging", store, mapping)
+
+
+def _jetclass(store: Store) -> Layout | None:
+    particles = {role: f"part_{role}" for role in ("px", "py", "pz", "energy")}
+    if len(_present(store, *particles.values())) < len(particles):
+        return None
+    flags = _present(store, *(f"part_{flag}" for flag in _JETCLASS_FLAGS.split()))
+    if len(flags) == len(TYPE_FLAGS):
+        particles |= dict(zip(TYPE_FLAGS, flags, strict=True))
+    features = {name: f"part_{name}" for name in _TRACK_FEATURES if f"part_{name}" in store.names}
+    one_hot = [name for name in store.names if name.startswith("label_")]
+    one_hot.sort(key=lambda name: name != "label_QCD")
+    mapping = Mapping(particles, features, label=tuple(one_hot) or _present(store, "jet_label"))
+    names = tuple(name.removeprefix("label_") for name in one_hot) if len(one_hot) > 1 else ()
+    return Layout("JetClass", store, replace(mapping, class_names=names))
+
+
+def _pfnano(store: Store, collection: str | None) -> Layout | None:
+    found = [name for name in pfnano.COLLECTIONS if f"{name}PFCands_jetIdx" in store.names]
+    if not found:
+        return None
+    if collection not in (None, *found):
+        raise InputError(
+            f"{store.path}: has constituents for {' and '.join(found)}, not for {collection!r}"
+        )
+    collection = collection or found[0]
+    particles = {role: f"PFCands_{role}" for role in ("pt", "eta", "phi", "mass")}
+    if "PFCands_pdgId" in store.names:
+        particles["pdg_id"] = "PFCands_pdgId"
+    columns = (*pfnano.TRACK_COLUMNS, "PFCands_puppiWeight")
+    named = zip((*_TRACK_FEATURES, "puppi_weight"), columns, strict=True)
+    features = {name: column for name, column in named if column in store.names}
+    joined = pfnano.joined(store, collection)
+    return Layout(f"CMS PFNano, {collection}", joined, Mapping(particles, features))

@@ -1,0 +1,74 @@
+"""CMS PFNano: each event lists its particles once, and a table of indices joins them to jets."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.jets.readers.stores import Chunk, Store
+from hepnets.utils.ragged import offsets_of, row_of, spread
+
+COLLECTIONS = ("FatJet", "Jet")
+TRACK_COLUMNS = ("PFCands_d0", "PFCands_d0Err", "PFCands_dz", "PFCands_dzErr")
+
+_MM_IN_A_CM = 10
+# The forward calorimeter's deposits have the codes 1 and 2, which elsewhere mean quarks.
+_FORWARD_CODES = {1: 130, 2: 22}
+
+
+def joined(store: Store, collection: str) -> Store:
+    """The file with every `PFCands_` column as (events, jets, particles)."""
+    jet_index, particle_index = (f"{collection}PFCands_{end}" for end in ("jetIdx", "pFCandsIdx"))
+    jet_pt, track_error = f"{collection}_pt", "PFCands_d0Err"
+
+    def join(chunk: Chunk, names: Sequence[str]) -> Chunk:
+        import awkward as ak
+
+        jet = _flat_indices(store.path, jet_index, chunk[jet_index], chunk[jet_pt])
+        particle = _flat_indices(
+            store.path, particle_index, chunk[particle_index], chunk["PFCands_pt"]
+        )
+        particle = particle[np.argsort(jet, kind="stable")]
+        jets_in_event = ak.to_numpy(ak.num(chunk[jet_pt]))
+        counts = np.bincount(jet, minlength=jets_in_event.sum())
+
+        def flat(name: str) -> np.ndarray:
+            return ak.to_numpy(ak.flatten(chunk[name]))[particle]
+
+        def by_jet(name: str) -> Any:
+            values = flat(name)
+            if name in TRACK_COLUMNS:  # as in JetClass: millimetres, and 0 for no track
+                has_track = flat(track_error) >= 0 if track_error in chunk else True
+                values = np.where(has_track, _MM_IN_A_CM * values, 0)
+            if name == "PFCands_pdgId":
+                for forward, usual in _FORWARD_CODES.items():
+                    values[values == forward] = usual
+            return ak.unflatten(ak.unflatten(values, counts), jets_in_event)
+
+        return {n: by_jet(n) if n.startswith("PFCands_") else chunk[n] for n in names}
+
+    def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+        needed = [jet_index, particle_index, jet_pt, "PFCands_pt"]
+        if missing := [name for name in needed if name not in store.names]:
+            raise InputError(f"{store.path}: looks like PFNano, but lacks {', '.join(missing)}")
+        if track_error in store.names and not set(names).isdisjoint(TRACK_COLUMNS):
+            needed.append(track_error)
+        return (join(c, names) for c in store.chunks(list(dict.fromkeys([*names, *needed]))))
+
+    return replace(store, chunks=chunks)
+
+
+def _flat_indices(path: str, name: str, indices: Any, target: Any) -> np.ndarray:
+    """`indices` into each event's `target` as indices into that of all events end to end."""
+    import awkward as ak
+
+    links = offsets_of(ak.to_numpy(ak.num(indices)))
+    sizes = ak.to_numpy(ak.num(target))
+    flat = ak.to_numpy(ak.flatten(indices))
+    outside = (flat < 0) | (flat >= spread(sizes, links))
+    if outside.any():
+        entry = row_of(outside.argmax(), links)
+        raise InputError(f"{path}, entry {entry}: {name} points outside its collection")
+    return flat + spread(offsets_of(sizes)[:-1], links)
