@@ -65,7 +65,7 @@ def faults(block: Block, labelled: bool) -> Iterator[Fault]:
     masked = variables[:, masks] == 1
     good[:, : masks.start] |= np.tile(masked, MASK)
     good[:, masks] = masked | (variables[:, masks] == 0)
-    for column in np.flatnonzero(~good.all(axis=0)):
+    for column in np.flatnonzero(~good.all(axis=0)).tolist():
         rows = np.flatnonzero(~good[:, column])
         yield Fault(VARIABLE_NAMES[column], rows, _problem(column, variables[rows[0], column]))
     if labelled and block.parameters is not None:

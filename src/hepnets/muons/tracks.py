@@ -86,8 +86,7 @@ class Tracks:
     @property
     def combination(self) -> np.ndarray:
         """(tracks,) from 0 to 31: bit i is set where `CSC_SLOTS[i]` has a hit."""
-        present = self.hits[:, : len(CSC_SLOTS), MASK] == 0
-        return present.view(np.uint8) @ (1 << np.arange(len(CSC_SLOTS), dtype=np.uint8))
+        return combinations_of(self.hits)
 
     @property
     def q_over_pt(self) -> np.ndarray:
@@ -108,6 +107,11 @@ class Tracks:
         if self.truth is None:
             raise InputError(f"{' or '.join(self.origins.paths)}: no true q/pT")
         return self.truth
+
+
+def combinations_of(hits: np.ndarray) -> np.ndarray:
+    present = hits[:, : len(CSC_SLOTS), MASK] == 0
+    return present.view(np.uint8) @ (1 << np.arange(len(CSC_SLOTS), dtype=np.uint8))
 
 
 def combination_name(combination: int) -> str:

@@ -54,7 +54,7 @@ def _ring_hits(
     readout = ring.readout
     phi_degrees = crossing.phi_degrees - FIRST_SECTOR_DEGREES
     front = np.floor(phi_degrees / ring.chamber_degrees).astype(np.int32) & 1 == 0
-    offset_m = np.where(front, *np.array(ring.z_m, np.float32)) - ring.middle_z_m
+    offset_m = np.where(front, ring.z_m[0], ring.z_m[1]).astype(np.float32) - ring.middle_z_m
     r_m = crossing.r_m + crossing.r_per_m * offset_m
     seen = crossing.arrived & (r_m >= ring.r_m[0]) & (r_m < ring.r_m[1])
     muons = np.flatnonzero(seen & (rng.random(len(seen), np.float32) < readout.efficiency))

@@ -89,7 +89,7 @@ def _fire(rng: np.random.Generator, low_gev: float, high_gev: float) -> Tracks:
 
 
 def _as_in_table(tracks: Tracks) -> Tracks:
-    complete = tracks[~tracks.hits[:, TABLE_SLOTS, MASK].any(axis=1)]
+    complete = tracks[np.flatnonzero(tracks.hits[:, TABLE_SLOTS, MASK].sum(axis=1) == 0)]
     hits = complete.hits[:, : len(CSC_SLOTS)]
     hits[:, CSC_SLOTS.index("ME1/2")] = MISSING_HIT
     return replace(complete, hits=hits)

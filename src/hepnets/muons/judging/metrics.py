@@ -1,0 +1,146 @@
+"""The content of `metrics.json` for one model. Each figure's error is under `NAME_error`."""
+
+import numpy as np
+
+from hepnets.files import Json
+from hepnets.muons.judging import study, trigger
+from hepnets.muons.judging.binned import (
+    bias_and_resolution,
+    bin_of,
+    binned_fraction,
+    binned_residuals,
+    fraction,
+)
+from hepnets.muons.judging.bootstrap import Bootstrap, estimate
+from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
+from hepnets.training.protocols import Columns
+
+PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
+ETA_EDGES = np.arange(12, 26) / 10
+TURN_ON_EDGES_GEV = np.array([*range(16), *range(16, 40, 2), *range(40, 60, 5), 60, 70, 80, 100])
+TURN_ON_THRESHOLDS_GEV = (10, trigger.MAIN_THRESHOLD_GEV, 35)
+
+
+def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
+    """The cut of each threshold, from validation tracks, and how many tracks fixed it."""
+    thresholds = trigger.THRESHOLDS_GEV
+    return {
+        "threshold_gev": list(thresholds),
+        "cut_gev": trigger.cuts_gev(true_gev, predicted_gev).tolist(),
+        "validation_tracks": [len(trigger.at_threshold(true_gev, pt)) for pt in thresholds],
+    }
+
+
+def judge(tracks: Tracks, columns: Columns, calibration: Json) -> Json:
+    """The quoted figures come first, then the curves that the report draws."""
+    true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
+    bootstrap = Bootstrap.of(len(tracks))
+    curves = _study_curves(true_gev, predicted_gev, bootstrap)
+    working_points = _working_points(true_gev, predicted_gev, calibration, bootstrap)
+    residual = predicted_gev / true_gev - 1
+    checks = _charge_and_interval(tracks, columns)
+    predicted = ~np.isnan(predicted_gev)
+
+    metrics: Json = {"tracks": len(tracks), "unpredicted": int((~predicted).sum())}
+    for name in ("f1", "accuracy", "mae"):
+        for pt in study.QUOTED_GEV:
+            metrics |= _entry(curves, name, pt, f"{name}_{pt}")
+    main = trigger.MAIN_THRESHOLD_GEV
+    for name in ("rate", "efficiency"):
+        place = working_points["threshold_gev"].index(main)
+        metrics |= _entry(working_points, name, place, f"{name}_{main}")
+    metrics |= bias_and_resolution(residual)
+
+    pt_bins, bins = bin_of(true_gev, PT_EDGES_GEV), len(PT_EDGES_GEV) - 1
+    by_pt = {"edges": PT_EDGES_GEV.tolist(), **binned_residuals(residual, pt_bins, bins)}
+    for name, passed in checks.items():
+        value, error = fraction(passed.sum(), predicted.sum())
+        metrics |= {name: float(value), f"{name}_error": float(error)}
+        by_pt |= binned_fraction(name, passed, np.where(predicted, pt_bins, bins), bins)
+    by_eta = binned_residuals(residual, bin_of(np.abs(tracks.eta), ETA_EDGES), len(ETA_EDGES) - 1)
+    return metrics | {
+        "study_curves": curves,
+        "working_points": working_points,
+        "turn_on": _turn_on_curves(true_gev, predicted_gev, working_points),
+        "by_pt": by_pt,
+        "by_eta": {"edges": ETA_EDGES.tolist(), **by_eta},
+        "by_combination": _by_combination(tracks.combination, residual),
+    }
+
+
+def _entry(curves: Json, name: str, place: int, key: str) -> Json:
+    return {key: curves[name][place], f"{key}_error": curves[f"{name}_error"][place]}
+
+
+def _curve(name: str, sample_then_replicas: np.ndarray) -> Json:
+    points = [estimate(column) for column in sample_then_replicas.T]
+    return {name: [p.value for p in points], f"{name}_error": [p.error for p in points]}
+
+
+def _study_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, bootstrap: Bootstrap) -> Json:
+    f1, accuracy = study.f1_and_accuracy(true_gev, predicted_gev, bootstrap)
+    return {
+        "threshold_gev": study.THRESHOLDS_GEV.tolist(),
+        **_curve("f1", f1),
+        **_curve("accuracy", accuracy),
+        **_curve("mae", study.mae_gev(true_gev, predicted_gev, bootstrap)),
+    }
+
+
+def _working_points(
+    true_gev: np.ndarray, predicted_gev: np.ndarray, calibration: Json, bootstrap: Bootstrap
+) -> Json:
+    """The rate and efficiency at cuts that were fixed beforehand."""
+    cuts = np.array(calibration["cut_gev"], float)  # JSON's null becomes NaN
+    passed, tracks = np.zeros((2, len(cuts)), int)
+    for place, threshold in enumerate(calibration["threshold_gev"]):
+        if not np.isnan(cuts[place]):
+            window = predicted_gev[trigger.at_threshold(true_gev, threshold)]
+            passed[place], tracks[place] = (window >= cuts[place]).sum(), len(window)
+    efficiency, error = fraction(passed, tracks)
+    weighted = trigger.with_rate_weights(bootstrap, true_gev)
+    return {
+        **calibration,
+        **_curve("rate", trigger.rates(predicted_gev, cuts, weighted)),
+        "efficiency": efficiency.tolist(),
+        "efficiency_error": error.tolist(),
+    }
+
+
+def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_points: Json) -> Json:
+    cuts = dict(
+        zip(
+            working_points["threshold_gev"], np.array(working_points["cut_gev"], float), strict=True
+        )
+    )
+    bins, count = bin_of(true_gev, TURN_ON_EDGES_GEV), len(TURN_ON_EDGES_GEV) - 1
+    curves: Json = {"edges": TURN_ON_EDGES_GEV.tolist()}
+    for threshold in TURN_ON_THRESHOLDS_GEV:
+        if not np.isnan(cuts[threshold]):
+            passed = predicted_gev >= cuts[threshold]
+            curves |= binned_fraction(f"efficiency_{threshold}", passed, bins, count)
+    return curves
+
+
+def _charge_and_interval(tracks: Tracks, columns: Columns) -> dict[str, np.ndarray]:
+    """For the columns that the model gives, a flag for each track; False if it is unpredicted."""
+    flags = {}
+    if "charge" in columns:
+        flags["wrong_charge"] = columns["charge"] * np.sign(tracks.q_over_pt) <= 0
+    if "pt_low" in columns:
+        true_gev = tracks.pt_gev
+        flags["coverage_68"] = (columns["pt_low"] <= true_gev) & (true_gev <= columns["pt_high"])
+    return {name: flag & ~np.isnan(columns["pt"]) for name, flag in flags.items()}
+
+
+def _by_combination(combination: np.ndarray, residual: np.ndarray) -> Json:
+    """The combinations that occur, commonest first."""
+    count = 2 ** len(CSC_SLOTS)
+    figures = {
+        "stations": [combination_name(one) for one in range(count)],
+        "unpredicted": np.bincount(combination[np.isnan(residual)], minlength=count).tolist(),
+        **binned_residuals(residual, combination, count),
+    }
+    tracks = figures["tracks"]
+    order = sorted(np.flatnonzero(tracks), key=lambda one: -tracks[one])
+    return {key: [values[one] for one in order] for key, values in figures.items()}

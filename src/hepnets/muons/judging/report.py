@@ -1,0 +1,128 @@
+"""The sections of a muon report, drawn from metrics alone."""
+
+import numpy as np
+
+from hepnets.muons.judging import plots, summary
+from hepnets.muons.judging.contrast import RATE_RATIO
+from hepnets.muons.judging.plots import Models
+from hepnets.muons.judging.study import QUOTED_GEV
+from hepnets.muons.judging.trigger import MIN_TRACKS_FOR_CUT
+from hepnets.reporting.content import Plot, Section, Table
+
+
+def sections(models: Models) -> list[Section]:
+    """For one model's metrics, or overlaid for several. Sections without content are left out."""
+    parts = (_unpredicted, _comparison, _trigger, _study, _resolution, _charge_and_interval)
+    return [section for part in parts if (section := part(models))]
+
+
+def _any_value(models: Models, group: str, name: str) -> bool:
+    return any(
+        np.isfinite(np.array(metrics[group].get(name, []), float)).any()
+        for metrics in models.values()
+    )
+
+
+def _unpredicted(models: Models) -> Section | None:
+    table = summary.unpredicted_table(models)
+    if not table.rows:
+        return None
+    return Section(
+        "Tracks without a prediction",
+        [table],
+        "A model predicts nothing for a station combination that it never saw in training. These "
+        "tracks fail every cut, which lowers F1, efficiency and rate. They are left out of MAE, "
+        "resolution, bias, charge and coverage.",
+    )
+
+
+def _comparison(models: Models) -> Section | None:
+    first = next(iter(models.values()))
+    if len(models) == 1 or "versus_baseline" not in first:
+        return None
+    items: list[Plot | Table] = [summary.contrast_table(models, "versus_baseline")]
+    if first["versus_first"]["model"] != first["versus_baseline"]["model"]:
+        items.append(summary.contrast_table(models, "versus_first"))
+    if _any_value(models, "versus_baseline", RATE_RATIO):
+        items.append(Plot(plots.rate_ratios(models), "Lower is better."))
+    return Section(
+        "Paired comparison",
+        items,
+        "Rates are compared at equal efficiency: each model's cut is fixed on the judged tracks, "
+        "to pass 90% of those from 22 to 24.5 GeV, and again in every bootstrap replica. All "
+        "models share the replicas. The errors are those of the judged sample, and leave out the "
+        "scatter between trainings.",
+    )
+
+
+def _trigger(models: Models) -> Section:
+    items: list[Plot | Table] = []
+    if _any_value(models, "working_points", "rate"):
+        items += [
+            Plot(plots.turn_on(models), "Turn-on curves. A steeper one lets less rate through."),
+            Plot(plots.rate_curve(models), "The rate at each threshold's cut."),
+        ]
+    if len(models) == 1:
+        items.append(summary.working_points_table(*models.values()))
+    else:
+        columns = {"efficiency (%)": ("efficiency_22", 100), "rate (‰)": ("rate_22", 1000)}
+        items.append(summary.figures_table("At the 22 GeV cut from validation", models, columns))
+    return Section(
+        "Trigger",
+        items,
+        "Each cut passed 90% of the validation tracks just above its threshold; errors are for "
+        f"that cut as it stands. A threshold has no cut (n/a) if under {MIN_TRACKS_FOR_CUT} such "
+        "tracks were there, or over a tenth of them had no prediction. The rate is the fraction of "
+        "muons that pass, weighted by pT^−1.5. That gives a realistic spectrum only if the sample "
+        "is flat in 1/pT and starts near 2 GeV, and it leaves out fake tracks and pile-up.",
+    )
+
+
+def _study(models: Models) -> Section:
+    captions = {
+        "mae": "Mean absolute error of tracks with true pT within 10 GeV of the threshold.",
+        "f1": "F1 of 'predicted pT ≥ threshold' against 'true pT ≥ threshold'.",
+        "accuracy": "The fraction of tracks on the right side of the threshold.",
+    }
+    columns = {
+        f"{title} at {pt} GeV": (f"{name}_{pt}", scale)
+        for name, title, scale in (("mae", "MAE", 1), ("f1", "F1", 1), ("accuracy", "% right", 100))
+        for pt in QUOTED_GEV
+    }
+    curves = [Plot(plots.study_curve(models, name), text) for name, text in captions.items()]
+    return Section("The study's curves", [*curves, summary.figures_table("", models, columns)])
+
+
+def _resolution(models: Models) -> Section | None:
+    items = []
+    for group, variable in (("by_pt", "pT"), ("by_eta", "|η|"), ("by_combination", "CSC stations")):
+        for name in ("resolution", "bias"):
+            if _any_value(models, group, name):
+                if group == "by_combination":
+                    figure, note = plots.by_combination(models, name), ", commonest first"
+                else:
+                    figure, note = plots.binned(models, group, name), ""
+                items.append(Plot(figure, f"{name.capitalize()} by {variable}{note}."))
+    text = (
+        "Of predicted / true pT − 1, the bias is the median and the resolution is half the width "
+        "of the central 68%. Bins of η and stations hold every pT, and so mostly soft muons."
+    )
+    return Section("Resolution and bias", items, text) if items else None
+
+
+def _charge_and_interval(models: Models) -> Section | None:
+    captions = {
+        "wrong_charge": "The charge is lost as tracks straighten.",
+        "coverage_68": "The interval is calibrated over the whole spectrum, not at each true pT: "
+        "it misses the hardest muons, which look like the far commoner softer ones.",
+    }
+    items: list[Plot | Table] = [
+        Plot(plots.binned(models, "by_pt", name), caption)
+        for name, caption in captions.items()
+        if _any_value(models, "by_pt", name)
+    ]
+    if not items:
+        return None
+    giving = {model: metrics for model, metrics in models.items() if captions.keys() & metrics}
+    columns = {"wrong charge (%)": ("wrong_charge", 100), "in interval (%)": ("coverage_68", 100)}
+    return Section("Charge and interval", [*items, summary.figures_table("", giving, columns)])

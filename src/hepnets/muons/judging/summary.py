@@ -1,0 +1,91 @@
+"""Metrics as text: the headline figures and the report's tables."""
+
+from collections.abc import Mapping
+
+from hepnets.files import Json
+from hepnets.muons.judging.contrast import RATE_RATIO
+from hepnets.reporting.content import Table, with_error
+
+
+def shown(figures: Json, name: str, scale: float = 1, place: int | None = None) -> str:
+    """'0.892 ± 0.003', of a single figure or of one place in a curve."""
+    value, error = figures.get(name), figures.get(f"{name}_error")
+    if place is not None:
+        value, error = figures[name][place], figures[f"{name}_error"][place]
+    return with_error(*(None if number is None else number * scale for number in (value, error)))
+
+
+def headline(metrics: Json) -> dict[str, str]:
+    figures = {f"F1 at {pt} GeV": shown(metrics, f"f1_{pt}") for pt in (20, 25)}
+    figures["MAE at 20 GeV"] = shown(metrics, "mae_20")
+    if versus := metrics.get("versus_baseline"):
+        # Beside other models, a rate at a validation cut would invite the wrong comparison.
+        title = f"22 GeV rate / {versus['model']}, equal efficiency"
+        figures[title] = shown(versus, RATE_RATIO)
+    else:
+        figures["22 GeV rate (‰)"] = shown(metrics, "rate_22", 1000)
+        figures["at efficiency (%)"] = shown(metrics, "efficiency_22", 100)
+        for name, title in (
+            ("wrong_charge", "wrong charge"),
+            ("coverage_68", "68% interval holds"),
+        ):
+            if name in metrics:
+                figures[f"{title} (%)"] = shown(metrics, name, 100)
+    if metrics["unpredicted"]:
+        figures["no prediction"] = f"{metrics['unpredicted']:,} of {metrics['tracks']:,} tracks"
+    return figures
+
+
+def contrast_table(models: Mapping[str, Json], key: str) -> Table:
+    """`key` is `versus_baseline` or `versus_first`."""
+    other = next(iter(models.values()))[key]["model"]
+    names = (RATE_RATIO, "f1_20_difference", "f1_25_difference")
+    return Table(
+        f"Against {other}",
+        ("model", "22 GeV rate ratio at equal efficiency", "ΔF1 at 20 GeV", "ΔF1 at 25 GeV"),
+        [
+            [model, *(shown(metrics[key], name) for name in names)]
+            for model, metrics in models.items()
+            if model != other
+        ],
+    )
+
+
+def figures_table(
+    title: str, models: Mapping[str, Json], columns: Mapping[str, tuple[str, float]]
+) -> Table:
+    """`columns` gives, under each heading, a metric's name and the factor to show it with."""
+    rows = [
+        [model, *(shown(metrics, name, scale) for name, scale in columns.values())]
+        for model, metrics in models.items()
+    ]
+    return Table(title, ("model", *columns), rows)
+
+
+def working_points_table(metrics: Json) -> Table:
+    points = metrics["working_points"]
+    return Table(
+        "Working points",
+        ("threshold (GeV)", "validation tracks", "cut (GeV)", "efficiency (%)", "rate (‰)"),
+        [
+            [
+                str(threshold),
+                f"{points['validation_tracks'][place]:,}",
+                with_error(points["cut_gev"][place], None),
+                shown(points, "efficiency", 100, place),
+                shown(points, "rate", 1000, place),
+            ]
+            for place, threshold in enumerate(points["threshold_gev"])
+        ],
+    )
+
+
+def unpredicted_table(models: Mapping[str, Json]) -> Table:
+    """Has no rows if every track got a prediction."""
+    rows = []
+    for model, metrics in models.items():
+        bins = metrics["by_combination"]
+        for stations, count in zip(bins["stations"], bins["unpredicted"], strict=True):
+            if count:
+                rows.append([model, stations, f"{count:,}", f"{count / metrics['tracks']:.2%}"])
+    return Table("", ("model", "stations", "tracks", "of all tracks"), rows)
