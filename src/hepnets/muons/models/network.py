@@ -17,7 +17,7 @@ from hepnets.training.protocols import Columns, History, TrainingOptions
 
 MODEL_FILE = "model.keras"
 SETTINGS_FILE = "settings.json"
-_PREDICT_ROWS = 1024
+_PREDICT_ROWS = 4096
 
 
 class Network:
@@ -41,7 +41,8 @@ class Network:
         )
 
     def predict(self, data: Tracks) -> Columns:
-        return self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
+        rows = self.recipe.tile_rows or _PREDICT_ROWS
+        return self._compiled.predict(len(data), self._inputs(data), rows)
 
     def save(self, folder: Path) -> None:
         with atomic_path(folder / MODEL_FILE) as scratch:

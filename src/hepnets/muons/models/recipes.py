@@ -6,6 +6,7 @@ from dataclasses import replace
 import keras
 
 from hepnets.errors import InputError
+from hepnets.muons.models.image import TinyImageConv
 from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.training.fit import Recipe
 
@@ -14,17 +15,19 @@ def study_recipe(model: keras.Model, *, learning_rate: float = 0.002) -> Recipe:
     """Adam with weight decay, halved on a plateau as in the study, then cooled down."""
     _check_number("learning_rate", learning_rate)
     losses = _losses(model)
+    # The convolutions are so costly that more and smaller steps get farther in the same time.
+    batch_size = 128 if any(isinstance(layer, TinyImageConv) for layer in model.layers) else 512
     return Recipe(
         loss=losses,
         # The squared error of 1/pT is so small that Adam's epsilon would damp its gradients.
         loss_weights={name: 400.0 if name == "inverse_pt_head" else 1.0 for name in losses},
         optimizer=lambda _: keras.optimizers.Adam(learning_rate, weight_decay=5e-4),
         epochs=30,
-        batch_size=512,
+        batch_size=batch_size,
         callbacks=lambda: [keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=3)],
         cool_down=0.5,
-        rows_per_call=8192,
-        tile_rows=512,
+        rows_per_call=16 * batch_size,
+        tile_rows=batch_size,
     )
 
 

@@ -16,10 +16,12 @@ import keras
 from keras import layers, ops
 
 from hepnets.errors import unknown_name
+from hepnets.layers.convolution import MaxPooling2D
 from hepnets.layers.graph import CONVS, AttentionPooling
 from hepnets.layers.graph.columns import Tensor
 from hepnets.layers.graph.edges import EdgeList
 from hepnets.muons.models.combinations import guarded
+from hepnets.muons.models.image import TinyImageConv
 from hepnets.muons.models.scaling import Standardise, mean_and_spread, sample
 from hepnets.muons.models.stations import StationFeatures
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, Tracks
@@ -115,10 +117,10 @@ def _dense_embedding(x: Tensor) -> Tensor:
 def _image_embedding(stations: Tensor) -> Tensor:
     x = ops.expand_dims(layers.Permute((2, 1))(stations), -1)
     for filters in (64, 128):
-        x = layers.Conv2D(filters, 2, padding="same", activation="relu")(x)
-    x = layers.MaxPooling2D()(x)
+        x = TinyImageConv(filters)(x)
+    x = MaxPooling2D()(x)
     for filters in (256, 256, 128, 128):
-        x = layers.Conv2D(filters, 2, padding="same", activation="relu")(x)
+        x = TinyImageConv(filters)(x)
     x = layers.Dense(256, "relu")(layers.Flatten()(x))
     return layers.Dense(128, "relu")(layers.Dropout(0.5)(x))
 
