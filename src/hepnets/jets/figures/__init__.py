@@ -1,0 +1,1 @@
+"""The sections of a jet report, for one model or overlaid for several."""

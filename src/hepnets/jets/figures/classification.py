@@ -1,0 +1,124 @@
+"""The report of a classifier."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from hepnets.jets.features import observables
+from hepnets.jets.figures.curves import (
+    Discriminant,
+    Panel,
+    calibration_plot,
+    efficiency_plot,
+    roc_plot,
+)
+from hepnets.jets.jets import Jets
+from hepnets.jets.metrics import shown
+from hepnets.jets.metrics.classification import score_matrix, signal_class
+from hepnets.jets.metrics.truth import labels_of, weights_of
+from hepnets.reporting.content import Plot, Section, Table
+from hepnets.reporting.style import literal, new_plot
+from hepnets.training.protocols import Outcome
+
+Outcomes = Mapping[str, Outcome[Jets]]
+
+_MOST_CLASSES_DRAWN = 10
+_SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
+
+
+def classification_sections(jets: Jets, outcomes: Outcomes) -> list[Section]:
+    names, labels, weights = jets.class_names, labels_of(jets), weights_of(jets)
+    known = observables(jets, ("multiplicity", *_SPECTRA))
+    totals = np.bincount(labels, weights, len(names))
+    largest = np.argsort(-totals, kind="stable")[:_MOST_CLASSES_DRAWN]
+    present = sorted(int(index) for index in largest if totals[index] > 0)
+
+    def discriminant(label: str, outcome: Outcome[Jets], index: int) -> Discriminant:
+        cut = outcome.calibration["cuts_50"][index]
+        return Discriminant(label, outcome.columns[f"score_{index}"], labels == index, cut)
+
+    def models_on(index: int) -> Panel:
+        rest = names[1 - index] if len(names) == 2 else "the rest"
+        overlaid = [discriminant(model, outcome, index) for model, outcome in outcomes.items()]
+        return Panel(f"{names[index]} against {rest}", overlaid, weights)
+
+    def classes_of(model: str) -> Panel:
+        overlaid = [discriminant(names[index], outcomes[model], index) for index in present]
+        return Panel(f"{model}: each class against the rest", overlaid, weights)
+
+    if len(names) == 2:
+        by_class = panels = [models_on(signal_class(names))]
+    else:
+        by_class, panels = list(map(models_on, present)), list(map(classes_of, outcomes))
+    for_scale = {"multiplicity": known["multiplicity"], "jet mass": known["mass_gev"]}
+    scores = [_score_plot(jets, model, outcome, present) for model, outcome in outcomes.items()]
+    efficiencies = [
+        efficiency_plot(panel, known[name], xlabel)
+        for panel in panels
+        for name, xlabel in _SPECTRA.items()
+    ]
+    sculpting = Section("Efficiency against jet pT and mass", efficiencies)
+    if len(present) < 2:
+        note = "These jets are of one class, so there is no ROC curve."
+        return [Section("Scores", scores, note), sculpting]
+    confusions = [_confusion_plot(names, model, out, present) for model, out in outcomes.items()]
+    rocs = [roc_plot(panel, for_scale) for panel in by_class]
+    note = f"Plots show the {len(present)} largest classes." if len(names) > len(largest) else ""
+    return [
+        Section("ROC curves and scores", [*rocs, *scores], note),
+        Section(
+            "Confusion and calibration",
+            [*confusions, *map(calibration_plot, panels), _class_table(outcomes)],
+        ),
+        sculpting,
+    ]
+
+
+def _score_plot(jets: Jets, model: str, outcome: Outcome[Jets], present: Sequence[int]) -> Plot:
+    names, labels, weights = jets.class_names, labels_of(jets), weights_of(jets)
+    scores, signal = score_matrix(jets, outcome.columns), signal_class(names)
+    of_what = names[signal] if len(names) == 2 else "the true class"
+    figure, axes = new_plot(literal(f"Score for {of_what}"), "Fraction of the class")
+    for index in present:
+        rows = labels == index
+        values = scores[signal if len(names) == 2 else index, rows]
+        sums, edges = np.histogram(values, 40, (0, 1), weights=weights[rows])
+        axes.stairs(sums / weights[rows].sum(), edges, label=literal(names[index]), linewidth=1.6)
+    axes.set(xlim=(0, 1), title=literal(model))
+    if present:
+        axes.legend(loc="upper center", ncols=1 + len(present) // 6)
+    return Plot(figure, "The scores of each true class.")
+
+
+def _confusion_plot(
+    names: Sequence[str], model: str, outcome: Outcome[Jets], present: Sequence[int]
+) -> Plot:
+    drawn = range(len(names)) if len(names) <= _MOST_CLASSES_DRAWN else present
+    fractions = np.array(outcome.metrics["confusion"], float)[np.ix_(present, drawn)]
+    figure, axes = new_plot("Highest-scoring class", "True class")
+    axes.imshow(fractions, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    for (row, column), fraction in np.ndenumerate(fractions):
+        colour = "white" if fraction > 0.6 else "black"
+        size = 11 if len(drawn) < 7 else 8
+        axes.text(column, row, f"{fraction:.2f}", ha="center", va="center", c=colour, size=size)
+    tilt = 45 if len(drawn) > 4 else 0
+    axes.set_xticks(range(len(drawn)), [literal(names[i]) for i in drawn], rotation=tilt)
+    axes.set_yticks(range(len(present)), [literal(names[i]) for i in present])
+    axes.tick_params(which="both", length=0)
+    axes.set_title(literal(model))
+    return Plot(figure, "Each row is divided by the weight of its class.")
+
+
+def _class_table(outcomes: Outcomes) -> Table:
+    rows = []
+    for model, outcome in outcomes.items():
+        for name, own in outcome.metrics["classes"].items():
+            opponents = {"the rest": own, "the background": own.get("against_background")}
+            rows += [
+                [model, name, f"{own['jets']:,}", opponent]
+                + [shown(figures, key) for key in ("auc", "rejection_50", "rejection_30")]
+                for opponent, figures in opponents.items()
+                if figures and own["jets"]
+            ]
+    header = ["model", "class", "jets", "against", "AUC", "rejection at 50%", "rejection at 30%"]
+    return Table("Each class as the signal", header, rows)

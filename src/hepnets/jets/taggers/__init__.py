@@ -1,0 +1,7 @@
+"""Jet classifiers and regressors: `flow`, `flow-safe` and the established networks."""
+
+from hepnets.jets.taggers.models import MODELS, default_settings
+from hepnets.jets.taggers.tagger import Tagger
+from hepnets.training.protocols import TrainingOptions
+
+__all__ = ["MODELS", "Tagger", "TrainingOptions", "default_settings"]

@@ -1,0 +1,94 @@
+"""The builders of `flow` and `flow-safe`."""
+
+import keras
+import numpy as np
+
+from hepnets.jets.jets import Jets
+from hepnets.jets.taggers.inputs import MOMENTA, Inputs, particle_column
+from hepnets.jets.taggers.networks import Body, Sizes, head, sample_of, typical_multiplicity
+from hepnets.layers.centring import CentredParticles
+from hepnets.layers.flow_geometry import JetCore, geometry
+from hepnets.layers.flow_sum import FlowSum
+from hepnets.layers.orientation import RandomOrientation
+from hepnets.layers.particles import Tensor
+from hepnets.layers.scaling import Squash, Standardise
+from hepnets.training.inference import CompiledModel
+
+_MOST_CATEGORIES = 32
+
+
+def flow(
+    train: Jets,
+    *,
+    phi_sizes: Sizes = (32, 32),
+    f_sizes: Sizes = (64, 64),
+    context_layers: int = 0,
+    augment: bool = True,
+) -> Body:
+    """A small set network on rich inputs: geometry, and every feature that the jets have."""
+    sample = sample_of(train)
+    identity, categories = _identity(sample)
+    inputs = Inputs(
+        (*MOMENTA, *identity, *train.particle_features), jet_features=list(train.jet_features)
+    )
+    further = list(sample.particle_features.values())
+    pooling = FlowSum(
+        phi_sizes,
+        _standardiser(sample, safe=False),
+        typical_multiplicity(train),
+        categories,
+        Squash.fitted_to(np.column_stack(further)) if further else None,
+        context_layers,
+    )
+    return _body(train, inputs, pooling, f_sizes, augment)
+
+
+def flow_safe(
+    train: Jets,
+    *,
+    phi_sizes: Sizes = (32, 32),
+    f_sizes: Sizes = (64, 64),
+    context_layers: int = 0,
+    augment: bool = True,
+) -> Body:
+    """The infrared and collinear safe `flow`, which sees angles and pT-weighted sums only."""
+    standardise = _standardiser(sample_of(train), safe=True)
+    pooling = FlowSum(phi_sizes, standardise, context_layers=context_layers, safe=True)
+    return _body(train, Inputs(MOMENTA), pooling, f_sizes, augment)
+
+
+def _body(train: Jets, inputs: Inputs, pooling: FlowSum, f_sizes: Sizes, augment: bool) -> Body:
+    given = inputs.placeholders()
+    particles = CentredParticles()(given["particles"])
+    # A target may well depend on the orientation, as a pull angle does.
+    if augment and not train.targets:
+        particles = RandomOrientation()(particles)
+    latent = pooling(particles, JetCore(pooling.safe)(particles))
+    return Body(inputs, given, head(latent, train, inputs, given, f_sizes))
+
+
+def _identity(sample: Jets) -> tuple[list[str], list[int]]:
+    """The column that tells particles apart, if there is one, and its commonest values.
+
+    Particle types are the same in every format, so PDG codes are used only if they say more.
+    """
+    found = {
+        name: np.unique(particle_column(sample, name), return_counts=True)
+        for name in ("particle_type", "pdg_id")
+        if name in sample.feature_names
+    }
+    if not found:
+        return [], []
+    name = max(found, key=lambda name: len(found[name][0]))
+    values, counts = found[name]
+    return [name], values[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]].tolist()
+
+
+def _standardiser(sample: Jets, safe: bool) -> Standardise:
+    inputs = Inputs(MOMENTA)
+    given = inputs.placeholders()
+    particles: Tensor = CentredParticles()(given["particles"])
+    features = geometry(particles, JetCore(safe)(particles)[:, None], safe)
+    batch = inputs.batches(sample)(slice(None))
+    values = np.asarray(CompiledModel(keras.Model(given, features))(batch))
+    return Standardise.fitted_to(values[batch["particles"][..., 0] > 0])

@@ -1,0 +1,81 @@
+"""The arrays that a tagger's network takes, by name, so that a run can record them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import keras
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.files import Json
+from hepnets.jets.features import observables
+from hepnets.jets.images import jet_images
+from hepnets.jets.jets import Columns, Jets
+from hepnets.layers.particles import Tensor, slots_for
+from hepnets.origins import Rows
+
+MOMENTA = ("pt_gev", "rapidity", "phi")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A network has those of the inputs `particles`, `image` and `jet` that are not empty here."""
+
+    particles: Sequence[str] = ()  # the columns of `particles`, (jets, slots, k), zero-padded
+    image: Json | None = None  # the arguments of `jet_images` for `image`
+    observables: Sequence[str] = ()  # the first columns of `jet`, (jets, k)
+    jet_features: Sequence[str] = ()  # and the others
+
+    def placeholders(self) -> dict[str, Tensor]:
+        shapes: dict[str, tuple] = {}
+        if self.particles:
+            shapes["particles"] = (None, len(self.particles))
+        if self.image:
+            pixels = self.image["pixels"]
+            shapes["image"] = (pixels, pixels, 1 + self.image["charged_counts"])
+        if self.observables or self.jet_features:
+            shapes["jet"] = (len(self.observables) + len(self.jet_features),)
+        return {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
+
+    def check(self, jets: Jets, model: str) -> None:
+        """Raise an error that names every feature which `model` needs and the jets lack."""
+        charged = ["particle_type"] if self.image and self.image["charged_counts"] else []
+        needed = [*self.particles[len(MOMENTA) :], *charged, *self.jet_features]
+        if missing := [name for name in needed if name not in jets.feature_names]:
+            raise InputError(
+                f"{jets.origins.paths[0]}: lacks {', '.join(missing)}, which the {model} model "
+                f"needs; besides momenta it has {', '.join(jets.feature_names) or 'nothing'}"
+            )
+
+    def batches(self, jets: Jets) -> Callable[[Rows], Columns]:
+        """From rows to the network's input. Padding and images are made a batch at a time."""
+        columns = [particle_column(jets, name) for name in self.particles]
+        per_jet = self.jet_matrix(jets)
+        counts = jets.counts
+        usual = _usual_multiplicity(counts)
+
+        def batch(rows: Rows) -> Columns:
+            arrays = {} if per_jet is None else {"jet": per_jet[rows]}
+            if columns:
+                slots = slots_for(int(counts[rows].max(initial=usual)))
+                arrays["particles"] = jets.pad(columns, rows, slots)
+            if self.image:
+                arrays["image"] = jet_images(jets[rows], **self.image)
+            return arrays
+
+        return batch
+
+    def jet_matrix(self, jets: Jets) -> np.ndarray | None:
+        computed = observables(jets, self.observables).values() if self.observables else ()
+        columns = [*computed, *(jets.jet_features[name] for name in self.jet_features)]
+        return np.column_stack(columns) if columns else None
+
+
+def particle_column(jets: Jets, name: str) -> np.ndarray:
+    return jets.particle_features[name] if name in jets.particle_features else getattr(jets, name)
+
+
+def _usual_multiplicity(counts: np.ndarray) -> int:
+    """What every batch has room for, so that all have one shape. A freak jet widens its own."""
+    most = int(counts.max(initial=0))
+    return min(most, 2 * int(np.quantile(counts, 0.999, method="lower"))) if most > 256 else most

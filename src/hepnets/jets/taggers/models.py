@@ -1,0 +1,100 @@
+"""The table of jet models, and their settings."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+
+from hepnets.errors import InputError, unknown_name
+from hepnets.files import Json
+from hepnets.jets.taggers import flow, networks
+from hepnets.training.fit import Recipe
+from hepnets.training.protocols import TrainingOptions
+
+OUTPUT_LAYER = "output"
+
+_FEWEST_STEPS = 1000  # a small sample gets more epochs, up to the next number
+_MOST_EPOCHS = 100
+_WARM_UP_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Model:
+    builder: Callable[..., networks.Body]
+    epochs: int
+    learning_rate: float = 0.01
+    batch_size: int = 256
+    rows_per_call: int = 0
+
+    def recipe(self, loss: Any, rate: float, jets: int, options: TrainingOptions) -> Recipe:
+        """Muon (orthogonalised momentum), at a rate that warms up and then falls as a cosine."""
+
+        def optimizer(steps: int) -> keras.optimizers.Optimizer:
+            warm_up = int(_WARM_UP_SHARE * steps)
+            cosine = keras.optimizers.schedules.CosineDecay(
+                0.0 if warm_up else rate, steps - warm_up, warmup_target=rate, warmup_steps=warm_up
+            )
+            return keras.optimizers.Muon(
+                rate if options.max_minutes else cosine, exclude_layers=[OUTPUT_LAYER]
+            )
+
+        steps_per_epoch = math.ceil(jets / (options.batch_size or self.batch_size))
+        epochs = max(self.epochs, min(math.ceil(_FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS))
+        return Recipe(
+            loss,
+            optimizer,
+            epochs,
+            self.batch_size,
+            # Under a time limit the number of steps is unknown, so the rate follows the clock.
+            cool_down=0.5 if options.max_minutes else 0.0,
+            rows_per_call=self.rows_per_call,
+        )
+
+
+MODELS = {
+    "flow": Model(flow.flow, epochs=25),
+    "flow-safe": Model(flow.flow_safe, epochs=25),
+    "pfn": Model(networks.pfn, epochs=10, learning_rate=0.005),
+    "pfn-id": Model(networks.pfn_id, epochs=10, learning_rate=0.005),
+    "efn": Model(networks.efn, epochs=10, learning_rate=0.005),
+    "cnn": Model(networks.cnn, epochs=6, learning_rate=0.005),
+    "dnn": Model(networks.dnn, epochs=15, learning_rate=0.005, rows_per_call=8192),
+    "linear": Model(networks.linear, epochs=15, learning_rate=0.1, rows_per_call=8192),
+}
+
+
+def default_settings(model: str) -> Json:
+    """The builder's keyword arguments, and the settings that every model takes."""
+    if model not in MODELS:
+        raise unknown_name("jet model", model, MODELS)
+    own = MODELS[model].builder.__kwdefaults__ or {}
+    own = {name: list(value) if isinstance(value, tuple) else value for name, value in own.items()}
+    return {**own, "learning_rate": MODELS[model].learning_rate, "reweight_pt": False}
+
+
+def checked_settings(model: str, given: Json) -> Json:
+    """The defaults with `given` laid over them, each value being of its default's kind."""
+    settings = default_settings(model)
+    for name, value in given.items():
+        if name not in settings:
+            raise unknown_name(f"setting of {model}", name, settings)
+        if isinstance(settings[name], list):
+            value = list(value) if isinstance(value, list | tuple) else [value]
+        wanted, is_valid = _KINDS[type(settings[name])]
+        if not is_valid(value):
+            raise InputError(f"the setting {name} must be {wanted}, not {given[name]!r}")
+        settings[name] = value
+    return settings
+
+
+_KINDS: dict[type, tuple[str, Callable[[Any], bool]]] = {
+    bool: ("true or false", lambda value: isinstance(value, bool)),
+    int: ("a whole number from 0", lambda value: type(value) is int and value >= 0),
+    float: ("a positive number", lambda v: isinstance(v, int | float) and 0 < v < math.inf),
+    list: (
+        "one or more positive whole numbers",
+        lambda sizes: bool(sizes) and all(type(size) is int and size > 0 for size in sizes),
+    ),
+}
