@@ -41,10 +41,12 @@ def types_from_flags(
 ) -> np.ndarray:
     """The index into `PARTICLE_TYPES` from a charge and JetClass's five flags."""
     negative = (charge < 0).view(np.int8)
-    flags = [flag != 0 for flag in (photon, neutral_hadron, charged_hadron, electron, muon)]
-    neutral = [np.int8(PHOTON), np.int8(NEUTRAL_HADRON)]
-    charged = [kind + negative for kind in (CHARGED_HADRON, ELECTRON, MUON)]
-    return np.select(flags, [*neutral, *charged], np.int8(OTHER))
+    kinds = (PHOTON, NEUTRAL_HADRON, *(k + negative for k in (CHARGED_HADRON, ELECTRON, MUON)))
+    flags = (photon, neutral_hadron, charged_hadron, electron, muon)
+    types = np.full(len(charge), OTHER, np.int8)
+    for kind, flag in zip(kinds, flags, strict=True):
+        types += (kind - types) * (flag != 0)  # several times quicker than assigning by mask
+    return types
 
 
 def _type_of(code: int) -> int:

@@ -79,7 +79,8 @@ def zero_center(
     """Subtract from every data set each pixel's mean in the first. Options as in `standardize`."""
 
     def mean(data: np.ndarray) -> np.ndarray:
-        return sum(block.sum(axis=0).astype(np.float64) for block in _blocks(data)) / len(data)
+        sums = (block.sum(axis=0) for block in _blocks(data))
+        return sum(sums, np.zeros(data.shape[1:])) / len(data)
 
     return _adjust(args, channels, copy, mean, np.subtract)
 

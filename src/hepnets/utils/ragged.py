@@ -32,7 +32,7 @@ def reduce_rows(
 ) -> np.ndarray:
     """`operation` over the entries of each row, and zero for an empty row."""
     filled = offsets[1:] > offsets[:-1]
-    result = np.zeros(len(filled), dtype)
+    result: np.ndarray = np.zeros(len(filled), dtype)
     result[filled] = operation.reduceat(flat, offsets[:-1][filled], dtype=dtype)
     return result
 

@@ -85,7 +85,7 @@ def read(
 def expand(paths: Paths) -> list[str]:
     """The paths in order, with each pattern replaced by its matches in alphabetical order."""
     files = []
-    for path in map(os.fspath, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
         matches = [] if Path(path).exists() else glob.glob(os.path.expanduser(path))  # noqa: PTH111, PTH207
         files += sorted(matches) or [path]
     return files

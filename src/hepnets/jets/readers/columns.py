@@ -10,11 +10,11 @@ import numpy as np
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike, reading
+from hepnets.jets.readers.npz import open_npz
 from hepnets.jets.readers.stores import (
     Chunk,
     Store,
     numbered_families,
-    open_npz,
     open_parquet,
     open_root,
 )

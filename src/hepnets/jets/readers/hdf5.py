@@ -17,11 +17,11 @@ from hepnets.jets.readers.stores import Chunk, Store, numbered_families, row_blo
 class _Place(NamedTuple):
     dataset: h5py.Dataset
     field: str | None = None  # of a compound type
-    index: int | slice | None = None  # along the second axis
+    columns: int | slice | None = None  # along the second axis
 
     def within(self, rows: np.ndarray) -> np.ndarray:
         values = rows if self.field is None else rows[self.field]
-        values = values if self.index is None else values[:, self.index]
+        values = values if self.columns is None else values[:, self.columns]
         is_text = h5py.check_string_dtype(values.dtype)
         return np.char.decode(values.astype(bytes), "utf-8") if is_text else values
 

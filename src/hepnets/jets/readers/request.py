@@ -37,9 +37,8 @@ class Request:
     def open(self, path: PathLike) -> Iterator[Layout]:
         """The open file, with a mapping that names just the columns to read."""
         mapping = None
-        if self.mapping is not None:
-            is_content = isinstance(self.mapping, dict)
-            mapping = parse_mapping(self.mapping if is_content else load_mapping(self.mapping))
+        if (given := self.mapping) is not None:
+            mapping = parse_mapping(given if isinstance(given, dict) else load_mapping(given))
         with open_store(path) as store:
             known = recognise(store, self.collection)
             if known and not (mapping and _fits(mapping, store)):

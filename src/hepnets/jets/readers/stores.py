@@ -1,14 +1,11 @@
-"""ROOT, Parquet and NumPy files as named columns, whatever those columns mean."""
+"""Files as named columns, whatever those columns mean; and ROOT and Parquet files as such."""
 
-import math
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from hepnets.errors import InputError, unknown_name
 
@@ -55,37 +52,6 @@ def row_blocks(
     rows = max(lengths.values())
     step = multiple * max(1, _BYTES_IN_A_CHUNK * rows // max(total_bytes, 1) // multiple)
     return (slice(start, start + step) for start in range(0, max(rows, 1), step))
-
-
-@contextmanager
-def open_npz(path: str, tree: str | None) -> Iterator[Store]:
-    with np.load(path) as archive:
-
-        def header(name: str) -> tuple[tuple[int, ...], np.dtype]:
-            with archive.zip.open(f"{name}.npy") as member:
-                old = np.lib.format.read_magic(member) == (1, 0)
-                formats = np.lib.format
-                read = formats.read_array_header_1_0 if old else formats.read_array_header_2_0
-                shape, _, dtype = read(member)
-            if dtype.hasobject:
-                raise InputError(f"{path}: {name} is pickled, which is unsafe; save it zero-padded")
-            return shape, dtype
-
-        def preview(name: str) -> np.ndarray:
-            shape, dtype = header(name)
-            return np.zeros((0, *shape[1:]), dtype)
-
-        def unpacked_bytes(names: Sequence[str]) -> int:
-            return sum(math.prod(shape) * dtype.itemsize for shape, dtype in map(header, names))
-
-        def chunks(names: Sequence[str]) -> Iterator[Chunk]:
-            arrays = {name: np.atleast_1d(archive[name]) for name in names}
-            lengths = {name: len(array) for name, array in arrays.items()}
-            for rows in row_blocks(path, lengths, unpacked_bytes(names)):
-                yield {name: array[rows] for name, array in arrays.items()}
-
-        names = [name.removesuffix(".npy") for name in archive.zip.namelist() if ".npy" in name]
-        yield Store(path, "NumPy", names, preview, unpacked_bytes, chunks)
 
 
 @contextmanager
