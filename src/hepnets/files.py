@@ -29,6 +29,20 @@ def atomic_path(path: PathLike, suffix: str | None = None) -> Iterator[Path]:
         scratch.replace(target)
 
 
+def check_output(path: PathLike, overwrite: bool) -> None:
+    """Refuse, before any work is done, a file that must not or cannot be written."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{path} is a folder; expected the name of a file")
+    if target.exists() and not overwrite:
+        raise InputError(
+            f"{path} exists; choose another name, or ask to overwrite it (--overwrite)"
+        )
+    parent = next(folder for folder in target.absolute().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"cannot write {path}: {parent} is not a folder that you may write to")
+
+
 @contextmanager
 def reading(path: PathLike, what: str) -> Iterator[None]:
     """Turn whatever a library raises on a missing or damaged file into an error naming it."""

@@ -1,0 +1,3 @@
+from hepnets.cli import main
+
+main()

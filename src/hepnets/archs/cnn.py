@@ -1,0 +1,123 @@
+"""Convolutional networks for jet images."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import keras
+from keras import layers
+
+from hepnets.archs import structure
+from hepnets.archs.feeds import Feed, dense_feed
+from hepnets.archs.network import Network
+from hepnets.archs.nnbase import NNBase
+from hepnets.archs.options import NetworkOptions, positive_int, rate, sizes_of
+from hepnets.errors import InputError, unknown_name
+from hepnets.layers.activations import activation_layer
+from hepnets.layers.convolution import Conv2D, MaxPooling2D
+from hepnets.layers.dense import chain
+
+__all__ = ["CNN"]
+
+_DENSE = {"activation": "dense_acts", "initializer": "dense_k_inits", "dropout": "dense_dropouts"}
+_DATA_FORMATS = ("channels_last", "channels_first")
+
+
+@dataclass(kw_only=True)
+class CNNOptions(NetworkOptions):
+    other_names: ClassVar[Mapping[str, str]] = {"padding": "paddings"}
+
+    input_shape: Sequence[int]
+    filter_sizes: Any
+    num_filters: Any
+    dense_sizes: Any = None
+    pool_sizes: Any = 0
+    conv_acts: Any = "relu"
+    dense_acts: Any = "relu"
+    conv_k_inits: Any = "he_uniform"
+    dense_k_inits: Any = "he_uniform"
+    conv_dropouts: Any = 0.0
+    num_spatial2d_dropout: int = 0
+    dense_dropouts: Any = 0.0
+    paddings: Any = "valid"
+    data_format: str = "channels_last"
+
+
+class CNN(NNBase):
+    """Convolutions, each with optional pooling and dropout, and then dense layers."""
+
+    options_class = CNNOptions
+    options: CNNOptions
+
+    def _build(self) -> Network:
+        options, name = self.options, self.options.name
+        if options.data_format not in _DATA_FORMATS:
+            raise unknown_name("data_format", options.data_format, _DATA_FORMATS)
+        shape = sizes_of("input_shape", options.input_shape)
+        if len(shape) != 3:
+            raise InputError(f"input_shape must be two pixel counts and the channels, not {shape}")
+        depth = max(len(sizes_of(n, getattr(options, n))) for n in ("filter_sizes", "num_filters"))
+        images = keras.Input(shape, name=name("input"))
+        values = images
+        for layer in self._convolutions(depth):
+            values = self._shrunk(layer, values)
+        stack = [layers.Flatten(data_format="channels_last", name=name("flatten"))]
+        for index, block in enumerate(options.dense_blocks("dense_sizes", **_DENSE)):
+            stack += block.layers(name(f"dense_{index}"), name(f"dropout_{depth + index}"))
+        return Network(images, chain(stack + self._output_layers(), values))
+
+    def _convolutions(self, depth: int) -> list[layers.Layer]:
+        options, name = self.options, self.options.name
+        order = {"data_format": options.data_format}
+        names = ("num_filters", "filter_sizes", "paddings", "conv_k_inits")
+        names_after = ("conv_acts", "pool_sizes", "conv_dropouts")
+        rows = zip(*(options.per_layer(n, depth) for n in (*names, *names_after)), strict=True)
+        stack = []
+        for index, (filters, size, padding, initializer, act, pool, dropout) in enumerate(rows):
+            settings = {"padding": padding, "kernel_initializer": initializer, **order}
+            stack.append(Conv2D(int(filters), int(size), name=name(f"conv2d_{index}"), **settings))
+            stack.append(activation_layer(act))
+            if pool:
+                size = positive_int("pool_sizes", pool)
+                stack.append(MaxPooling2D(size, name=name(f"max_pool_{index}"), **order))
+            if rate("conv_dropouts", dropout) and index < options.num_spatial2d_dropout:
+                stack.append(
+                    layers.SpatialDropout2D(dropout, name=name(f"dropout_{index}"), **order)
+                )
+            elif dropout:
+                stack.append(layers.Dropout(dropout, name=name(f"dropout_{index}")))
+        return stack
+
+    def _shrunk(self, layer: layers.Layer, images: Any) -> Any:
+        """Apply a layer, refusing one that would leave no pixels."""
+        pixels = (
+            images.shape[2:] if self.options.data_format == "channels_first" else images.shape[1:3]
+        )
+        window = getattr(layer, "kernel_size", getattr(layer, "pool_size", (1,)))[0]
+        if getattr(layer, "padding", None) == "valid" and window > min(pixels):
+            raise InputError(
+                f"{layer.name} needs {window}×{window} pixels but gets {pixels[0]}×{pixels[1]}; check "
+                f"filter_sizes, pool_sizes and that input_shape is {self.options.data_format}"
+            )
+        return layer(images)
+
+    @staticmethod
+    def _describe(model: Network, hidden: Sequence[structure.Block]) -> dict[str, Any]:
+        convs = [block for block in hidden if isinstance(block.core, layers.Conv2D)]
+        spatial = [block.setting(layers.SpatialDropout2D, "rate", 0) > 0 for block in convs]
+        return {
+            "input_shape": model.input_shape[1:],
+            "filter_sizes": [block.core.kernel_size[0] for block in convs],
+            "num_filters": [block.core.filters for block in convs],
+            "pool_sizes": [b.setting(layers.MaxPooling2D, "pool_size", (0,))[0] for b in convs],
+            "conv_acts": [block.activation for block in convs],
+            "conv_k_inits": [block.core.kernel_initializer for block in convs],
+            "conv_dropouts": [block.dropout for block in convs],
+            "num_spatial2d_dropout": max((i + 1 for i, s in enumerate(spatial) if s), default=0),
+            "paddings": [block.core.padding for block in convs],
+            "data_format": convs[0].core.data_format if convs else "channels_last",
+            **structure.dense_options(hidden[len(convs) :], "dense_sizes", **_DENSE),
+        }
+
+    def _feed(self, inputs: list[Any]) -> Feed:
+        return dense_feed(inputs[0], self.model.input_shape[1:], "x")

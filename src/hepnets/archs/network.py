@@ -1,0 +1,129 @@
+"""The Keras model inside every neural architecture."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from hepnets.archs import losses, storage
+from hepnets.archs.structure import flat_layers, producer
+from hepnets.errors import InputError, unknown_name
+from hepnets.files import PathLike
+from hepnets.layers.particles import Tensor
+
+
+@dataclass
+class _Head:
+    """The model split before its last activation. Kept apart so that Keras does not save it."""
+
+    body: keras.Model
+    activation: layers.Layer
+    loss_name: str | None = None
+    loss_takes_logits: bool = False
+    logits: Tensor = None  # of the latest call
+    output: Tensor = None
+
+
+@keras.saving.register_keras_serializable("hepnets")
+class Network(keras.Model):
+    """A functional model that ends in an activation layer.
+
+    It differs from a plain one in four ways: cross-entropies are computed from the logits, class
+    numbers serve as labels, `get_layer` looks inside Φ, and files are written atomically under
+    any name.
+    """
+
+    def _head(self) -> _Head:
+        if "_split" not in vars(self):
+            activation, (logits,) = producer(self.outputs[0])
+            self._split = _Head(keras.Model(self.input, logits), activation)
+        return self._split
+
+    def logit_model(self) -> keras.Model:
+        """The same layers without the last activation."""
+        return self._head().body
+
+    def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Tensor:
+        head = self._head()
+        head.logits = head.body.call(inputs, training=training, mask=mask)
+        head.output = head.activation(head.logits, training=training)
+        return head.output
+
+    def compile(self, optimizer: Any = "rmsprop", loss: Any = None, **kwargs: Any) -> None:
+        head = self._head()
+        name = losses.builtin_name(loss)
+        if name and "categorical" in name and self.output_shape[-1] == 1:
+            raise InputError(
+                f"{name} needs an output_dim of at least 2; with one output use "
+                "loss='binary_crossentropy' (output_act='sigmoid') or loss='mse'"
+            )
+        stable = losses.on_logits(loss, head.activation)
+        super().compile(optimizer, stable or loss, **kwargs)
+        head.loss_name, head.loss_takes_logits = name, stable is not None
+        # What is shown and saved must be right for a plain Keras model too.
+        self.loss = loss
+        self._compile_config.config["loss"] = loss
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)
+
+    def loss_name(self) -> str | None:
+        """The name of the Keras loss in use, or None for the user's own."""
+        return self._head().loss_name
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Tensor = None,
+        y_pred: Tensor = None,
+        sample_weight: Tensor = None,
+        training: bool = True,
+    ) -> Tensor:
+        head = self._head()
+        if head.loss_takes_logits:
+            y_pred = head.logits if y_pred is head.output else self._logits_of(y_pred)
+        return super().compute_loss(x, self._conformed(y), y_pred, sample_weight, training)
+
+    def compute_metrics(self, x: Any, y: Tensor, y_pred: Tensor, sample_weight: Any = None) -> Any:
+        return super().compute_metrics(x, self._conformed(y), y_pred, sample_weight)
+
+    def _logits_of(self, probabilities: Tensor) -> Tensor:
+        epsilon = keras.config.epsilon()
+        clipped = ops.clip(probabilities, epsilon, 1 - epsilon)
+        if losses.squashing(self._head().activation) == "softmax":
+            return ops.log(clipped)
+        return ops.log(clipped) - ops.log1p(-clipped)
+
+    def _conformed(self, labels: Tensor) -> Tensor:
+        """Labels in the shape that the loss and the metrics expect."""
+        name, outputs = self.loss_name(), self.output_shape[-1]
+        if name is None or not losses.are_class_numbers(name, labels.shape, outputs):
+            return labels
+        if name.startswith("sparse"):
+            return labels
+        one_hot = ops.equal(ops.reshape(labels, (-1, 1)), ops.arange(outputs))
+        # A number that is no class makes the loss NaN, which stops the fit, rather than 0.
+        return ops.cast(one_hot, "float32") / ops.sum(one_hot, axis=-1, keepdims=True)
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> layers.Layer:
+        if name is None or index is not None:
+            return super().get_layer(name, index)
+        by_name = {layer.name: layer for layer in flat_layers(self)}
+        if name not in by_name:
+            raise unknown_name("layer", name, by_name)
+        return by_name[name]
+
+    def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:
+        """Write the model and its optimizer's state in the `.keras` format, whatever the suffix."""
+        if self.compiled and self.optimizer and not self.optimizer.built:
+            self.optimizer.build(self.trainable_variables)  # loading expects its variables
+        storage.save_model(self, filepath, overwrite, **kwargs)
+
+    def save_weights(self, filepath: PathLike, overwrite: bool = True) -> None:
+        storage.save_weights(self, filepath, overwrite)
+
+    def load_weights(self, filepath: PathLike) -> None:
+        """Take the weights from a model file or a weight file, of hepnets or of EnergyFlow."""
+        storage.load_weights(self, filepath)

@@ -1,0 +1,226 @@
+"""What the neural architectures share."""
+
+import tempfile
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import keras
+import numpy as np
+from keras.layers import Dense, InputLayer, Layer
+
+import hepnets
+from hepnets.archs import losses, monitoring, structure
+from hepnets.archs.archbase import ArchBase
+from hepnets.archs.feeds import Feed
+from hepnets.archs.fitting import FitPlan, keras_arguments
+from hepnets.archs.monitoring import SavedState
+from hepnets.archs.network import Network
+from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
+from hepnets.archs.sources import ArrayBatches, Checker, is_stream
+from hepnets.errors import InputError
+from hepnets.files import PathLike
+from hepnets.layers.activations import activation_layer
+from hepnets.training.inference import CompiledModel
+
+
+class NNBase(ArchBase):
+    """A neural architecture: a Keras model, with checked input, checkpoints and fast prediction."""
+
+    options_class: ClassVar[type[NetworkOptions]]
+    model: Network
+
+    @abstractmethod
+    def _build(self) -> Network:
+        """The model that `self.options` describes."""
+
+    @staticmethod
+    @abstractmethod
+    def _describe(model: Network, hidden: Sequence[structure.Block]) -> dict[str, Any]:
+        """The inverse of `_build`, given the blocks that come before the output layer."""
+
+    @abstractmethod
+    def _feed(self, inputs: list[Any]) -> Feed:
+        """Check one array for each input of the model."""
+
+    def _construct(self, given: list[Mapping[str, Any]]) -> None:
+        self.options = self.options_class.parse(given)
+        self._adopt(self._build())
+        if self.options.compile:
+            self.model.compile(**self.options.compile_opts)
+        if self.options.summary:
+            self.model.summary()
+
+    @classmethod
+    def around(cls, model: Network, **options: Any) -> Self:
+        """The architecture of a model that exists, such as one read from a file."""
+        *hidden, last = structure.blocks([step.layer for step in structure.trunk(model)])
+        found = {"output_dim": last.core.units, "output_act": last.activation}
+        if model.compiled:
+            found |= {"loss": model.loss, "metrics": model.get_compile_config()["metrics"]}
+        self = cls.__new__(cls)
+        self.options = cls.options_class.parse([cls._describe(model, hidden), found, options])
+        self._adopt(model)
+        return self
+
+    def _adopt(self, model: Network) -> None:
+        self._saved: SavedState | None = None
+        self._compiled = {False: CompiledModel(model), True: CompiledModel(model.logit_model())}
+        self.model = model
+
+    def _output_layers(self) -> list[Layer]:
+        activation = activation_layer(self.options.output_act)
+        if self.options.output_dim == 1 and losses.squashing(activation) == "softmax":
+            raise InputError(
+                "a softmax over output_dim=1 is always 1; use output_act='sigmoid' with "
+                "loss='binary_crossentropy', or output_act='linear' with loss='mse'"
+            )
+        return [Dense(self.options.output_dim, name=self.options.name("output")), activation]
+
+    def _checked(self, x: Any) -> Feed:
+        names = [tensor.name for tensor in self.model.inputs]
+        if isinstance(x, Mapping):
+            if set(x) != set(names):
+                raise InputError(f"x has the keys {list(x)}; expected {names}")
+            return self._feed([x[name] for name in names])
+        is_list = isinstance(x, list | tuple) and len(x) == len(names)
+        if len(names) == 1:
+            is_wrapped = is_list and getattr(x[0], "ndim", 0) == len(self.model.inputs[0].shape)
+            return self._feed(list(x) if is_wrapped else [x])
+        if not is_list:
+            raise InputError(f"x must be a list of {len(names)} inputs: {', '.join(names)}")
+        return self._feed(list(x))
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """Train. Takes the arguments of `keras.Model.fit`, and returns its history."""
+        self._require_compiled()
+        plan = FitPlan.of(keras_arguments(self.model.fit, args, kwargs), self._checked, self.model)
+        checkpoint = monitoring.make_checkpoint(self.options, plan.validating, self._remember)
+        callbacks = monitoring.all_callbacks(
+            self.options,
+            as_list(plan.arguments.pop("callbacks", None) or []),
+            checkpoint,
+            plan.validating,
+            plan.arguments.get("verbose", "auto"),
+        )
+        saved = self._saved
+        if checkpoint and checkpoint.save_best_only and saved and saved.is_at(checkpoint.filepath):
+            on_validation = checkpoint.monitor.startswith("val_")
+            checkpoint.must_beat(saved, lambda: plan.score(self.model, on_validation), self.model)
+        history = self.model.fit(**plan.arguments, callbacks=callbacks)
+        if self.options.filepath is not None and not checkpoint and history.epoch:
+            last = {name: values[-1] for name, values in history.history.items()}
+            path = str(self.options.filepath).format(epoch=history.epoch[-1] + 1, **last)
+            (self.save_weights if self.options.save_weights_only else self.save)(path)
+        return history
+
+    def evaluate(self, *args: Any, **kwargs: Any) -> Any:
+        """The loss and metrics. Takes the arguments of `keras.Model.evaluate`."""
+        self._require_compiled()
+        given = keras_arguments(self.model.evaluate, args, kwargs)
+        checker = Checker(self._checked, self.model)
+        if is_stream(given.get("x")):
+            return self.model.evaluate(checker.stream(given.pop("x")), **given)
+        data = checker.arrays(*(given.pop(name, None) for name in ("x", "y", "sample_weight")))
+        batches = ArrayBatches(data, given.pop("batch_size", None) or data.feed.batch_size)
+        return self.model.evaluate(batches, **given)
+
+    def predict(self, X_test: Any, *args: Any, logits: bool = False, **kwargs: Any) -> np.ndarray:
+        """The output for each row, or with `logits` what enters the last activation.
+
+        Takes the arguments of `keras.Model.predict`. Arrays are predicted without a progress bar.
+        """
+        given = keras_arguments(self.model.predict, (X_test, *args), kwargs)
+        model = self.model.logit_model() if logits else self.model
+        if is_stream(X_test):
+            return model.predict(**given)
+        feed = self._checked(X_test)
+        if given.get("callbacks") or given.get("steps"):
+            return model.predict(**{**given, "x": feed.batch(slice(None))})
+        batch_size = given.get("batch_size") or feed.batch_size
+        if batch_size < 1:
+            raise InputError(f"batch_size must be positive, not {batch_size}")
+        return self._compiled[bool(logits)].predict(feed.count, feed.batch, batch_size)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """Compile the model. Whatever is not given is as the hyperparameters say."""
+        given = keras_arguments(keras.Model().compile, args, kwargs)
+        self.model.compile(**{**self.options.compile_opts, **given})
+
+    def summary(self, *args: Any, **kwargs: Any) -> None:
+        self.model.summary(*args, **kwargs)
+
+    def save(self, filepath: PathLike, *args: Any, **kwargs: Any) -> None:
+        """Write the model to one file of any name, for `hepnets.load_model`."""
+        self.model.save(filepath, *args, **kwargs)
+        self.remember_file(filepath)
+
+    def save_weights(self, filepath: PathLike, *args: Any, **kwargs: Any) -> None:
+        self.model.save_weights(filepath, *args, **kwargs)
+        self.remember_file(filepath)
+
+    def load_weights(self, filepath: PathLike) -> None:
+        """Take the weights from a model file or a weight file, of hepnets or of EnergyFlow."""
+        self.model.load_weights(filepath)
+        self.remember_file(filepath)
+
+    def remember_file(self, filepath: PathLike) -> None:
+        """Note that a file holds the present weights, which a checkpoint there must then beat."""
+        self._remember(SavedState({Path(filepath).resolve()}, self.model.get_weights(), {}))
+
+    def _remember(self, state: SavedState) -> None:
+        # A copy saved elsewhere must not make the model forget its checkpoint.
+        own = self.options.filepath
+        if own is None or Path(own).resolve() in state.paths or self._saved is None:
+            self._saved = state
+
+    def _require_compiled(self) -> None:
+        if not self.model.compiled:
+            raise InputError("the model is not compiled; call compile() first")
+
+    @property
+    def layers(self) -> list[Layer]:
+        """The layers under EnergyFlow's names and in its order."""
+        return [ly for ly in structure.flat_layers(self.model) if not isinstance(ly, InputLayer)]
+
+    @property
+    def optimizer(self) -> Any:
+        return self.model.optimizer if self.model.compiled else self.options.optimizer
+
+    @property
+    def loss(self) -> Any:
+        return self.model.loss if self.model.compiled else self.options.loss
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in CALLBACK_OPTIONS:
+            setattr(self.options, name, value)
+        elif name in ("trainable", "stop_training"):
+            setattr(self.model, name, value)
+        elif name in (option.name for option in fields(self.options_class)):
+            raise AttributeError(f"{name} is fixed when the model is built")
+        else:
+            super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple:
+        with tempfile.TemporaryDirectory() as folder:
+            self.model.save(Path(folder) / "model")
+            saved = (Path(folder) / "model").read_bytes()
+        settings = {name: getattr(self.options, name) for name in CALLBACK_OPTIONS}
+        return _restore, (type(self), saved, self._own_objects(), settings), {"_saved": self._saved}
+
+    def _own_objects(self) -> dict[str, Any]:
+        """The user's functions and classes in this model, which a file only names."""
+        compiled_with = [self.loss, self.optimizer, self.options.compile_opts]
+        parts = keras.tree.flatten([*compiled_with, *self.layers])
+        parts += [getattr(layer, "activation", None) for layer in self.layers]
+        named = [part if hasattr(part, "__name__") else type(part) for part in parts]
+        ours = ("builtins", "keras", "hepnets")
+        return {part.__name__: part for part in named if part.__module__.split(".")[0] not in ours}
+
+
+def _restore(cls: type[NNBase], saved: bytes, own: dict[str, Any], settings: dict) -> NNBase:
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "model").write_bytes(saved)
+        return cls.around(hepnets.load_model(Path(folder) / "model", own).model, **settings)

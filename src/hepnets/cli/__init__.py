@@ -1,0 +1,33 @@
+"""The command line. Commands import the library when they run, so that `--help` is instant."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+
+import typer
+
+from hepnets.cli import common, jets, muons
+from hepnets.errors import InputError
+
+app = common.app
+app.add_typer(jets.app, name="jets")
+app.add_typer(muons.app, name="muons")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command. A user's mistake ends in one line on standard error."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            sys.exit(app(arguments, prog_name="hepnets", standalone_mode=False))
+    except typer.TyperException as error:
+        message = error.format_message()  # type: ignore[attr-defined]
+        _say(message if message.startswith("Usage:") else f"error: {message}")
+        sys.exit(2)
+    except (InputError, OSError) as error:
+        _say(f"error: {' '.join(str(error).splitlines())}")
+        sys.exit(1)
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr)

@@ -1,0 +1,108 @@
+"""Options that several commands take."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from hepnets.errors import InputError
+
+Files = Annotated[
+    list[Path] | None, Argument(metavar="FILES...", help="Data files, read in order.")
+]
+RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `train`.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Models = Annotated[
+    list[str] | None,
+    Option(
+        metavar="A,B,...",
+        help="Model names, or `all` (the default). A name may carry settings: NAME:epochs=5:seed=1.",
+    ),
+]
+
+
+def given(group: Any) -> dict[str, Any]:
+    """The options of a group that the user set."""
+    return {name: value for name, value in asdict(group).items() if value is not None}
+
+
+def model_names(models: list[str] | None) -> list[str]:
+    return [name.strip() for text in models or ["all"] for name in text.split(",") if name.strip()]
+
+
+@dataclass
+class Training:
+    epochs: Annotated[int | None, Option(help="By default each model has its own number.")] = None
+    batch_size: Annotated[int | None, Option(help="By default each model has its own.")] = None
+    max_minutes: Annotated[
+        float | None, Option(help="Stop a network's training after this long.")
+    ] = None
+    seed: Seed = 0
+    validation_fraction: Annotated[float, Option(help="Rows that choose the best epoch.")] = 0.1
+    test_fraction: Annotated[float, Option(help="Rows held out for the figures.")] = 0.1
+    test: Annotated[
+        list[Path] | None, Option(help="Test on this file instead of held-out rows; repeatable.")
+    ] = None
+    split_seed: Annotated[int, Option(min=0, help="Divides the rows; --seed does not.")] = 0
+    quiet: Annotated[bool, Option("--quiet", help="Show no progress bar.")] = False
+    overwrite: Overwrite = False
+
+    def arguments(self) -> dict[str, Any]:
+        """For `workflows.train` and `workflows.compare`."""
+        from hepnets.workflows import Division, TrainingOptions
+
+        budget = (self.epochs, self.batch_size, self.max_minutes)
+        fractions = (self.validation_fraction, self.test_fraction)
+        return {
+            "options": TrainingOptions(*budget, self.seed, progress=not self.quiet),
+            "division": Division(*fractions, self.test or (), self.split_seed),
+            "overwrite": self.overwrite,
+        }
+
+
+@dataclass
+class JetReading:
+    mapping: Annotated[
+        Path | None, Option(help="Jets: a TOML file for a layout that is not recognised.")
+    ] = None
+    classes: Annotated[
+        list[str] | None,
+        Option("--class", metavar="NAME=GLOB", help="Jets: files of one class; repeatable."),
+    ] = None
+    label: Annotated[str | None, Option(metavar="COLUMN", help="Jets: the class label.")] = None
+    target: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Jets: regress this instead; repeatable.")
+    ] = None
+    weight: Annotated[str | None, Option(metavar="COLUMN", help="Jets: the event weight.")] = None
+    split_by: Annotated[
+        str | None, Option(metavar="COLUMN", help="Jets: equal values stay in one split.")
+    ] = None
+    features: Annotated[
+        str | None, Option(metavar="A,B,...", help="Jets: read only these extra features.")
+    ] = None
+    collection: Annotated[str | None, Option(help="Jets in PFNano: FatJet (default) or Jet.")] = (
+        None
+    )
+    max_particles: Annotated[
+        int | None, Option(metavar="N", help="Jets: keep only the N hardest particles.")
+    ] = None
+
+    def options(self) -> dict[str, Any]:
+        """For `hepnets.jets.read`."""
+        options = given(self)
+        if self.mapping:
+            options["mapping"] = str(self.mapping)
+        if self.features is not None:
+            options["features"] = [name for name in self.features.split(",") if name]
+        if self.classes:
+            options["classes"] = {}
+            for text in self.classes:
+                name, _, pattern = text.partition("=")
+                if not (name and pattern):
+                    raise InputError(
+                        f"--class {text} should read NAME=FILE, as in top='top_*.root'"
+                    )
+                options["classes"].setdefault(name, []).append(pattern)
+        return options

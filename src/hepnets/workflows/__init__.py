@@ -1,0 +1,24 @@
+"""What the commands do, as functions. Each is written once, for jets and muons alike."""
+
+from hepnets.training.protocols import TrainingOptions
+from hepnets.workflows.comparison import compare
+from hepnets.workflows.demonstration import demo
+from hepnets.workflows.evaluation import evaluate
+from hepnets.workflows.inspection import inspect
+from hepnets.workflows.prediction import predict
+from hepnets.workflows.run import Run, open_run
+from hepnets.workflows.samples import Division
+from hepnets.workflows.training import train
+
+__all__ = [
+    "Division",
+    "Run",
+    "TrainingOptions",
+    "compare",
+    "demo",
+    "evaluate",
+    "inspect",
+    "open_run",
+    "predict",
+    "train",
+]

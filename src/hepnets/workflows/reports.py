@@ -1,0 +1,106 @@
+"""`metrics.json` and `report.html`, for one model or a comparison."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from hepnets.files import Json, write_json
+from hepnets.reporting.content import Plot, Section, Table
+from hepnets.training.protocols import Outcome, Task
+from hepnets.workflows.run import METRICS, REPORT, Run, headline
+
+_COSTS = {
+    "parameters": "parameters",
+    "training_seconds": "training (s)",
+    "latency_microseconds": "one row (µs)",
+    "rows_per_second": "rows/s",
+}
+
+
+def write_results(
+    folder: Path,
+    runs: Mapping[str, Run],
+    outcomes: Mapping[str, Outcome],
+    data: Any,
+    files: list[Json],
+    comparing: bool = False,
+) -> Table:
+    """Write both files and return the main figures. No `files` means the runs' own test split."""
+    from hepnets.reporting.page import write_page  # Matplotlib is slow to import
+    from hepnets.reporting.style import plot_style
+
+    label, first = next(iter(runs.items()))
+    metrics = {name: outcome.metrics for name, outcome in outcomes.items()}
+    write_json(folder / METRICS, metrics if comparing else metrics[label])
+    summary = (
+        _side_by_side(first.task, metrics) if comparing else headline(first.task, metrics[label])
+    )
+    source = "the test split" if not files else ", ".join(map(_file_name, files))
+    with plot_style():
+        sections = [
+            Section(
+                "Results", [summary], f"Measured on {len(data):,} {first.task.name}: {source}."
+            ),
+            *first.task.sections(data, outcomes),
+            Section("Training", [*_learning_curves(runs), *_provenance(runs)]),
+        ]
+        title = f"{first.task.name.capitalize()}: {'comparison' if comparing else label}"
+        write_page(folder / REPORT, title, sections)
+    return summary
+
+
+def _side_by_side(task: Task, metrics: Mapping[str, Json]) -> Table:
+    figures = {
+        label: task.headline(own) | {name: f"{own['cost'][key]:,}" for key, name in _COSTS.items()}
+        for label, own in metrics.items()
+    }
+    quality = dict.fromkeys(n for row in figures.values() for n in row if n not in _COSTS.values())
+    names = [*quality, *_COSTS.values()]
+    rows = [[label, *(row.get(name, "") for name in names)] for label, row in figures.items()]
+    return Table("", ["model", *names], rows)
+
+
+def _file_name(file: Json) -> str:
+    return file["file"] + (" (used in training)" if file.get("used_in_training") else "")
+
+
+def _learning_curves(runs: Mapping[str, Run]) -> list[Plot]:
+    from hepnets.reporting.style import literal, new_plot
+
+    plots = []
+    for label, run in runs.items():
+        history = run.record["history"]
+        if "loss" not in history:
+            continue
+        figure, axes = new_plot("epoch", "loss")
+        for key, name in (("loss", "training"), ("val_loss", "validation")):
+            values = history.get(key, [])
+            axes.plot(range(1, len(values) + 1), values, marker="o", label=name)
+        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        axes.legend(title=literal(label))
+        plots.append(Plot(figure, f"{label}: the epoch of lowest validation loss is the one kept."))
+    return plots
+
+
+def _provenance(runs: Mapping[str, Run]) -> list[Table]:
+    def listed(values: Json) -> str:
+        return ", ".join(f"{name} {value}" for name, value in values.items() if value is not None)
+
+    records = {label: run.record for label, run in runs.items()}
+    first = next(iter(records.values()))
+    models = [
+        [
+            label,
+            f"{record['parameters']:,}",
+            f"{record['training_seconds']:,}",
+            listed({**record["settings"], **record["options"], "seed": record["seed"]}),
+        ]
+        for label, record in records.items()
+    ]
+    files = [[file["file"], f"{file['rows']:,}", file["sha256"][:16]] for file in first["data"]]
+    facts = [["rows", listed(first["split"]["rows"])], ["versions", listed(first["versions"])]]
+    return [
+        Table("Models", ["model", "parameters", "training (s)", "settings"], models),
+        Table("Training files", ["file", "rows", "SHA-256"], files),
+        Table("", [], facts),
+    ]

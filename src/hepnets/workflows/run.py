@@ -1,0 +1,123 @@
+"""The run folder: a trained model and the record of how it was made."""
+
+import os
+import platform
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import hepnets
+from hepnets.errors import InputError
+from hepnets.files import Json, PathLike, check_output, read_json, reading, write_json
+from hepnets.reporting.content import Table
+from hepnets.training.protocols import Columns, Outcome, Predictor, Task
+from hepnets.workflows.tasks import find_task
+
+FORMAT_VERSION = 1
+RECORD, MODEL, METRICS, REPORT = "run.json", "model", "metrics.json", "report.html"
+
+Files = PathLike | Sequence[PathLike]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    record: Json  # the content of run.json
+    task: Task
+    predictor: Predictor
+
+    @property
+    def metrics(self) -> Json:
+        """The figures on the run's own test set."""
+        return read_json(self.folder / METRICS)
+
+    @property
+    def headline(self) -> Table:
+        """The main ones of those figures."""
+        return headline(self.task, self.metrics)
+
+    def read(self, files: Files, labelled: bool = False, reading: Json | None = None) -> Any:
+        """Read files in the way that the training files were read, but for `reading`."""
+        return self.task.read(
+            as_paths(files),
+            labelled=labelled,
+            reading=reading or {},
+            trained_with=self.record["reading"],
+        )
+
+    def predict(self, data: Any) -> Columns:
+        """Named columns with one value for each of the `Jets` or `Tracks`, in order."""
+        return self.predictor.predict(data)
+
+    def judge(self, data: Any, columns: Columns | None = None) -> Outcome:
+        """Predictions (unless they are given) and metrics for labelled data."""
+        columns, calibration = columns or self.predict(data), self.record["calibration"]
+        metrics = self.task.judge(data, columns, calibration)
+        return Outcome(self.predictor, calibration, columns, metrics)
+
+
+def headline(task: Task, metrics: Json) -> Table:
+    return Table("", [], list(task.headline(metrics).items()))
+
+
+def open_run(folder: PathLike) -> Run:
+    """Load a run. Nothing in the folder is executed."""
+    folder = Path(folder)
+    if not (folder / RECORD).is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {RECORD}")
+    record = read_json(folder / RECORD)
+    with reading(folder / RECORD, "the record of a whole run"):
+        if record["format_version"] > FORMAT_VERSION:
+            maker = record["versions"]["hepnets"]
+            raise InputError(f"{folder} was made by hepnets {maker}; upgrade to open it")
+        task = find_task(record["task"])
+        return Run(folder, record, task, task.load(record["predictor"], folder / MODEL))
+
+
+def check_run_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder in which saving a run would destroy something unasked."""
+    if (folder / RECORD).exists() and not overwrite:
+        raise InputError(
+            f"{folder} holds a run; choose another folder, or replace it (--overwrite)"
+        )
+    if os.path.lexists(folder / MODEL) and not (folder / RECORD).exists():
+        raise InputError(f"{folder / MODEL} is in the way, and is not part of a run")
+    for name in (METRICS, REPORT):
+        check_output(folder / name, overwrite)
+
+
+def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json, overwrite: bool) -> Run:
+    """Write the model and its record in full, and only then replace any run that is there."""
+    libraries = ("keras", "jax", "numpy")
+    record = {
+        "format_version": FORMAT_VERSION,
+        "task": task.name,
+        "predictor": predictor.kind,
+        **facts,
+        "versions": {
+            "hepnets": hepnets.__version__,
+            "python": platform.python_version(),
+            **{name: version(name) for name in libraries},
+        },
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
+        scratch = Path(name)
+        (scratch / MODEL).mkdir()
+        predictor.save(scratch / MODEL)
+        write_json(scratch / RECORD, record)
+        check_run_folder(folder, overwrite)  # another job may have finished meanwhile
+        # The record goes first and comes last, so that it never describes another model.
+        for entry in (RECORD, MODEL, METRICS, REPORT):
+            if (folder / entry).exists():
+                (folder / entry).rename(scratch / f"old-{entry}")
+        for entry in (MODEL, RECORD):
+            (scratch / entry).rename(folder / entry)
+    return Run(folder, read_json(folder / RECORD), task, predictor)
+
+
+def as_paths(files: Files) -> list[PathLike]:
+    return [files] if isinstance(files, str | os.PathLike) else list(files)
