@@ -69,23 +69,33 @@ def faults(block: Block, labelled: bool) -> Iterator[Fault]:
         rows = np.flatnonzero(~good[:, column])
         yield Fault(VARIABLE_NAMES[column], rows, _problem(column, variables[rows[0], column]))
     if labelled and block.parameters is not None:
-        q_over_pt = block.parameters[:, 0]
-        size = np.abs(q_over_pt)
-        rows = np.flatnonzero(~((size >= np.finfo(np.float32).tiny) & (size <= MAX_Q_OVER_PT)))
-        if len(rows):
-            expected = f"expected a non-zero value within ±{MAX_Q_OVER_PT:g} per GeV"
-            yield Fault(TRUTH_NAMES[0], rows, f"is {_shown(q_over_pt[rows[0]])}; {expected}")
+        yield from _truth_faults(block.parameters)
+
+
+def _truth_faults(parameters: np.ndarray) -> Iterator[Fault]:
+    """Only q/pT must have a value."""
+    bad = np.isinf(parameters)
+    size = np.abs(parameters[:, 0])
+    bad[:, 0] = ~((size >= np.finfo(np.float32).tiny) & (size <= MAX_Q_OVER_PT))
+    for column in np.flatnonzero(bad.any(axis=0)).tolist():
+        rows = np.flatnonzero(bad[:, column])
+        problem = f"is {_shown(parameters[rows[0], column])}"
+        if column == 0:
+            problem += f"; expected a non-zero value within ±{MAX_Q_OVER_PT:g} per GeV"
+        yield Fault(TRUTH_NAMES[column], rows, problem)
 
 
 def _shown(value: float) -> str:
-    return "empty or not a number" if np.isnan(value) else f"{value:g}"
+    if np.isnan(value):
+        return "empty or NaN"
+    return "not a finite number" if np.isinf(value) else f"{value:g}"
 
 
 def _problem(column: int, value: float) -> str:
     field, slot = divmod(column, len(SLOTS))
     if field == MASK:
         return f"is {_shown(value)}; expected 0 (a hit) or 1 (none)"
-    if np.isnan(value):
+    if not np.isfinite(value):
         return f"is {_shown(value)}" + (f", though Mask_{slot} marks a hit" if field < MASK else "")
     problem = f"is {value:g}; expected {_LOWEST[column]:g} to {_HIGHEST[column]:g}"
     if field == PHI:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hepnets.files import Json
 from hepnets.muons.judging import study, trigger
-from hepnets.muons.judging.bootstrap import Bootstrap, estimate, ratio, with_errors
+from hepnets.training.bootstrap import Bootstrap, estimate, ratio, with_errors
 
 DEPLOYED_MODEL = "bdt"
 RATE_RATIO = f"rate_{trigger.MAIN_THRESHOLD_GEV}_ratio"

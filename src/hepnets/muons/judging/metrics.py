@@ -11,14 +11,14 @@ from hepnets.muons.judging.binned import (
     binned_residuals,
     fraction,
 )
-from hepnets.muons.judging.bootstrap import Bootstrap, estimate
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
+from hepnets.training.bootstrap import Bootstrap, estimate
 from hepnets.training.protocols import Columns
 
 PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
 ETA_EDGES = np.arange(12, 26) / 10
 TURN_ON_EDGES_GEV = np.array([*range(16), *range(16, 40, 2), *range(40, 60, 5), 60, 70, 80, 100])
-TURN_ON_THRESHOLDS_GEV = (10, trigger.MAIN_THRESHOLD_GEV, 35)
+TURN_ON_THRESHOLDS_GEV = (5, 10, trigger.MAIN_THRESHOLD_GEV, 35)
 
 
 def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
@@ -74,7 +74,8 @@ def _entry(curves: Json, name: str, place: int, key: str) -> Json:
 
 def _curve(name: str, sample_then_replicas: np.ndarray) -> Json:
     points = [estimate(column) for column in sample_then_replicas.T]
-    return {name: [p.value for p in points], f"{name}_error": [p.error for p in points]}
+    errors = [round(point.error, 12) for point in points]  # replicas of one track differ by 1e-16
+    return {name: [point.value for point in points], f"{name}_error": errors}
 
 
 def _study_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, bootstrap: Bootstrap) -> Json:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from hepnets.files import Json
+from hepnets.muons.judging.binned import MIN_TRACKS_FOR_QUANTILES
 from hepnets.muons.judging.contrast import RATE_RATIO
 from hepnets.muons.judging.metrics import TURN_ON_THRESHOLDS_GEV
 from hepnets.muons.judging.trigger import EFFICIENCY_PERCENT, MAIN_THRESHOLD_GEV
@@ -37,23 +38,36 @@ def study_curve(models: Models, name: str) -> Figure:
         band = (value - error, value + error)
         axes.fill_between(thresholds, *band, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.set_xlim(0, 99)
+    if name == "mae":
+        _logarithmic(axes, "y")
     return _with_legend(figure, axes)
 
 
-def turn_on(models: Models) -> Figure:
-    """The main threshold of several models, or several thresholds of one."""
-    figure, axes = new_plot("True pT (GeV)", "Efficiency")
+def turn_on_thresholds(models: Models) -> tuple[int, ...]:
+    """Several thresholds of one model, or the main threshold of several models."""
+    return TURN_ON_THRESHOLDS_GEV if len(models) == 1 else (MAIN_THRESHOLD_GEV,)
+
+
+def turn_on(models: Models, logarithmic: bool = False) -> Figure:
+    cut = "" if len(models) == 1 else f" of the {MAIN_THRESHOLD_GEV} GeV trigger"
+    figure, axes = new_plot("True pT (GeV)", f"Efficiency{cut}")
     curves = {
         f"{model}, {threshold} GeV" if len(models) == 1 else model: (metrics["turn_on"], threshold)
         for model, metrics in models.items()
-        for threshold in (TURN_ON_THRESHOLDS_GEV if len(models) == 1 else [MAIN_THRESHOLD_GEV])
+        for threshold in turn_on_thresholds(models)
     }
     for index, (label, (bins, threshold)) in enumerate(curves.items()):
         if (name := f"efficiency_{threshold}") in bins:
-            axes.errorbar(_centres(bins), *_values(bins, name), marker="o", **_style(index, label))
+            value, error = _values(bins, name)
+            if logarithmic:
+                value[value == 0] = np.nan
+            axes.errorbar(_centres(bins), value, error, marker="o", **_style(index, label))
             _guide(axes, x=threshold)
     _guide(axes, y=EFFICIENCY_PERCENT / 100)
-    axes.set(xlim=(0, 70), ylim=(0, 1.05))
+    if logarithmic:
+        axes.set(xlim=(0, 40), yscale="log")
+    else:
+        axes.set(xlim=(0, 70), ylim=(0, 1.05))
     return _with_legend(figure, axes)
 
 
@@ -97,7 +111,9 @@ def binned(models: Models, group: str, name: str) -> Figure:
 
 def by_combination(models: Models, name: str) -> Figure:
     figure, axes = new_plot(_LABELS[name], "")
-    stations = next(iter(models.values()))["by_combination"]["stations"][:_COMBINATIONS_SHOWN]
+    bins = next(iter(models.values()))["by_combination"]
+    filled = sum(tracks >= MIN_TRACKS_FOR_QUANTILES for tracks in bins["tracks"])
+    stations = bins["stations"][: min(filled, _COMBINATIONS_SHOWN)]
     offsets = np.linspace(-0.4, 0.4, len(models) + 2)[1:-1]
     for index, (model, metrics) in enumerate(models.items()):
         value, error = _values(metrics["by_combination"], name)[:, : len(stations)]
@@ -115,9 +131,9 @@ def _values(figures: Json, name: str) -> np.ndarray:
 
 
 def _centres(bins: Json) -> np.ndarray:
-    """The geometric mean of each bin's edges: nearer its typical track on a falling spectrum."""
+    """The harmonic mean of each bin's edges: its median, for a sample flat in 1/pT."""
     edges = np.array(bins["edges"], float)
-    return np.sqrt(edges[:-1] * edges[1:])
+    return 2 * edges[:-1] * edges[1:] / (edges[:-1] + edges[1:])
 
 
 def _style(index: int, label: str) -> Json:

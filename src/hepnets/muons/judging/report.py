@@ -57,11 +57,15 @@ def _comparison(models: Models) -> Section | None:
 
 def _trigger(models: Models) -> Section:
     items: list[Plot | Table] = []
-    if _any_value(models, "working_points", "rate"):
+    if any(
+        _any_value(models, "turn_on", f"efficiency_{pt}") for pt in plots.turn_on_thresholds(models)
+    ):
         items += [
             Plot(plots.turn_on(models), "Turn-on curves. A steeper one lets less rate through."),
-            Plot(plots.rate_curve(models), "The rate at each threshold's cut."),
+            Plot(plots.turn_on(models, logarithmic=True), "Their tails, which make the rate."),
         ]
+    if _any_value(models, "working_points", "rate"):
+        items.append(Plot(plots.rate_curve(models), "The rate at each threshold's cut."))
     if len(models) == 1:
         items.append(summary.working_points_table(*models.values()))
     else:
@@ -89,7 +93,11 @@ def _study(models: Models) -> Section:
         for name, title, scale in (("mae", "MAE", 1), ("f1", "F1", 1), ("accuracy", "% right", 100))
         for pt in QUOTED_GEV
     }
-    curves = [Plot(plots.study_curve(models, name), text) for name, text in captions.items()]
+    curves = [
+        Plot(plots.study_curve(models, name), text)
+        for name, text in captions.items()
+        if _any_value(models, "study_curves", name)
+    ]
     return Section("The study's curves", [*curves, summary.figures_table("", models, columns)])
 
 
@@ -113,8 +121,7 @@ def _resolution(models: Models) -> Section | None:
 def _charge_and_interval(models: Models) -> Section | None:
     captions = {
         "wrong_charge": "The charge is lost as tracks straighten.",
-        "coverage_68": "The interval is calibrated over the whole spectrum, not at each true pT: "
-        "it misses the hardest muons, which look like the far commoner softer ones.",
+        "coverage_68": "An interval that holds 68% of all tracks need not do so at each true pT.",
     }
     items: list[Plot | Table] = [
         Plot(plots.binned(models, "by_pt", name), caption)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from hepnets.files import Json
 from hepnets.muons.judging.contrast import RATE_RATIO
+from hepnets.muons.judging.trigger import MAIN_THRESHOLD_GEV, MIN_TRACKS_FOR_CUT
 from hepnets.reporting.content import Table, with_error
 
 
@@ -23,7 +24,7 @@ def headline(metrics: Json) -> dict[str, str]:
         title = f"22 GeV rate / {versus['model']}, equal efficiency"
         figures[title] = shown(versus, RATE_RATIO)
     else:
-        figures["22 GeV rate (‰)"] = shown(metrics, "rate_22", 1000)
+        figures["22 GeV rate (‰)"] = _missing_cut(metrics) or shown(metrics, "rate_22", 1000)
         figures["at efficiency (%)"] = shown(metrics, "efficiency_22", 100)
         for name, title in (
             ("wrong_charge", "wrong charge"),
@@ -34,6 +35,14 @@ def headline(metrics: Json) -> dict[str, str]:
     if metrics["unpredicted"]:
         figures["no prediction"] = f"{metrics['unpredicted']:,} of {metrics['tracks']:,} tracks"
     return figures
+
+
+def _missing_cut(metrics: Json) -> str | None:
+    points = metrics["working_points"]
+    tracks = points["validation_tracks"][points["threshold_gev"].index(MAIN_THRESHOLD_GEV)]
+    if tracks < MIN_TRACKS_FOR_CUT:
+        return f"n/a ({tracks} validation tracks at the threshold, of {MIN_TRACKS_FOR_CUT} needed)"
+    return None
 
 
 def contrast_table(models: Mapping[str, Json], key: str) -> Table:

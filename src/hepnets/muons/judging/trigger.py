@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from hepnets.muons.judging.bootstrap import Bootstrap, ratio
 from hepnets.muons.judging.study import at_least
+from hepnets.training.bootstrap import Bootstrap, ratio
 
 THRESHOLDS_GEV = (4, 5, 7, 10, 12, 15, 18, 22, 26, 30, 35, 40, 50)
 MAIN_THRESHOLD_GEV = 22

@@ -1,0 +1,139 @@
+"""The cells of a CSV or Parquet file, a batch of rows at a time."""
+
+import csv
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from hepnets.errors import InputError
+from hepnets.files import PathLike
+from hepnets.muons.layout import BLOCK_TRACKS, FIELD_NAMES, check_size
+
+MAX_CSV_BYTES = 16 * 10**9
+MAX_COLUMNS = 1000
+_HEADER_SEARCH_BYTES = 65_536
+_CSV_BLOCK_BYTES = 2 * 2**20
+_HIT_COLUMN = re.compile(rf"({'|'.join(FIELD_NAMES)})[\W_]?\d", re.IGNORECASE)
+_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_NO_VALUE = r"(?i)^(|nan|n/?a|null|none)$"
+
+
+def is_parquet(path: PathLike) -> bool:
+    with Path(path).open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def column_names(path: PathLike) -> list[str]:
+    """As the file spells them. Raises unless they look like those of the study's table."""
+    if is_parquet(path):
+        with Path(path).open("rb") as file:
+            names = pyarrow.parquet.read_schema(file).names
+    else:
+        names, _, _ = _csv_header(path)
+    if not _is_header(" ".join(names)):
+        raise _not_tracks(path)
+    if len(names) > MAX_COLUMNS:
+        raise InputError(f"{path}: {len(names):,} columns; the limit is {MAX_COLUMNS:,}")
+    return names
+
+
+def batches(path: PathLike) -> Iterator[pa.RecordBatch]:
+    """Every row that has anything in it. The cells of a CSV file come as text."""
+    for batch in _parquet_batches(path) if is_parquet(path) else _csv_batches(path):
+        if all(column.null_count for column in batch.columns):
+            batch = batch.filter(reduce(pc.or_, map(pc.is_valid, batch.columns)))
+        if len(batch):
+            yield batch
+
+
+def numbers(cells: pa.Array) -> np.ndarray:
+    """float32, with NaN for a cell without a value and infinity for any other text."""
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return cells.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
+    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    # None of the table's quantities reaches 1,000, so a comma is a decimal one.
+    text = pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-")
+    other = pc.if_else(pc.match_substring_regex(text, _NO_VALUE), "nan", "inf")
+    text = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, other)
+    return text.cast(pa.float32()).to_numpy(zero_copy_only=False)
+
+
+def _is_header(line: str) -> bool:
+    return len(_HIT_COLUMN.findall(line)) >= len(FIELD_NAMES)
+
+
+def _not_tracks(path: PathLike) -> InputError:
+    return InputError(
+        f"{path}: not muon tracks; expected a raw .npz file, or a Parquet or UTF-8 CSV table "
+        "with columns such as Phi_0 and Theta_0"
+    )
+
+
+def _parquet_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
+    with Path(path).open("rb") as file, pyarrow.parquet.ParquetFile(file) as parquet:
+        check_size(path, parquet.metadata.num_rows)
+        yield from parquet.iter_batches(BLOCK_TRACKS)
+
+
+def _csv_header(path: PathLike) -> tuple[list[str], str, int]:
+    """The column names, their separator and the bytes to their end. A title may come first."""
+    with pa.input_stream(str(Path(path).resolve())) as stream:
+        lines = stream.read(_HEADER_SEARCH_BYTES).splitlines(keepends=True)
+    for number, line in enumerate(lines):
+        if _is_header(text := line.decode("utf-8-sig", errors="replace")):
+            separator = csv.Sniffer().sniff(text, delimiters=",;\t| ").delimiter
+            names = next(csv.reader([text], delimiter=separator))
+            return names, separator, sum(map(len, lines[: number + 1]))
+    raise _not_tracks(path)
+
+
+def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
+    if Path(path).stat().st_size > MAX_CSV_BYTES:
+        raise InputError(f"{path}: a CSV file may have at most {MAX_CSV_BYTES / 1e9:g} GB")
+    names, separator, header_bytes = _csv_header(path)
+    places = [str(place) for place in range(len(names))]  # the names may repeat
+    ragged = []
+
+    def on_ragged_row(row: pyarrow.csv.InvalidRow) -> str:
+        if not row.text.replace(separator, "").strip():
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    with pa.input_stream(str(Path(path).resolve())) as stream:
+        stream.read(header_bytes - 1)  # Arrow refuses a stream with nothing left in it
+        try:
+            for batch in pyarrow.csv.open_csv(
+                stream,
+                # On one thread, Arrow knows the number of a ragged row.
+                pyarrow.csv.ReadOptions(
+                    use_threads=False, block_size=_CSV_BLOCK_BYTES, column_names=places
+                ),
+                pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=on_ragged_row),
+                pyarrow.csv.ConvertOptions(
+                    check_utf8=False,
+                    column_types=dict.fromkeys(places, pa.string()),
+                    null_values=[""],
+                    strings_can_be_null=True,
+                ),
+            ):
+                for name, cells in zip(names, batch.columns, strict=True):
+                    if b"\n" in cells.buffers()[-1].to_pybytes():
+                        raise InputError(f"{path}: a quotation mark in {name!r} joins several rows")
+                yield batch
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise
+            row = ragged[0]
+            raise InputError(
+                f"{path}, row {row.number - 1}: {row.actual_columns} cell(s) under "
+                f"{row.expected_columns} column names, starting {row.text[:30]!r}"
+            ) from error
