@@ -41,11 +41,15 @@ def types_from_flags(
 ) -> np.ndarray:
     """The index into `PARTICLE_TYPES` from a charge and JetClass's five flags."""
     negative = (charge < 0).view(np.int8)
-    kinds = (PHOTON, NEUTRAL_HADRON, *(k + negative for k in (CHARGED_HADRON, ELECTRON, MUON)))
+    kinds: list[int | np.ndarray] = [
+        PHOTON,
+        NEUTRAL_HADRON,
+        *(k + negative for k in (CHARGED_HADRON, ELECTRON, MUON)),
+    ]
     flags = (photon, neutral_hadron, charged_hadron, electron, muon)
     types = np.full(len(charge), OTHER, np.int8)
     for kind, flag in zip(kinds, flags, strict=True):
-        types += (kind - types) * (flag != 0)  # several times quicker than assigning by mask
+        types += np.subtract(kind, types) * (flag != 0)  # quicker than assigning by mask
     return types
 
 

@@ -1,5 +1,8 @@
 import awkward as ak
+import h5py
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import uproot
 
@@ -73,6 +76,26 @@ def test_pandas_column_names_are_never_unpickled(sample):
     with pytest.raises(InputError, match="not a plain list"):
         read(sample.top(pickled_names=[Touch()]))
     assert not (sample.folder / "unpickled").exists()
+
+
+def test_booleans_as_pytables_stores_them(sample):
+    path = sample.top_fixed()
+    with h5py.File(path, "r+") as file:
+        bits, space = h5py.h5t.STD_B8LE, h5py.h5s.create_simple((6, 1))
+        block = h5py.h5d.create(file["df"].id, b"block1_values", bits, space)
+        block.write(space, space, (1 - sample.labels).astype("u1"), bits)
+        file["df/block1_values"].attrs["CLASS"] = np.bytes_("ARRAY")
+        file["df/block1_items"] = np.array(["is_qcd"], "S")
+        file["df"].attrs["nblocks"] = 2
+    assert read(path, label="is_qcd").labels.tolist() == (1 - sample.labels).tolist()
+
+
+def test_categorical_labels_as_pandas_stores_them(sample):
+    path = sample.top_parquet()
+    names = pa.DictionaryArray.from_arrays(sample.labels.astype("i1"), ["light", "top"])
+    pq.write_table(pq.read_table(path).append_column("name", names), path)
+    jets = read(path, label="name")
+    assert (jets.class_names, jets.labels.tolist()) == (("light", "top"), sample.labels.tolist())
 
 
 def test_pfnano_gives_each_jet_the_facts_of_its_event(sample):

@@ -52,10 +52,23 @@ def open_hdf5(path: str, tree: str | None) -> Iterator[Store]:
             # Whole stored chunks at a time, or a large one would be unpacked again and again.
             stored = max(dataset.chunks[0] if dataset.chunks else 1 for dataset in needed.values())
             for rows in row_blocks(path, lengths, unpacked_bytes(names), stored):
-                blocks = {name: dataset[rows] for name, dataset in needed.items()}
+                blocks = {name: _read(dataset, rows) for name, dataset in needed.items()}
                 yield {n: places[n].within(blocks[places[n].dataset.name]) for n in names}
 
         yield Store(path, "HDF5", places, preview, unpacked_bytes, chunks, tree)
+
+
+def _read(dataset: h5py.Dataset, rows: slice) -> np.ndarray:
+    stored, dtype = dataset.id.get_type(), dataset.dtype
+    if "CLASS" not in dataset.attrs or dtype.hasobject or dtype.itemsize != stored.get_size():
+        return dataset[rows]
+    # PyTables stores booleans as bit fields, which HDF5 will not convert: take the bytes as stored.
+    start, stop, _ = rows.indices(len(dataset))
+    shape = (stop - start, *dataset.shape[1:])
+    values, selection = np.empty(shape, dtype), dataset.id.get_space()
+    selection.select_hyperslab((start,) + (0,) * (dataset.ndim - 1), shape)
+    dataset.id.read(h5py.h5s.create_simple(shape), selection, values, stored)
+    return values
 
 
 def _members(group: h5py.Group, recursive: bool = False) -> dict[str, Any]:

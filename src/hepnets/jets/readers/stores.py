@@ -92,7 +92,7 @@ def open_parquet(path: str, tree: str | None) -> Iterator[Store]:
     import pyarrow.parquet as pq
 
     with pq.ParquetFile(path) as file:
-        empty = ak.from_arrow(file.schema_arrow.empty_table())
+        empty = ak.from_arrow(_without_categories(file.schema_arrow.empty_table()))
         fields = dict(_leaves(empty))
 
         def preview(name: str) -> Any:
@@ -105,13 +105,23 @@ def open_parquet(path: str, tree: str | None) -> Iterator[Store]:
             return sum(4 * p.num_values for p in parts if p.path_in_schema.split(".")[0] in wanted)
 
         def chunks(names: Sequence[str]) -> Iterator[Chunk]:
-            table = file.read(list(dict.fromkeys(fields[name][0] for name in names)))
+            table = _without_categories(file.read(list({fields[name][0] for name in names})))
             yield {
                 name: ak.from_arrow(table[fields[name][0]])[fields[name][1:] or ...]
                 for name in names
             }
 
         yield Store(path, "Parquet", fields, preview, unpacked_bytes, chunks)
+
+
+def _without_categories(table: Any) -> Any:
+    """An Arrow table with pandas's categorical columns, which awkward refuses, as their values."""
+    import pyarrow as pa
+
+    for index, field in enumerate(table.schema):
+        if pa.types.is_dictionary(field.type):
+            table = table.set_column(index, field.name, table[index].cast(field.type.value_type))
+    return table
 
 
 def _leaves(array: Any, above: tuple[str, ...] = ()) -> Iterator[tuple[str, tuple[str, ...]]]:
