@@ -67,6 +67,7 @@ def time_fit(gnn: Network, tracks: Tracks, batch_size: int, rounds: int, ask: As
     timings, marks = defaultdict(list), []
 
     def take_turn(logs: Any) -> None:
+        jax.block_until_ready([weight.value for weight in gnn.model.weights])
         ours = (time.perf_counter() - marks[-1]) / len(tracks)
         for job, label in (("fit_loader", "DataLoader"), ("fit_prebuilt", "prebuilt batches")):
             timings[f"fit, batch {batch_size}, {label}"].append((ours, ask(job, batch_size)))

@@ -1,14 +1,17 @@
 """The trigger's deployed baseline: boosted trees, a forest for each set of stations."""
 
+import os
 import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xgboost
 
-from hepnets.files import atomic_path, read_json, reading, write_json
+from hepnets.files import Json, atomic_path, read_json, reading, write_json
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.training.protocols import Columns, History, TrainingOptions
 
@@ -16,8 +19,10 @@ _TREES = 400
 _PT_RANGE_GEV = (1.5, 128.0)  # the lower end only keeps the weight 1 / log₂ pT finite
 # XGBoost's usual 256 bins would merge the small φ differences that tell high momenta apart.
 _PARAMETERS = {"max_depth": 5, "learning_rate": 0.1, "tree_method": "hist", "max_bin": 1024}
+# XGBoost's own threads wait by spinning, which is ten times slower on a shared machine.
+_ONE_THREAD: Json = {"nthread": 1}
 _INDEX_FILE = "forests.json"
-_CHUNK_TRACKS = 1 << 18
+_CHUNK_TRACKS = 1 << 16
 
 
 class Forests:
@@ -32,35 +37,30 @@ class Forests:
     def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
         """Each forest keeps as many of its 400 trees as did best on `validation`."""
         self.known = np.unique(train.combination).tolist()
-        self.forests = {}
         train_modes, validation_modes = _modes(train), _modes(validation)
-        for mode in np.unique(train_modes).tolist():
+
+        def grow(mode: int) -> xgboost.Booster:
             rows, held_out = train_modes == mode, validation_modes == mode
-            seconds = 60 * (options.max_minutes or np.inf) * rows.mean()
-            stop = _Deadline(time.monotonic() + seconds)
-            watched = [(_matrix(validation, held_out, mode), "val")] if held_out.any() else []
-            forest = xgboost.train(
-                _PARAMETERS | {"seed": options.seed},
-                _matrix(train, rows, mode),
-                _TREES,
-                evals=watched,
-                early_stopping_rounds=_TREES if watched else None,
-                verbose_eval=False,
-                callbacks=[stop],
-            )
-            best = int(forest.attr("best_iteration") or _TREES)
-            self.forests[mode] = forest[: min(best + 1, forest.num_boosted_rounds())]
+            minutes = (options.max_minutes or np.inf) * rows.mean()
+            watched = _matrix(validation, held_out, mode) if held_out.any() else None
+            return _grow(_matrix(train, rows, mode), watched, minutes)
+
+        modes = np.unique(train_modes)[::-1].tolist()  # the commonest, all stations, starts first
+        self.forests = dict(zip(modes, _side_by_side(grow, modes), strict=True))
         return {}
 
     def predict(self, data: Tracks) -> Columns:
         pt = np.full(len(data), np.nan, np.float32)
-        for start in range(0, len(data), _CHUNK_TRACKS):
+
+        def fill(start: int) -> None:
             chunk = data[start : start + _CHUNK_TRACKS]
             modes, known = _modes(chunk), np.isin(chunk.combination, self.known)
             for mode in np.unique(modes[known]).tolist():
                 rows = np.flatnonzero(known & (modes == mode))
                 features = tree_features(chunk.slot_hits(len(CSC_SLOTS))[rows], mode)
                 pt[start + rows] = 2 ** self.forests[mode].inplace_predict(features)
+
+        _side_by_side(fill, range(0, len(data), _CHUNK_TRACKS))
         return {"pt": pt}
 
     def save(self, folder: Path) -> None:
@@ -78,7 +78,7 @@ class Forests:
             files = {mode: _forest_file(folder, mode) for mode in index["modes"]}
         for mode, file in files.items():
             with reading(file, "an XGBoost model"):
-                loaded.forests[mode] = xgboost.Booster(model_file=file)
+                loaded.forests[mode] = xgboost.Booster(_ONE_THREAD, model_file=file)
         return loaded
 
     def count_params(self) -> int:
@@ -119,7 +119,30 @@ def _forest_file(folder: Path, mode: int) -> Path:
 def _matrix(tracks: Tracks, rows: np.ndarray, mode: int) -> xgboost.DMatrix:
     log_pt = np.log2(tracks.pt_gev[rows].clip(*_PT_RANGE_GEV))
     features = tree_features(tracks.slot_hits(len(CSC_SLOTS))[rows], mode)
-    return xgboost.DMatrix(features, log_pt, weight=1 / log_pt)
+    return xgboost.DMatrix(features, log_pt, weight=1 / log_pt, **_ONE_THREAD)
+
+
+def _grow(
+    train: xgboost.DMatrix, validation: xgboost.DMatrix | None, minutes: float
+) -> xgboost.Booster:
+    forest = xgboost.train(
+        _PARAMETERS | _ONE_THREAD,
+        train,
+        _TREES,
+        evals=None if validation is None else [(validation, "validation")],
+        early_stopping_rounds=None if validation is None else _TREES,
+        verbose_eval=False,
+        callbacks=[_Deadline(time.monotonic() + 60 * minutes)],
+    )
+    best = int(forest.attr("best_iteration") or _TREES)
+    return forest[: min(best + 1, forest.num_boosted_rounds())]
+
+
+def _side_by_side(work: Callable[[int], Any], jobs: Sequence[int]) -> list[Any]:
+    if len(jobs) == 1:
+        return [work(jobs[0])]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, jobs))
 
 
 class _Deadline(xgboost.callback.TrainingCallback):
