@@ -1,5 +1,7 @@
 """The raw `.npz` format: `variables` (tracks, 87) and, if there is truth, `parameters`."""
 
+import shutil
+import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
@@ -22,6 +24,7 @@ from hepnets.muons.layout import (
 from hepnets.muons.tracks import Tracks
 
 NAME = "raw muon tracks"
+_STORED = "<f4"
 
 
 def recognises(path: PathLike) -> bool:
@@ -66,19 +69,26 @@ def kept(path: PathLike, wanted: Sequence[str]) -> dict[str, np.ndarray]:
 
 
 def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:
-    """Write `rows` tracks, holding no more than one part's variables at a time."""
-    truths = []
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        with archive.open("variables.npy", "w", force_zip64=True) as stream:
-            header = {"descr": "<f4", "fortran_order": False, "shape": (rows, len(VARIABLE_NAMES))}
-            npy.write_array_header_1_0(stream, header)
+    """Write `rows` tracks, holding one part at a time."""
+    with (
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        tempfile.TemporaryFile(dir=path.parent) as truth,  # an archive takes one array at a time
+    ):
+        with _new_array(archive, "variables", (rows, len(VARIABLE_NAMES))) as stream:
             for part in parts:
-                stream.write(variables_of(part).astype("<f4", copy=False).tobytes())
+                stream.write(variables_of(part).astype(_STORED, copy=False).tobytes())
                 if part.truth is not None:
-                    truths.append(part.truth)
-        if truths:
-            with archive.open("parameters.npy", "w", force_zip64=True) as stream:
-                npy.write_array(stream, np.concatenate(truths))
+                    truth.write(part.truth.astype(_STORED).tobytes())
+        if truth.tell():
+            truth.seek(0)
+            with _new_array(archive, "parameters", (rows, len(TRUTH_NAMES))) as stream:
+                shutil.copyfileobj(truth, stream)
+
+
+def _new_array(archive: zipfile.ZipFile, name: str, shape: tuple[int, int]) -> IO[bytes]:
+    stream = archive.open(f"{name}.npy", "w", force_zip64=True)
+    npy.write_array_header_1_0(stream, {"descr": _STORED, "fortran_order": False, "shape": shape})
+    return stream
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:

@@ -51,7 +51,7 @@ def blocks(path: PathLike) -> Iterator[Block]:
             columns.setdefault(f"Mask_{slot}", np.ones(len(batch), np.float32))
         absent = np.full(len(batch), np.nan, np.float32)
         variables, parameters = (
-            np.stack([columns.get(name, absent) for name in names]).T
+            np.stack([columns.get(name, absent) for name in names]).T.copy()
             for names in (VARIABLE_NAMES, TRUTH_NAMES)
         )
         _degrees_to_units(variables)

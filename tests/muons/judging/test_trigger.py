@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hepnets.muons.judging.contrast import contrast
-from hepnets.muons.judging.trigger import rates, with_rate_weights, working_cuts
+from hepnets.muons.judging.trigger import cut_and_interval, rates, with_rate_weights, working_cuts
 from hepnets.training.bootstrap import Bootstrap
 
 
@@ -71,3 +71,9 @@ def test_the_paired_error_is_the_scatter_between_samples():
         for true, good, worse in (gun(20_000, seed) for seed in range(8))
     ]
     assert np.mean(errors) == pytest.approx(np.std(ratios), rel=0.25)
+
+
+def test_the_interval_of_a_cut_is_its_scatter_between_samples():
+    samples = np.random.default_rng(0).lognormal(3, 0.3, (1000, 400))
+    cut, low, high = np.transpose([cut_and_interval(sample) for sample in samples])
+    assert np.mean(high - low) / 2 == pytest.approx(cut.std(), rel=0.1)

@@ -19,15 +19,17 @@ PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500
 ETA_EDGES = np.arange(12, 26) / 10
 TURN_ON_EDGES_GEV = np.array([*range(16), *range(16, 40, 2), *range(40, 60, 5), 60, 70, 80, 100])
 TURN_ON_THRESHOLDS_GEV = (5, 10, trigger.MAIN_THRESHOLD_GEV, 35)
+_CUT_NAMES = ("cut_gev", "cut_low_gev", "cut_high_gev")
 
 
 def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
     """The cut of each threshold, from validation tracks, and how many tracks fixed it."""
-    thresholds = trigger.THRESHOLDS_GEV
+    windows = [predicted_gev[trigger.at_threshold(true_gev, pt)] for pt in trigger.THRESHOLDS_GEV]
+    cuts = np.transpose([trigger.cut_and_interval(window) for window in windows])
     return {
-        "threshold_gev": list(thresholds),
-        "cut_gev": trigger.cuts_gev(true_gev, predicted_gev).tolist(),
-        "validation_tracks": [len(trigger.at_threshold(true_gev, pt)) for pt in thresholds],
+        "threshold_gev": list(trigger.THRESHOLDS_GEV),
+        "validation_tracks": [len(window) for window in windows],
+        **dict(zip(_CUT_NAMES, cuts.tolist(), strict=True)),
     }
 
 
@@ -92,7 +94,8 @@ def _working_points(
     true_gev: np.ndarray, predicted_gev: np.ndarray, calibration: Json, bootstrap: Bootstrap
 ) -> Json:
     """The rate and efficiency at cuts that were fixed beforehand."""
-    cuts = np.array(calibration["cut_gev"], float)  # JSON's null becomes NaN
+    with_interval = np.array([calibration[name] for name in _CUT_NAMES], float)  # null is NaN
+    cuts = with_interval[0]
     passed, tracks = np.zeros((2, len(cuts)), int)
     for place, threshold in enumerate(calibration["threshold_gev"]):
         if not np.isnan(cuts[place]):
@@ -100,9 +103,14 @@ def _working_points(
             passed[place], tracks[place] = (window >= cuts[place]).sum(), len(window)
     efficiency, error = fraction(passed, tracks)
     weighted = trigger.with_rate_weights(bootstrap, true_gev)
+    rates = trigger.rates(predicted_gev, with_interval.ravel(), weighted)
+    at_cut, at_low_cut, at_high_cut = np.split(rates, len(_CUT_NAMES), axis=1)
+    rate, from_cut = _curve("rate", at_cut), (at_low_cut[0] - at_high_cut[0]) / 2
     return {
         **calibration,
-        **_curve("rate", trigger.rates(predicted_gev, cuts, weighted)),
+        "rate": rate["rate"],
+        "rate_error": np.hypot(rate["rate_error"], from_cut).tolist(),
+        "rate_error_from_cut": from_cut.tolist(),
         "efficiency": efficiency.tolist(),
         "efficiency_error": error.tolist(),
     }

@@ -74,8 +74,8 @@ def _trigger(models: Models) -> Section:
     return Section(
         "Trigger",
         items,
-        "Each cut passed 90% of the validation tracks just above its threshold; errors are for "
-        f"that cut as it stands. A threshold has no cut (n/a) if under {MIN_TRACKS_FOR_CUT} such "
+        "Each cut passed 90% of the validation tracks just above its threshold; a rate's error "
+        f"includes the cut's own. A threshold has no cut (n/a) if under {MIN_TRACKS_FOR_CUT} such "
         "tracks were there, or over a tenth of them had no prediction. The rate is the fraction of "
         "muons that pass, weighted by pT^−1.5. That gives a realistic spectrum only if the sample "
         "is flat in 1/pT and starts near 2 GeV, and it leaves out fake tracks and pile-up.",

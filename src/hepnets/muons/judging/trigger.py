@@ -20,7 +20,9 @@ def at_threshold(true_gev: np.ndarray, threshold_gev: float) -> np.ndarray:
     return np.flatnonzero((true_gev >= threshold_gev) & (true_gev < threshold_gev * _WINDOW_RATIO))
 
 
-def working_cuts(predicted_gev: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def working_cuts(
+    predicted_gev: np.ndarray, counts: np.ndarray, percent: float = EFFICIENCY_PERCENT
+) -> np.ndarray:
     """The highest cut that 90% of these tracks reach, for each row of `counts` (rows, tracks).
 
     NaN where the tracks are too few, or where over a tenth have no prediction.
@@ -29,14 +31,16 @@ def working_cuts(predicted_gev: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return np.full(len(counts), np.nan)
     order = np.argsort(-predicted_gev)  # NaN comes last
     passing = counts[:, order].cumsum(axis=1, dtype=np.int32)
-    needed = -(-passing[:, -1:].astype(np.int64) * EFFICIENCY_PERCENT // 100)
+    needed = np.ceil(passing[:, -1:] * float(percent) / 100)
     return predicted_gev[order[(passing >= needed).argmax(axis=1)]]
 
 
-def cuts_gev(true_gev: np.ndarray, predicted_gev: np.ndarray) -> np.ndarray:
-    """The cut on predicted pT for each of `THRESHOLDS_GEV`."""
-    windows = (predicted_gev[at_threshold(true_gev, threshold)] for threshold in THRESHOLDS_GEV)
-    return np.array([working_cuts(window, np.ones((1, len(window))))[0] for window in windows])
+def cut_and_interval(predicted_gev: np.ndarray) -> list[float]:
+    """The working cut of these tracks, then the lower and upper ends of its 68% interval."""
+    tracks = len(predicted_gev)
+    spread = np.sqrt(EFFICIENCY_PERCENT * (100 - EFFICIENCY_PERCENT) / max(tracks, 1))
+    percents = EFFICIENCY_PERCENT + np.array([0, spread, -spread])
+    return [float(working_cuts(predicted_gev, np.ones((1, tracks)), one)[0]) for one in percents]
 
 
 def with_rate_weights(bootstrap: Bootstrap, true_gev: np.ndarray) -> Bootstrap:
