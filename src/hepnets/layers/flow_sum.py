@@ -12,7 +12,7 @@ from hepnets.layers.flow_geometry import geometry
 from hepnets.layers.particles import Tensor, pack
 from hepnets.layers.scaling import Squash, Standardise
 
-_SOFTEST_SHARE = 1e-3  # of the jet's pT, below which a safe sum stops resolving
+_SOFTEST_SHARE = 1e-4  # of the jet's pT, below which a safe sum stops resolving
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -24,7 +24,7 @@ class FlowSum(layers.Layer):
         h⁰ᵢ = Φ(standardised geometry, one-hot code, squashed features)
         gⁿ = pool(hⁿ),   hⁿ⁺¹ᵢ = relu(Aⁿ hⁿᵢ + Bⁿ gⁿ)   for each of `context_layers`
 
-    The output is all gⁿ side by side. pool(h) is Σᵢ hᵢ / `multiplicity`, the typical one.
+    The output is all gⁿ side by side. pool(h) is log(1 + Σᵢ hᵢ), up to a constant.
 
     With `safe`, h⁰ sees angles only and pool(h) is log(Σᵢ zᵢ hᵢ + ε). Such a sum ignores a
     particle of vanishing z and a split into collinear parts, given that h does; so by induction
@@ -35,7 +35,6 @@ class FlowSum(layers.Layer):
         self,
         sizes: Sequence[int],
         standardise: Standardise,
-        multiplicity: float = 1.0,
         categories: Sequence[int] = (),
         squash: Squash | None = None,
         context_layers: int = 0,
@@ -47,7 +46,7 @@ class FlowSum(layers.Layer):
             raise ValueError("a safe FlowSum takes neither categories nor further features")
         self.sizes, self.categories = tuple(sizes), tuple(categories)
         self.standardise, self.squash = standardise, squash
-        self.multiplicity, self.safe = multiplicity, safe
+        self.safe = safe
         self.phi = [layers.Dense(size, "relu", kernel_initializer="he_normal") for size in sizes]
         self.own = [layers.Dense(sizes[-1], use_bias=False) for _ in range(context_layers)]
         self.shared = [layers.Dense(sizes[-1]) for _ in range(context_layers)]
@@ -65,7 +64,10 @@ class FlowSum(layers.Layer):
         contexts: list[Tensor] = []
         for shared in (*self.shared, None):
             sums = real.pool(self._term, core, *contexts)
-            pooled.append(ops.log(sums + _SOFTEST_SHARE) / 2 + 1 if self.safe else sums)
+            # The constants only bring typical values near zero.
+            pooled.append(
+                ops.log(sums + _SOFTEST_SHARE) / 2 + 1 if self.safe else ops.log1p(sums) - 2
+            )
             if shared is not None:
                 contexts.append(shared(pooled[-1]))
         return ops.concatenate(pooled, axis=-1)
@@ -81,7 +83,7 @@ class FlowSum(layers.Layer):
         hidden = chain(self.phi, ops.concatenate(features, axis=-1))
         for own, context in zip(self.own, contexts, strict=False):
             hidden = ops.relu(own(hidden) + context)
-        return hidden * (particles[..., :1] if self.safe else 1 / self.multiplicity)
+        return hidden * particles[..., :1] if self.safe else hidden
 
     def compute_output_shape(self, particles_shape: tuple) -> tuple:
         return (particles_shape[0], self.sizes[-1] * (1 + len(self.own)))
@@ -91,7 +93,6 @@ class FlowSum(layers.Layer):
             **super().get_config(),
             "sizes": self.sizes,
             "standardise": keras.saving.serialize_keras_object(self.standardise),
-            "multiplicity": self.multiplicity,
             "categories": self.categories,
             "squash": keras.saving.serialize_keras_object(self.squash),
             "context_layers": len(self.own),

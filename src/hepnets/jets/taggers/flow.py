@@ -5,7 +5,7 @@ import numpy as np
 
 from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.inputs import MOMENTA, Inputs, particle_column
-from hepnets.jets.taggers.networks import Body, Sizes, head, sample_of, typical_multiplicity
+from hepnets.jets.taggers.networks import Body, Sizes, head, sample_of
 from hepnets.layers.centring import CentredParticles
 from hepnets.layers.flow_geometry import JetCore, geometry
 from hepnets.layers.flow_sum import FlowSum
@@ -20,7 +20,7 @@ _MOST_CATEGORIES = 32
 def flow(
     train: Jets,
     *,
-    phi_sizes: Sizes = (32, 32),
+    phi_sizes: Sizes = (32, 32, 32),
     f_sizes: Sizes = (64, 64),
     context_layers: int = 0,
     augment: bool = True,
@@ -35,7 +35,6 @@ def flow(
     pooling = FlowSum(
         phi_sizes,
         _standardiser(sample, safe=False),
-        typical_multiplicity(train),
         categories,
         Squash.fitted_to(np.column_stack(further)) if further else None,
         context_layers,
@@ -46,7 +45,7 @@ def flow(
 def flow_safe(
     train: Jets,
     *,
-    phi_sizes: Sizes = (32, 32),
+    phi_sizes: Sizes = (32, 32, 64),
     f_sizes: Sizes = (64, 64),
     context_layers: int = 0,
     augment: bool = True,

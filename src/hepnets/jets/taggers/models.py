@@ -37,7 +37,9 @@ class Model:
                 0.0 if warm_up else rate, steps - warm_up, warmup_target=rate, warmup_steps=warm_up
             )
             return keras.optimizers.Muon(
-                rate if options.max_minutes else cosine, exclude_layers=[OUTPUT_LAYER]
+                rate if options.max_minutes else cosine,
+                weight_decay=0.02,
+                exclude_layers=[OUTPUT_LAYER],
             )
 
         steps_per_epoch = math.ceil(jets / (options.batch_size or self.batch_size))

@@ -128,13 +128,10 @@ def _particle_flow(train: Jets, inputs: Inputs, phi_sizes: Sizes, f_sizes: Sizes
     particles = CentredParticles()(given["particles"])
     if "pdg_id" in inputs.particles:
         particles = ParticleCodes(STABLE_PIDS)(particles)
-    share = ops.sign(particles[..., 0]) / typical_multiplicity(train)
+    # A constant factor on the sum, which F could absorb, starts the training at a sane scale.
+    share = ops.sign(particles[..., 0]) / float(train.counts.mean())
     latent = ParticleSum(dense_layers(phi_sizes))(particles, share)
     return Body(inputs, given, head(latent, train, inputs, given, f_sizes))
-
-
-def typical_multiplicity(jets: Jets) -> float:
-    return max(1.0, float(jets.counts.mean()))
 
 
 def _jet_scale(jets: Jets) -> np.ndarray:

@@ -1,0 +1,27 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+from hepnets.jets import DEMO_SAMPLE, read
+
+
+@pytest.fixture(scope="module")
+def run():
+    jets = read(DEMO_SAMPLE)
+    folder = Path(__file__).parents[2] / "examples"
+    few = jets[:: len(jets) // 2000]
+    return lambda name: runpy.run_path(str(folder / f"{name}.py"))["main"](few, epochs=8)
+
+
+def test_reweighting_moves_gluons_towards_quarks(run):
+    gluon, reweighted, quark = run("likelihood_ratio_reweighting")["multiplicity"]
+    assert abs(reweighted - quark) < 0.6 * abs(gluon - quark)
+
+
+def test_joined_pfns_learn(run):
+    assert run("joined_pfns")["auc"] > 0.75
+
+
+def test_efn_regression_learns(run):
+    assert run("efn_regression") < 0.5

@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hepnets.jets import DEMO_SAMPLE, read
+from hepnets.jets.task import TASK
+from hepnets.reporting.content import Plot
+from hepnets.reporting.page import write_page
+from hepnets.reporting.style import plot_style
+from hepnets.training.protocols import Outcome
+
+
+@pytest.fixture(scope="module")
+def jets():
+    jets = read(DEMO_SAMPLE)[::20]
+    return replace(jets, weights=np.random.default_rng(0).uniform(-0.3, 2, len(jets)))
+
+
+def outcome(model, train, test):
+    """A model that has not been trained, but whose scores differ between jets."""
+    tagger = TASK.build(model, train, {"phi_sizes": [8]} if model == "efn" else {}, {})
+    kernel = tagger.network.get_layer("output").kernel
+    kernel.assign(np.random.default_rng(0).normal(size=kernel.shape))
+    calibration, columns = TASK.calibrate(tagger, train), tagger.predict(test)
+    return Outcome(tagger, calibration, columns, TASK.judge(test, columns, calibration))
+
+
+def plots_by_section(data, outcomes):
+    with plot_style():
+        sections = TASK.sections(data, outcomes)
+    return {
+        section.title: [item.figure.axes[0] for item in section.items if isinstance(item, Plot)]
+        for section in sections
+    }
+
+
+def test_classes_are_matched_by_name(jets):
+    found = outcome("linear", jets, jets)
+    swapped = jets.with_classes(["quark", "gluon"])
+    assert TASK.judge(swapped, found.columns, found.calibration) == found.metrics
+
+
+def test_a_comparison_draws_every_model_beside_multiplicity_and_mass(jets):
+    outcomes = {model: outcome(model, jets, jets) for model in ("linear", "efn")}
+    plots = plots_by_section(jets, outcomes)
+    legend = plots["ROC curves and scores"][0].get_legend_handles_labels()[1]
+    assert legend[0] == f"linear (AUC {outcomes['linear'].metrics['auc']:.3f})"
+    assert [label.split(" (")[0] for label in legend[1:]] == ["efn", "multiplicity", "jet mass"]
+    assert len(plots["Efficiency against jet pT and mass"]) == 2
+    assert len(plots["EFN filters"]) == 1
+
+
+def test_each_of_several_classes_gets_a_roc_curve(jets):
+    labels = np.arange(len(jets), dtype=np.int32) % 3
+    jets = replace(jets, labels=labels, class_names=("QCD", "W", "top"))
+    plots = plots_by_section(jets, {"linear": outcome("linear", jets, jets)})
+    titles = [axes.get_title() for axes in plots["ROC curves and scores"][:3]]
+    assert titles == [f"{name} against the rest" for name in jets.class_names]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_background_alone_still_shows_sculpting_and_names_stay_text(jets, tmp_path):
+    jets = replace(jets, class_names=("gluon", r"$\nonsense$ <b>"))
+    gluons = jets[jets.labels == 0]
+    with plot_style():
+        sections = TASK.sections(gluons, {"linear": outcome("linear", jets, gluons)})
+        write_page(tmp_path / "report.html", "gluons", sections)
+    assert [s.title for s in sections] == ["Scores", "Efficiency against jet pT and mass"]
+
+
+def test_a_regression_shows_residuals(jets):
+    jets = replace(jets, targets={"n": jets.counts.astype(float)})
+    plots = plots_by_section(jets, {"linear": outcome("linear", jets, jets)})
+    assert {title: len(axes) for title, axes in plots.items()} == {"Residuals of n": 3}
+
+
+def test_a_run_passes_on_how_it_read_its_files_but_not_which_files():
+    trained_with = {"max_particles": 5, "classes": {"a": ["gone.npz"]}}
+    jets = TASK.read([DEMO_SAMPLE], labelled=True, reading={}, trained_with=trained_with)
+    assert (jets.counts.max(), jets.class_names) == (5, ("gluon", "quark"))
