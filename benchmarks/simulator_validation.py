@@ -22,7 +22,6 @@ from hepnets.reporting.style import plot_style
 
 JUDGED_STATIONS = ("ME2", "ME3", "ME4")
 MAX_JUDGED_Q_OVER_PT = 0.26  # the edge of the real table nearest to 4 GeV
-SHARED_ZONES, SHARED_ETA = (3, 4), (1.55, 1.8)  # the real table gives both the same outer hits
 
 
 @dataclass(frozen=True)
@@ -57,8 +56,6 @@ def compare(tracks: Tracks, quantiles: Path) -> list[Cell]:
         zone, station = int(row["zone"]), row["station"]
         low, high = float(row["qpt_lo"]), float(row["qpt_hi"])
         eta_low, eta_high = float(row["abs_eta_lo"]), float(row["abs_eta_hi"])
-        if zone in SHARED_ZONES and station in JUDGED_STATIONS:
-            eta_low, eta_high = SHARED_ETA
         inside = (q_over_pt >= low) & (q_over_pt < high) & (eta >= eta_low) & (eta < eta_high)
         dphi = phi[SLOTS.index(station), inside] - phi[SLOTS.index(row["reference"]), inside]
         if np.isfinite(dphi).any():

@@ -28,6 +28,6 @@ def test_bad_cells_are_counted(tmp_path):
 
 def test_other_files_are_not_recognised(tmp_path):
     np.savez(tmp_path / "jets.npz", X=np.zeros((2, 3, 4)), y=np.zeros(2))
-    (tmp_path / "other.csv").write_text("pt,eta\n1,2\n")
+    (tmp_path / "other.csv").write_text(",".join(f"phi_{i}" for i in range(20)) + "\n")
     (tmp_path / "noise.root").write_bytes(np.random.default_rng(0).bytes(5000))
     assert not any(map(recognises, [*tmp_path.iterdir(), tmp_path / "absent.npz", tmp_path]))

@@ -67,7 +67,8 @@ def numbers(cells: pa.Array) -> np.ndarray:
 
 
 def _is_header(line: str) -> bool:
-    return len(_HIT_COLUMN.findall(line)) >= len(FIELD_NAMES)
+    """One field is not enough: a table of jets may have phi_0, phi_1 and so on."""
+    return len(set(_HIT_COLUMN.findall(line.lower()))) >= 3
 
 
 def _not_tracks(path: PathLike) -> InputError:

@@ -36,7 +36,7 @@ def simulate_to_file(
     complete = _suffix(path) in _TABLE_SUFFIXES
     _write(simulated_parts(tracks, seed, pt_range, complete), tracks, TABLE_SLOTS, True, path)
     selection = "all of ME1/1, ME2, ME3 and ME4" if complete else "two CSC stations or more"
-    return f"{path}: {tracks:,} simulated tracks with hits in {selection}"
+    return f"{path}: {tracks:,} tracks with hits in {selection}, simulated from seed {seed}"
 
 
 def _suffix(path: PathLike) -> str:
