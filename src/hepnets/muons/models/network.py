@@ -1,8 +1,10 @@
 """A Keras muon model as a predictor."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
+import jax
 import keras
 import numpy as np
 
@@ -19,6 +21,11 @@ MODEL_FILE = "model.keras"
 SETTINGS_FILE = "settings.json"
 _PREDICT_ROWS = 4096
 
+# Handing one track to JAX's worker thread takes as long as the network does. JAX reads this at
+# its first computation; after that it changes nothing.
+if "JAX_CPU_ENABLE_ASYNC_DISPATCH" not in os.environ:
+    jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 
 class Network:
     """`model` maps raw hits to named outputs: heads that have a loss, and columns to predict."""
@@ -32,7 +39,7 @@ class Network:
         self._slots = model.input["hits"].shape[1]
         self._sees_road = "road" in model.input
         columns = [name for name in model.output if name not in HEAD_LOSSES]
-        self._compiled = CompiledModel(self._giving(columns), embed_weights=True)
+        self._compiled = CompiledModel(self._giving(columns), small=True)
 
     def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
         trained = self._giving(list(self.recipe.loss))
@@ -41,8 +48,7 @@ class Network:
         )
 
     def predict(self, data: Tracks) -> Columns:
-        rows = self.recipe.tile_rows or _PREDICT_ROWS
-        return self._compiled.predict(len(data), self._inputs(data), rows)
+        return self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
 
     def save(self, folder: Path) -> None:
         with atomic_path(folder / MODEL_FILE) as scratch:
