@@ -1,6 +1,7 @@
 """The set layer of the `flow` taggers."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, Self
 
 import keras
@@ -80,7 +81,11 @@ class FlowSum(layers.Layer):
             features.append(ops.cast(ops.equal(particles[..., 3:4], codes), self.compute_dtype))
         if self.squash is not None:
             features.append(self.squash(particles[..., 3 + bool(self.categories) :]))
-        hidden = chain(self.phi, ops.concatenate(features, axis=-1))
+        # The first layer, a block of features at a time: joining them costs a fifth of the time.
+        first, *others = self.phi
+        edges = list(accumulate(block.shape[-1] for block in features[:-1]))
+        products = map(ops.matmul, features, ops.split(first.kernel, edges))
+        hidden = chain(others, first.activation(sum(products) + first.bias))
         for own, context in zip(self.own, contexts, strict=False):
             hidden = ops.relu(own(hidden) + context)
         return hidden * particles[..., :1] if self.safe else hidden
