@@ -1,9 +1,10 @@
 """Reading and writing files so that a failure is named and loses nothing."""
 
+import glob
 import json
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,17 @@ from typing import Any
 from hepnets.errors import InputError
 
 PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
 Json = dict[str, Any]
+
+
+def expand(paths: Paths) -> list[str]:
+    """The paths in order, with each pattern replaced by its matches in alphabetical order."""
+    files = []
+    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        matches = [] if Path(path).exists() else glob.glob(os.path.expanduser(path))  # noqa: PTH111, PTH207
+        files += sorted(matches) or [path]
+    return files
 
 
 @contextmanager

@@ -37,8 +37,8 @@ class ArchBase(ABC):
         """Train on inputs and labels, and return what the model's own `fit` returns."""
 
     @abstractmethod
-    def predict(self, X_test: Any, **kwargs: Any) -> np.ndarray:
-        """The model's output, one row for each row of `X_test`."""
+    def predict(self, X_test: Any, *, logits: bool = False) -> np.ndarray:
+        """The output for each row, or with `logits` what enters the last activation."""
 
     def __getattr__(self, name: str) -> Any:
         # Special names must not reach the model, or pickle and copy would act on it instead.

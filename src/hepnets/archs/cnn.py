@@ -96,8 +96,8 @@ class CNN(NNBase):
         window = getattr(layer, "kernel_size", getattr(layer, "pool_size", (1,)))[0]
         if getattr(layer, "padding", None) == "valid" and window > min(pixels):
             raise InputError(
-                f"{layer.name} needs {window}×{window} pixels but gets {pixels[0]}×{pixels[1]}; check "
-                f"filter_sizes, pool_sizes and that input_shape is {self.options.data_format}"
+                f"{layer.name} needs {window}×{window} pixels but gets {pixels[0]}×{pixels[1]}; "
+                f"check filter_sizes, pool_sizes and that input_shape is {self.options.data_format}"
             )
         return layer(images)
 

@@ -62,7 +62,7 @@ class SetOptions(NetworkOptions):
 def set_network(
     inputs: Sequence[Tensor], mask: ParticleWeights, pooling: ParticleSum, tail: Sequence[Layer]
 ) -> Network:
-    """`inputs` are any energy weights, the particles, and any features for a Concatenate in `tail`."""
+    """`inputs`: any energy weights, the particles, and any features that `tail` concatenates."""
     particles = next(tensor for tensor in inputs if len(tensor.shape) == 3)
     values = pooling(particles, mask(inputs[0]))
     for layer in tail:
@@ -124,7 +124,7 @@ class SetArchitecture(NNBase):
         pooling, *tail = structure.trunk(model)
         self._pooling: ParticleSum = pooling.layer
         particles, self.weights = structure.producer(pooling.output)[1]
-        self.Phi = list(self._pooling(particles))
+        self.Phi = [self._pooling(particles, depth=n + 1) for n in range(len(self._pooling.phi))]
         for layer, output in zip(self._pooling.phi, self.Phi, strict=True):
             if isinstance(layer, ParticleDense):
                 layer.per_particle_output = output
@@ -159,7 +159,7 @@ class SetArchitecture(NNBase):
         X, Y = np.meshgrid(
             np.linspace(xmin, xmax, points[0]), np.linspace(ymin, ymax, points[-1]), indexing="ij"
         )
-        latent = self._pooling(np.stack([X, Y], axis=-1).astype(np.float32))[-1]
+        latent = self._pooling(np.stack([X, Y], axis=-1).astype(np.float32))
         Z = np.moveaxis(keras.ops.convert_to_numpy(latent), -1, 0)
         return X, Y, Z[Z.any(axis=(1, 2))] if prune else Z
 

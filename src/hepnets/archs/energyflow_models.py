@@ -190,13 +190,13 @@ def _compile(model: Network, training: Json, path: PathLike) -> None:
         warn_uncompiled(path, error)
 
 
-def warn_uncompiled(path: PathLike, error: Exception) -> None:
+def warn_uncompiled(path: PathLike, error: BaseException) -> None:
     cause = str(error).partition("\n")[0]
     warnings.warn(f"{path}: call compile() before training this model ({cause})", stacklevel=2)
 
 
 def _unsupported(entry: Json) -> InputError:
     return InputError(
-        f"the {entry['class_name']} layer {entry['config']['name']!r} is not part of any EnergyFlow "
-        "architecture; build the model in code and copy its weights"
+        f"the {entry['class_name']} layer {entry['config']['name']!r} is not part of any "
+        "EnergyFlow architecture; build the model in code and copy its weights"
     )

@@ -60,7 +60,7 @@ class LinearClassifier(ArchBase):
         """Train on class labels or one-hot rows. Returns the scikit-learn model."""
         return self.model.fit(_checked(X, "X"), _classes(y), **kwargs)
 
-    def predict(self, X_test: Any, logits: bool = False) -> np.ndarray:
+    def predict(self, X_test: Any, *, logits: bool = False) -> np.ndarray:
         """The probability of each class, or with `logits` numbers whose softmax that is."""
         rows = _checked(X_test, "X_test")
         if not logits:

@@ -51,10 +51,20 @@ def _load_with_keras(path: PathLike, kind: Kind) -> keras.Model:
         try:
             return keras.saving.load_model(copy, ours, safe_mode=True)
         except (TypeError, ValueError) as error:
-            # A loss of the user's own need not stand in the way of predicting.
+            cause = _innermost(error)
+        try:  # a loss of the user's own need not stand in the way of predicting
             model = keras.saving.load_model(copy, ours, compile=False, safe_mode=True)
-            energyflow_models.warn_uncompiled(path, error)
-            return model
+        except (TypeError, ValueError) as error:
+            first_line = str(_innermost(error)).partition("\n")[0]
+            hint = "functions and classes of your own go in custom_objects"
+            raise InputError(f"{path}: {first_line} ({hint})") from error
+    energyflow_models.warn_uncompiled(path, cause)
+    return model
+
+
+def _innermost(error: BaseException) -> BaseException:
+    """Keras wraps the cause once for each level of the model."""
+    return _innermost(error.__context__) if error.__context__ else error
 
 
 def _architecture_of(model: Network) -> type[NNBase]:

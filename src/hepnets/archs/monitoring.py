@@ -29,7 +29,7 @@ class SavedState:
 
 
 class Checkpoint(ModelCheckpoint):
-    """Keras's checkpoint for any file name, which saves only weights that were judged and finite."""
+    """Keras's checkpoint for any file name, saving only weights that are judged and finite."""
 
     def __init__(
         self, filepath: Any, on_save: Callable[[SavedState], None], **options: Any

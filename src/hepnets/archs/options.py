@@ -120,13 +120,13 @@ def sizes_of(name: str, value: Any) -> list[int]:
 
 
 def positive_int(name: str, value: Any) -> int:
-    if not isinstance(value, numbers.Real) or not value >= 1 or value % 1:
+    if not isinstance(value, numbers.Real) or not float(value) >= 1 or float(value) % 1:
         raise InputError(f"{name} must be a positive whole number, not {value!r}")
     return int(float(value))
 
 
 def rate(name: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real) or not 0 <= float(value) < 1:
+    if not isinstance(value, numbers.Real) or not 0.0 <= float(value) < 1.0:
         raise InputError(f"{name} must be at least 0 and below 1, not {value!r}")
     return float(value)
 

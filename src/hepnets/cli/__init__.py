@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             sys.exit(app(arguments, prog_name="hepnets", standalone_mode=False))
     except typer.TyperException as error:
-        message = error.format_message()  # type: ignore[attr-defined]
+        message = error.format_message()
         _say(message if message.startswith("Usage:") else f"error: {message}")
         sys.exit(2)
     except (InputError, OSError) as error:

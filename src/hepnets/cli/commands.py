@@ -29,7 +29,9 @@ def new_app(description: str) -> typer.Typer:
 def with_groups(command: Command) -> Command:
     """Offer the fields of each dataclass parameter as options, so that commands can share them."""
     declared = inspect.signature(command).parameters
-    groups = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
+    }
 
     @wraps(command)
     def run(**given: Any) -> None:

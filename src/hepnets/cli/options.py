@@ -8,9 +8,7 @@ from typer import Argument, Option
 
 from hepnets.errors import InputError
 
-Files = Annotated[
-    list[Path] | None, Argument(metavar="FILES...", help="Data files, read in order.")
-]
+Files = Annotated[list[Path] | None, Argument(metavar="FILES", help="Data files, read in order.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `train`.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
 Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
@@ -18,7 +16,7 @@ Models = Annotated[
     list[str] | None,
     Option(
         metavar="A,B,...",
-        help="Model names, or `all` (the default). A name may carry settings: NAME:epochs=5:seed=1.",
+        help="Model names, or `all` (the default). Each may carry settings: NAME:epochs=5:seed=1.",
     ),
 ]
 

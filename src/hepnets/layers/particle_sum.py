@@ -15,8 +15,9 @@ class ParticleSum(keras.layers.Layer):
     """Σᵢ wᵢ Φ(pᵢ), which no reordering of the particles changes. Φ is a sequence of layers.
 
     `layer(particles, weights)` takes (jets, slots, features) and (jets, slots) to (jets, latent),
-    and never computes a slot of weight zero. `layer(particles)` gives a list: every slot's value
-    after each layer of Φ. One layer serves both, so that models using both keep Φ tied when saved.
+    and never computes a slot of weight zero. `layer(particles, depth=n)` gives every slot's value
+    after the first n layers of Φ, by default all. One layer serves both, so that a model using
+    both keeps Φ tied when it is saved.
     """
 
     def __init__(self, phi: Sequence[keras.layers.Layer], **kwargs: Any) -> None:
@@ -26,43 +27,46 @@ class ParticleSum(keras.layers.Layer):
     def build(self, particles_shape: tuple) -> None:
         shape = (None, None, particles_shape[-1])
         for layer in self.phi:
-            if isinstance(layer, keras.layers.PReLU) and not layer.built:
+            if isinstance(layer, keras.layers.PReLU):
                 layer.shared_axes = [1]  # one slope per feature, the same for every slot
+            if not layer.built:
                 layer.build(shape)
+            if isinstance(layer, keras.layers.PReLU):
                 layer.input_spec = None  # a tile has no jet axis
-            elif not layer.built:
-                layer.build(shape)
             shape = layer.compute_output_shape(shape)
 
-    def call(self, particles: Tensor, weights: Tensor = None, training: bool = False) -> Tensor:
+    def call(
+        self,
+        particles: Tensor,
+        weights: Tensor = None,
+        depth: int | None = None,
+        training: bool = False,
+    ) -> Tensor:
+        def phi(values: Tensor, real: Tensor = None) -> Tensor:
+            for layer in self.phi[:depth]:
+                is_normalising = isinstance(layer, keras.layers.BatchNormalization)
+                values = layer(
+                    values, training=training, **({"mask": real} if is_normalising else {})
+                )
+            return values
+
         if weights is None:
-            finite = ops.where(ops.isfinite(particles), particles, ops.zeros_like(particles))
-            return self._stages(finite, training)
+            return phi(ops.where(ops.isfinite(particles), particles, ops.zeros_like(particles)))
         # Layers with state, such as dropout, cannot run inside the loop over tiles.
         gather = pack if all(map(is_pointwise, self.phi)) else PaddedParticles
         real = ops.not_equal(weights, 0)
         return gather([particles, ops.expand_dims(weights, -1)], real).pool(
-            lambda p, w: w * self._stages(p, training, real)[-1]
+            lambda p, w: w * phi(p, real)
         )
 
-    def _stages(self, values: Tensor, training: bool, real: Tensor = None) -> list[Tensor]:
-        stages = []
-        for layer in self.phi:
-            if isinstance(layer, keras.layers.BatchNormalization):
-                values = layer(values, training=training, mask=real)
-            else:
-                values = layer(values, training=training)
-            stages.append(values)
-        return stages
-
-    def compute_output_spec(self, particles: Tensor, weights: Tensor = None, **_: Any) -> Tensor:
-        shape, stages = particles.shape, []
-        for layer in self.phi:
+    def compute_output_spec(
+        self, particles: Tensor, weights: Tensor = None, depth: int | None = None, **_: Any
+    ) -> Tensor:
+        shape = particles.shape
+        for layer in self.phi[:depth]:
             shape = layer.compute_output_shape(shape)
-            stages.append(keras.KerasTensor(shape, self.compute_dtype))
-        if weights is None:
-            return stages
-        return keras.KerasTensor((shape[0], shape[-1]), self.compute_dtype)
+        pooled = (shape[0], shape[-1])
+        return keras.KerasTensor(shape if weights is None else pooled, self.compute_dtype)
 
     def get_config(self) -> dict[str, Any]:
         # A layer that occurs twice, such as a shared PReLU, is stored once.

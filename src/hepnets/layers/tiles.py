@@ -26,16 +26,16 @@ class Tiles(NamedTuple):
 
     slot: Array  # (tiles, tile size) into the flattened slots
     jet: Array  # (tiles, tile size) the jet that the slot belongs to
-    count: Array  # () real particles
+    total: Array  # () real particles
 
     @property
     def used(self) -> Array:
-        return -(-self.count // self.slot.shape[1])
+        return -(-self.total // self.slot.shape[1])
 
     def destination(self, tile: Array, jets: int) -> Array:
         """The sum that each particle of a tile joins: out of range, so none, for the filler."""
         size = self.slot.shape[1]
-        return jnp.where(tile * size + jnp.arange(size) < self.count, self.jet[tile], jets)
+        return jnp.where(tile * size + jnp.arange(size) < self.total, self.jet[tile], jets)
 
 
 class Operands(NamedTuple):
@@ -114,7 +114,7 @@ def _pool_backward(function: Jaxpr, jets: int, saved: Any, upstream: Array) -> A
     def add_tile(tile: Array, totals: Operands) -> Operands:
         _, pull_back = jax.vjp(partial(_apply, function), operands.of_tile(tiles, tile))
         (part,) = pull_back(
-            upstream.at[tiles.destination(tile, jets)].get(mode="fill", fill_value=0)
+            jnp.asarray(upstream).at[tiles.destination(tile, jets)].get(mode="fill", fill_value=0)
         )
         slot, jet = tiles.slot[tile], tiles.jet[tile]
         return Operands(

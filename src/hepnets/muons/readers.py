@@ -1,27 +1,24 @@
 """From files of either format to validated `Tracks`."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from hepnets.errors import InputError
-from hepnets.files import PathLike, reading
+from hepnets.files import PathLike, Paths, expand, reading
 from hepnets.muons import raw, table
 from hepnets.muons.layout import HIT_NAMES, TRUTH_NAMES, check_size, faults, gather, hits_of
 from hepnets.muons.tracks import Tracks
 from hepnets.origins import Origins
 
 
-def read(
-    paths: PathLike | Sequence[PathLike], *, labelled: bool = False, keep: Sequence[str] = ()
-) -> Tracks:
+def read(paths: Paths, *, labelled: bool = False, keep: Sequence[str] = ()) -> Tracks:
     """Read every track of one file or several, in order. Each format is known by its content.
 
     `labelled` demands a valid q/pT in every row. `keep` names columns to copy into `kept`.
     """
-    files = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    files = expand(paths)
     if not files:
         raise InputError("no files to read")
     names = [keep] if isinstance(keep, str) else list(keep)

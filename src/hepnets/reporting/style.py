@@ -6,6 +6,7 @@ import matplotlib.style
 import mplhep
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 _REPORT_SIZES = {
     "font.size": 11,
@@ -21,7 +22,7 @@ _REPORT_SIZES = {
     "ytick.minor.size": 3,
     "lines.linewidth": 1.6,
     "lines.markersize": 4,
-    "axes.prop_cycle": matplotlib.cycler(color=matplotlib.color_sequences["petroff10"]),
+    "axes.prop_cycle": cycler(color=matplotlib.color_sequences["petroff10"]),
 }
 
 

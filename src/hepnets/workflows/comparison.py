@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, atomic_path, write_json
+from hepnets.files import Json, PathLike, Paths, atomic_path, write_json
 from hepnets.files import reading as reading_as
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Columns, Task, TrainingOptions
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import METRICS, MODEL, RECORD, Files, Run, check_run_folder, open_run
+from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, check_run_folder, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 from hepnets.workflows.training import Job, default_settings, fit_run
@@ -31,7 +31,7 @@ _TIMED_ROWS = 20_000
 
 def compare(
     task: str,
-    files: Files,
+    files: Paths,
     out: PathLike,
     *,
     models: Sequence[str] = ("all",),

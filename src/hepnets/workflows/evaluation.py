@@ -4,16 +4,16 @@ import warnings
 from pathlib import Path
 
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, check_output
+from hepnets.files import Json, PathLike, Paths, check_output
 from hepnets.reporting.content import Table
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import METRICS, RECORD, REPORT, Files, open_run
+from hepnets.workflows.run import METRICS, RECORD, REPORT, open_run
 from hepnets.workflows.samples import describe_files
 
 
 def evaluate(
     run: PathLike,
-    files: Files,
+    files: Paths,
     out: PathLike,
     *,
     reading: Json | None = None,

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike, atomic_path, check_output
+from hepnets.files import Json, PathLike, Paths, atomic_path, check_output
 from hepnets.training.protocols import Columns
-from hepnets.workflows.run import Files, open_run
+from hepnets.workflows.run import open_run
 
 
 def predict(
     run: PathLike,
-    files: Files,
+    files: Paths,
     out: PathLike,
     *,
     reading: Json | None = None,

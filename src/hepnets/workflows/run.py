@@ -3,7 +3,6 @@
 import os
 import platform
 import tempfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -11,15 +10,22 @@ from typing import Any
 
 import hepnets
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, check_output, read_json, reading, write_json
+from hepnets.files import (
+    Json,
+    PathLike,
+    Paths,
+    check_output,
+    expand,
+    read_json,
+    reading,
+    write_json,
+)
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Columns, Outcome, Predictor, Task
 from hepnets.workflows.tasks import find_task
 
 FORMAT_VERSION = 1
 RECORD, MODEL, METRICS, REPORT = "run.json", "model", "metrics.json", "report.html"
-
-Files = PathLike | Sequence[PathLike]
 
 
 @dataclass(frozen=True)
@@ -39,10 +45,10 @@ class Run:
         """The main ones of those figures."""
         return headline(self.task, self.metrics)
 
-    def read(self, files: Files, labelled: bool = False, reading: Json | None = None) -> Any:
+    def read(self, files: Paths, labelled: bool = False, reading: Json | None = None) -> Any:
         """Read files in the way that the training files were read, but for `reading`."""
         return self.task.read(
-            as_paths(files),
+            expand(files),
             labelled=labelled,
             reading=reading or {},
             trained_with=self.record["reading"],
@@ -117,7 +123,3 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json, overwr
         for entry in (MODEL, RECORD):
             (scratch / entry).rename(folder / entry)
     return Run(folder, read_json(folder / RECORD), task, predictor)
-
-
-def as_paths(files: Files) -> list[PathLike]:
-    return [files] if isinstance(files, str | os.PathLike) else list(files)

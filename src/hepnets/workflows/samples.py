@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import Json
+from hepnets.files import Json, Paths, expand
 from hepnets.training.protocols import Dataset, Task
 from hepnets.training.splits import DEFAULT_FRACTION, fingerprint, split_rows
-from hepnets.workflows.run import Files, as_paths
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Division:
 
     validation_fraction: float = DEFAULT_FRACTION
     test_fraction: float = DEFAULT_FRACTION
-    test_files: Files = ()
+    test_files: Paths = ()
     split_seed: int = 0
 
 
@@ -32,10 +31,10 @@ class Sample:
     test_files: list[Json]
 
     @classmethod
-    def read(cls, task: Task, files: Files, reading: Json, division: Division) -> Self:
-        data = task.read(as_paths(files), labelled=True, reading=reading, trained_with={})
+    def read(cls, task: Task, files: Paths, reading: Json, division: Division) -> Self:
+        data = task.read(expand(files), labelled=True, reading=reading, trained_with={})
         sources = describe_files(data)
-        test_paths = as_paths(division.test_files)
+        test_paths = expand(division.test_files)
         if not test_paths and not division.test_fraction > 0:
             raise InputError("the test fraction must be positive, unless there are test files")
         fractions = {

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Self
 
 from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike
+from hepnets.files import Json, PathLike, Paths
 from hepnets.training.protocols import Predictor, Task, TrainingOptions
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import Files, Run, check_run_folder, save_run
+from hepnets.workflows.run import Run, check_run_folder, save_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 
@@ -49,7 +49,7 @@ def default_settings(task: Task, model: str) -> Json:
 
 def train(
     task: str,
-    files: Files,
+    files: Paths,
     out: PathLike,
     *,
     model: str | None = None,

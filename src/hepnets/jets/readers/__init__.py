@@ -1,7 +1,5 @@
 """Jet files of every usual layout, read into `Jets`."""
 
-import glob
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike
+from hepnets.files import Json, PathLike, Paths, expand
 from hepnets.jets.faults import validated
 from hepnets.jets.jets import Jets
 from hepnets.jets.readers.extraction import extract, numbered_as_events
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
-
-Paths = PathLike | Sequence[PathLike]
 
 
 def read(
@@ -80,15 +76,6 @@ def read(
     if any(part.groups is not None for part in parts):
         parts = [numbered_as_events(p, p.origins.row) if p.groups is None else p for p in parts]
     return _without_absent_classes(Jets.concatenate(parts))
-
-
-def expand(paths: Paths) -> list[str]:
-    """The paths in order, with each pattern replaced by its matches in alphabetical order."""
-    files = []
-    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        matches = [] if Path(path).exists() else glob.glob(os.path.expanduser(path))  # noqa: PTH111, PTH207
-        files += sorted(matches) or [path]
-    return files
 
 
 def _class_of_each_file(classes: Mapping[str, Paths]) -> dict[Path, str]:
