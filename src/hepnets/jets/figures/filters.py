@@ -22,7 +22,7 @@ def filter_sections(jets: Jets, taggers: Mapping[str, Tagger]) -> list[Section]:
     grid = np.linspace(-0.5, 0.5, _GRID_POINTS, dtype=np.float32) * image_width(jets)
     positions = np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1)
     plots = [
-        _filter_plot(name, grid, np.asarray(tagger.network.get_layer(EFN_LAYER)(positions)[-1]))
+        _filter_plot(name, grid, np.asarray(tagger.network.get_layer(EFN_LAYER)(positions)))
         for name, tagger in efns.items()
     ]
     return [Section("EFN filters", plots)]
