@@ -6,17 +6,25 @@ from dataclasses import replace
 import keras
 
 from hepnets.errors import InputError
+from hepnets.layers.graph import GraphConv
 from hepnets.muons.models.image import TinyImageConv
 from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.training.fit import Recipe
 
 
-def study_recipe(model: keras.Model, *, learning_rate: float = 0.002) -> Recipe:
-    """Adam with weight decay, halved on a plateau as in the study, then cooled down."""
+def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> Recipe:
+    """Adam with weight decay, halved on a plateau as in the study, then cooled down.
+
+    The default rate is the study's 0.01 for a graph network, and 0.002 for the wider ones.
+    """
+    has_image = any(isinstance(layer, TinyImageConv) for layer in model.layers)
+    has_graph = any(isinstance(layer, GraphConv) for layer in model.layers)
+    if learning_rate is None:
+        learning_rate = 0.01 if has_graph and not has_image else 0.002
     _check_number("learning_rate", learning_rate)
     losses = _losses(model)
     # The convolutions are so costly that more and smaller steps get farther in the same time.
-    batch_size = 128 if any(isinstance(layer, TinyImageConv) for layer in model.layers) else 512
+    batch_size = 128 if has_image else 512
     return Recipe(
         loss=losses,
         # The squared error of 1/pT is so small that Adam's epsilon would damp its gradients.
@@ -34,7 +42,7 @@ def study_recipe(model: keras.Model, *, learning_rate: float = 0.002) -> Recipe:
 def multitask_recipe(
     model: keras.Model,
     *,
-    learning_rate: float = 0.002,
+    learning_rate: float | None = None,
     pt_weight: float = 1.0,
     inverse_pt_weight: float = 400.0,
 ) -> Recipe:
