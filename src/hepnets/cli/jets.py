@@ -8,14 +8,14 @@ from typer import Option
 
 from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
-from hepnets.cli.options import Files, JetReading, Models, Overwrite, Seed, Training, given
+from hepnets.cli.options import Files, JetReading, Models, ModelSettings, Overwrite, Seed, Training
 from hepnets.files import check_output
 
 app = new_app("Classify or regress jets.")
 
 
 @dataclass
-class Settings:
+class Settings(ModelSettings):
     reweight_pt: Annotated[
         bool | None, Option("--reweight-pt", help="Train with one pT spectrum for all classes.")
     ] = None
@@ -36,7 +36,7 @@ def train(
     reading: JetReading,
 ) -> None:
     """Train a tagger and judge it on held-out jets."""
-    more = {"settings": given(settings), "reading": reading.options()}
+    more = {"settings": settings.values(), "reading": reading.options()}
     train_and_show("jets", files, out, training, model=model, **more)
 
 
@@ -52,7 +52,7 @@ def compare(
     reading: JetReading,
 ) -> None:
     """Train several taggers on one split. Run it again to resume."""
-    more = {"settings": given(settings), "reading": reading.options()}
+    more = {"settings": settings.values(), "reading": reading.options()}
     compare_and_show("jets", files, out, models, training, **more)
 
 

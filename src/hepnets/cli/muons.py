@@ -8,14 +8,14 @@ from typer import Option
 
 from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
-from hepnets.cli.options import Files, Models, Overwrite, Seed, Training, given
+from hepnets.cli.options import Files, Models, ModelSettings, Overwrite, Seed, Training
 from hepnets.files import check_output
 
 app = new_app("Estimate muon pT from endcap trigger hits.")
 
 
 @dataclass
-class Settings:
+class Settings(ModelSettings):
     slots: Annotated[str | None, Option(help="compact: csc (the default) or all.")] = None
     target: Annotated[
         str | None, Option(help="The study's networks: pt (the default) or inverse-pt.")
@@ -55,7 +55,7 @@ def train(
     training: Training,
 ) -> None:
     """Train a pT estimator and judge it on held-out tracks."""
-    train_and_show("muons", files, out, training, model=model, settings=given(settings))
+    train_and_show("muons", files, out, training, model=model, settings=settings.values())
 
 
 @app.command()
@@ -69,7 +69,7 @@ def compare(
     training: Training,
 ) -> None:
     """Train several estimators on one split. Run it again to resume."""
-    compare_and_show("muons", files, out, models, training, settings=given(settings))
+    compare_and_show("muons", files, out, models, training, settings=settings.values())
 
 
 @app.command()

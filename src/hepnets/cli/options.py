@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -27,7 +28,25 @@ def given(group: Any) -> dict[str, Any]:
 
 
 def model_names(models: list[str] | None) -> list[str]:
-    return [name.strip() for text in models or ["all"] for name in text.split(",") if name.strip()]
+    """Names are parted by the commas that are not inside a list such as [32,32]."""
+    names = re.split(r",(?![^[]*])", ",".join(models or ["all"]))
+    return [name.strip() for name in names if name.strip()]
+
+
+@dataclass
+class ModelSettings:
+    """Each task adds options for the settings that are changed most."""
+
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Any setting of the model; repeatable."),
+    ] = None
+
+    def values(self) -> dict[str, Any]:
+        from hepnets.workflows.training import parse_settings
+
+        named = given(self)
+        return {**parse_settings(named.pop("assignments", ())), **named}
 
 
 @dataclass

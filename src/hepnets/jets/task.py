@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike
+from hepnets.files import Json, PathLike, expand
 from hepnets.jets import inspection
 from hepnets.jets.jets import Columns, Jets
 from hepnets.jets.metrics import contrasts, headline, measure
 from hepnets.jets.metrics.classification import working_points
 from hepnets.jets.objectives import objective_from_json
 from hepnets.jets.readers import read
+from hepnets.jets.readers.mapping import load_mapping
 from hepnets.reporting.content import Section, Table
 from hepnets.training.protocols import Outcome, Predictor, Task
 
@@ -50,6 +51,15 @@ class JetTask:
             n: trained_with[n] for n in _INHERITED if n in trained_with and n not in obsolete
         }
         return read(paths, labelled=labelled, **(inherited | given))
+
+    def recorded(self, reading: Json) -> Json:
+        kept = {name: value for name, value in reading.items() if value is not None}
+        if "mapping" in kept and not isinstance(kept["mapping"], dict):
+            kept["mapping"] = load_mapping(kept["mapping"])
+        if kept.get("classes"):
+            classes = kept["classes"].items()
+            kept["classes"] = [[name, *(Path(p).name for p in expand(ps))] for name, ps in classes]
+        return kept
 
     def recognises(self, path: PathLike) -> bool:
         return inspection.recognises(path)

@@ -52,6 +52,9 @@ class MuonTask:
                 raise unknown_name("option for muon files", option, _READING_OPTIONS)
         return readers.read(paths, labelled=labelled, keep=reading.get("keep") or ())
 
+    def recorded(self, reading: Json) -> Json:
+        return {}
+
     def recognises(self, path: PathLike) -> bool:
         return inspection.recognises(path)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -27,12 +28,13 @@ class TrainingOptions:
     progress: bool = field(default=True, compare=False)
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "batch_size", "max_minutes"):
+        for name, kind in (("epochs", Integral), ("batch_size", Integral), ("max_minutes", Real)):
             value = getattr(self, name)
-            if value is not None and not value > 0:
-                raise InputError(f"{name} must be positive, not {value}")
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"seed must be between 0 and {2**32 - 1}, not {self.seed}")
+            if value is not None and not (isinstance(value, kind) and float(value) > 0):
+                whole = " and whole" if kind is Integral else ""
+                raise InputError(f"{name} must be positive{whole}, not {value!r}")
+        if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**32):
+            raise InputError(f"seed must be between 0 and {2**32 - 1}, not {self.seed!r}")
 
 
 class Dataset(Protocol):
@@ -108,6 +110,9 @@ class Task(Protocol[Data]):
         `reading` holds the user's reading options, and `trained_with` those of the run that
         the data are for (empty when training).
         """
+
+    def recorded(self, reading: Json) -> Json:
+        """What a run keeps of its reading options: plain values that depend on no other file."""
 
     def recognises(self, path: PathLike) -> bool:
         """Whether the file's content is in one of this task's layouts."""

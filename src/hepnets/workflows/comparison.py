@@ -1,6 +1,5 @@
 """Several models, trained on one split and judged side by side."""
 
-import contextlib
 import json
 import re
 import statistics
@@ -22,7 +21,7 @@ from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, check_run_folder, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
-from hepnets.workflows.training import Job, default_settings, fit_run
+from hepnets.workflows.training import Job, default_settings, fit_run, parse_settings
 
 _OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")
 _KEY = "test files"
@@ -90,7 +89,7 @@ def _plan(
     for label in labels:
         model, *assignments = label.split(":")
         defaults = default_settings(task, model)
-        own = dict(_assignment(text, label) for text in assignments)
+        own = parse_settings(assignments)
         changes = {name: own.pop(name) for name in _OPTION_NAMES if name in own}
         taken = {name: value for name, value in shared.items() if name in defaults}
         jobs[label] = Job.checked(task, model, {**taken, **own}, replace(options, **changes))
@@ -100,15 +99,6 @@ def _plan(
         if not any(name in job.settings for job in jobs.values()):
             raise InputError(f"none of {', '.join(jobs)} has the setting {name!r}")
     return jobs
-
-
-def _assignment(text: str, label: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(f"in {label!r}, {text!r} should read name=value")
-    with contextlib.suppress(ValueError):
-        value = json.loads(value)
-    return name.replace("-", "_"), value
 
 
 def _agree(member: Job, ensemble: Job) -> bool:
@@ -123,7 +113,7 @@ def _finished_run(folder: Path, job: Job, sample: Sample, overwrite: bool) -> Ru
         check_run_folder(folder, overwrite)
         return None
     run = open_run(folder)
-    wanted = json.loads(json.dumps({**job.facts, **sample.facts}, default=str))
+    wanted = json.loads(json.dumps({**job.facts, **sample.facts}))
     differing = [name for name, value in wanted.items() if run.record[name] != value]
     if differing and not overwrite:
         raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, atomic_path, check_output
 from hepnets.training.protocols import Columns
 from hepnets.workflows.run import open_run
@@ -23,7 +23,7 @@ def predict(
     """
     suffix = Path(out).suffix.lower()
     if suffix not in _WRITERS:
-        raise unknown_name(f"suffix of {out}:", suffix, _WRITERS)
+        raise InputError(f"{out}: the name must end in {' or '.join(_WRITERS)}")
     check_output(out, overwrite)
     opened = open_run(run)
     data = opened.read(files, reading=reading)

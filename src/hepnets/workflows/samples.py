@@ -33,7 +33,7 @@ class Sample:
     @classmethod
     def read(cls, task: Task, files: Paths, reading: Json, division: Division) -> Self:
         data = task.read(expand(files), labelled=True, reading=reading, trained_with={})
-        sources = describe_files(data)
+        sources, reading = describe_files(data), task.recorded(reading)
         test_paths = expand(division.test_files)
         if not test_paths and not division.test_fraction > 0:
             raise InputError("the test fraction must be positive, unless there are test files")

@@ -1,7 +1,9 @@
 """Training one model, from files to a run folder."""
 
+import contextlib
+import json
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Self
@@ -45,6 +47,19 @@ def default_settings(task: Task, model: str) -> Json:
     if model not in task.models:
         raise unknown_name("model", model, task.models)
     return task.settings(model)
+
+
+def parse_settings(assignments: Iterable[str]) -> Json:
+    """Settings typed as 'conv=gatv2', 'width=48' or 'phi_sizes=[32,32]'."""
+    settings = {}
+    for text in assignments:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"the setting {text!r} should read NAME=VALUE")
+        with contextlib.suppress(ValueError):
+            value = json.loads(value)
+        settings[name.replace("-", "_")] = value
+    return settings
 
 
 def train(

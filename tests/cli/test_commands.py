@@ -1,0 +1,194 @@
+"""The commands as a user types them, and through them the workflows."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+import uproot
+from sklearn.metrics import roc_auc_score
+
+from hepnets import jets, workflows
+from hepnets.cli import main
+from hepnets.workflows import demonstration
+from hepnets.workflows.tasks import find_task
+
+
+def succeeds(*words):
+    with pytest.raises(SystemExit) as stop:
+        main([str(word) for word in words])
+    assert not stop.value.code
+
+
+def refusal(capsys, *words):
+    capsys.readouterr()
+    with pytest.raises(SystemExit) as stop:
+        main([str(word) for word in words])
+    assert stop.value.code
+    (line,) = capsys.readouterr().err.splitlines()
+    return line
+
+
+def content(path):
+    return json.loads(path.read_text())
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("jets")
+    sample = np.load(jets.DEMO_SAMPLE)
+    x, y = sample["X"], sample["y"]
+    np.savez(folder / "train.npz", X=x[:900], y=y[:900])
+    np.savez(folder / "other.npz", X=x[900:1200], y=y[900:1200])
+    np.savez(folder / "unlabelled.npz", X=x[900:1200][::-1])
+    return folder
+
+
+@pytest.fixture(scope="module")
+def run(files):
+    succeeds("jets", "train", files / "train.npz", "--model", "linear", "--out", files / "run")
+    return files / "run"
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "hepnets", "jets", "train", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--model" in done.stdout
+    assert not any(name in done.stderr for name in ("numpy", "keras", "matplotlib"))
+
+
+@pytest.mark.parametrize("name", ["jets", "muons"])
+def test_help_names_every_model(name, capsys):
+    succeeds(name, "train", "--help")
+    text, task = "".join(capsys.readouterr().out.split()), find_task(name)
+    assert all(model in text for model in task.models)
+
+
+def test_the_run_folder(run):
+    assert {entry.name for entry in run.iterdir()} == {
+        "run.json",
+        "metrics.json",
+        "report.html",
+        "model",
+    }
+    record = content(run / "run.json")
+    assert (record["format_version"], record["task"], record["model"]) == (1, "jets", "linear")
+    assert sum(record["split"]["rows"].values()) == record["data"][0]["rows"] == 900
+    assert content(run / "metrics.json")["auc"] > 0.7
+    assert "http" not in "".join((run / "report.html").read_text().split('"')[::2])
+
+
+def test_predict_keeps_the_order_in_every_format_and_agrees_with_evaluate(run, files, tmp_path):
+    inputs = (files / "other.npz", files / "unlabelled.npz")
+    for suffix in ("csv", "parquet", "root"):
+        succeeds("predict", run, *inputs, "--out", tmp_path / f"out.{suffix}")
+    assert (tmp_path / "out.csv").read_text().startswith("score_0,score_1\n")
+    scores = pyarrow.parquet.read_table(tmp_path / "out.parquet")["score_1"].to_numpy()
+    np.testing.assert_allclose(scores[:300], scores[:299:-1], atol=1e-6)
+    np.testing.assert_allclose(pyarrow.csv.read_csv(tmp_path / "out.csv")["score_1"], scores, 1e-6)
+    with uproot.open(tmp_path / "out.root") as file:
+        assert file["predictions"].classname == "TTree"
+        np.testing.assert_array_equal(file["predictions/score_1"].array(library="np"), scores)
+
+    succeeds("evaluate", run, files / "other.npz", "--out", tmp_path / "judged")
+    expected = roc_auc_score(np.load(files / "other.npz")["y"], scores[:300])
+    assert content(tmp_path / "judged" / "metrics.json")["auc"] == pytest.approx(expected)
+
+
+@pytest.mark.filterwarnings("default")
+def test_evaluating_on_training_data_says_so(run, files, tmp_path, capsys):
+    succeeds("evaluate", run, files / "train.npz", "--out", tmp_path)
+    assert "warning: train.npz was used in training" in capsys.readouterr().err
+
+
+def test_a_run_is_replaced_only_when_asked(run, files, tmp_path, capsys):
+    copy = shutil.copytree(run, tmp_path / "run")
+    (copy / "notes.txt").write_text("mine")
+    command = ["jets", "train", files / "other.npz", "--model", "linear", "--out", copy]
+    assert "--overwrite" in refusal(capsys, *command)
+    assert "holds a run" in refusal(
+        capsys, "evaluate", run, files / "other.npz", "--out", copy, "--overwrite"
+    )
+    assert content(copy / "run.json") == content(run / "run.json")
+    succeeds(*command, "--overwrite")
+    assert content(copy / "run.json")["data"][0]["file"] == "other.npz"
+    assert (copy / "notes.txt").read_text() == "mine"
+
+
+def test_mistakes_get_one_line(run, files, tmp_path, capsys):
+    train, out = files / "train.npz", ("--out", tmp_path / "out")
+    newer = shutil.copytree(run, tmp_path / "newer")
+    (newer / "run.json").write_text(json.dumps({**content(run / "run.json"), "format_version": 99}))
+    for words, message in [
+        (("jets", "train", train), "--out"),
+        (("jets", "train", "absent.npz", *out), "absent.npz: no such file"),
+        (("jets", "train", train, "--model", "pfm", *out), "did you mean 'pfn'"),
+        (("jets", "train", train, "--epochs", "0", *out), "epochs must be positive"),
+        (("jets", "train", train, train, *out), "are the same data"),
+        (("jets", "train", train, "--test", train, *out), "are the same data"),
+        (("jets", "train", files / "unlabelled.npz", *out), "has no labels"),
+        (("jets", "train", "--class", "top", *out), "NAME=FILE"),
+        (("jets", "compare", train, "--models", "pfn:epochs=many", *out), "epochs must be"),
+        (("muons", "train", train, *out), "train.npz"),
+        (("muons", "train", train, "--model", "bdt", "--conv", "mpl", *out), "it is for gnn"),
+        (("evaluate", files, train, *out), "not a run folder"),
+        (("evaluate", newer, train, *out), "upgrade"),
+        (("predict", run, train, "--out", tmp_path / "out.txt"), ".csv"),
+    ]:
+        assert message in refusal(capsys, *words)
+    assert not (tmp_path / "out").exists()
+
+
+def test_compare_resumes_and_never_mixes_runs(files, tmp_path, capsys):
+    command = ["jets", "compare", files / "train.npz", "--out", tmp_path, "--models"]
+    succeeds(*command, "linear")
+    trained_at = (tmp_path / "linear" / "run.json").stat().st_mtime_ns
+    succeeds(*command, "linear,dnn:epochs=1")
+    assert (tmp_path / "linear" / "run.json").stat().st_mtime_ns == trained_at
+    metrics = content(tmp_path / "metrics.json")
+    assert list(metrics) == ["linear", "dnn:epochs=1"]
+    assert len(workflows.open_run(tmp_path / "dnn_epochs=1").record["history"]["loss"]) == 1
+    assert "other split" in refusal(capsys, *command, "linear", "--split-seed", "5")
+
+
+def test_a_run_remembers_its_mapping_and_settings(tmp_path):
+    sample = jets.read(jets.DEMO_SAMPLE)[:300]
+    cuts = sample.offsets[1:-1]
+    branches = {"a": sample.pt_gev, "b": sample.rapidity, "c": sample.phi}
+    columns = {name: np.split(values, cuts) for name, values in branches.items()}
+    file, mapping = tmp_path / "own.parquet", tmp_path / "own.toml"
+    pyarrow.parquet.write_table(pyarrow.table({**columns, "kind": sample.labels}), file)
+    mapping.write_text('label = "kind"\n[particles]\npt = "a"\nrapidity = "b"\nphi = "c"\n')
+    options = ["--model", "dnn", "--set", "dense_sizes=[3,2]", "--epochs", 1, "--mapping", mapping]
+    succeeds("jets", "train", file, *options, "--out", tmp_path / "run")
+    mapping.unlink()
+    run = workflows.open_run(tmp_path / "run")
+    assert run.record["settings"]["dense_sizes"] == [3, 2]
+    np.testing.assert_allclose(
+        run.predict(run.read(file))["score_1"], run.predict(sample)["score_1"]
+    )
+
+
+def test_muons_from_simulation_to_prediction(tmp_path, capsys):
+    raw, table, run = tmp_path / "raw.npz", tmp_path / "table.csv", tmp_path / "run"
+    succeeds("muons", "simulate", "--tracks", 4000, "--out", raw)
+    succeeds("muons", "simulate", "--tracks", 50, "--seed", 1, "--pt-range", 5, 50, "--out", table)
+    succeeds("inspect", table)
+    assert "50" in capsys.readouterr().out
+    succeeds("muons", "train", raw, "--epochs", 1, "--out", run)
+    succeeds("predict", run, table, "--keep", "q/pt", "--out", tmp_path / "pt.csv")
+    written = pyarrow.csv.read_csv(tmp_path / "pt.csv")
+    assert written.column_names == ["q/pt", "pt", "pt_low", "pt_high", "charge"]
+    assert written["q/pt"] == pyarrow.csv.read_csv(table)["q/pt"]
+
+
+def test_demo(files, tmp_path, monkeypatch):
+    monkeypatch.setattr(jets, "DEMO_SAMPLE", files / "other.npz")
+    monkeypatch.setattr(demonstration, "_TRACKS", 1500)
+    succeeds("demo", "--out", tmp_path)
+    assert "auc" in content(tmp_path / "jets" / "metrics.json")
+    assert len(content(tmp_path / "muons" / "metrics.json")) == 3
