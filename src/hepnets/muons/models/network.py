@@ -1,6 +1,5 @@
 """A Keras muon model as a predictor."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -23,8 +22,7 @@ _PREDICT_ROWS = 4096
 
 # Handing one track to JAX's worker thread takes as long as the network does. JAX reads this at
 # its first computation; after that it changes nothing.
-if "JAX_CPU_ENABLE_ASYNC_DISPATCH" not in os.environ:
-    jax.config.update("jax_cpu_enable_async_dispatch", False)
+jax.config.update("jax_cpu_enable_async_dispatch", False)
 
 
 class Network:
