@@ -1,7 +1,7 @@
 """`flow` and `flow-safe` against EnergyFlow's PFN-ID and EFN, on the same jets and split.
 
-    python benchmarks/tagger_quality.py quality FILES... --energyflow PYTHON --cache FOLDER
-    python benchmarks/tagger_quality.py time FILES... --energyflow PYTHON --cache FOLDER
+    python benchmarks/tagger_quality.py quality FILES... --peer-python PYTHON --cache FOLDER
+    python benchmarks/tagger_quality.py time FILES... --peer-python PYTHON --cache FOLDER
 
 `quality` gives means over seeds on the test split. `time` gives the wall time in which `flow`
 reaches PFN-ID's AUC, and its speed of prediction. FILES hold two classes and PDG codes, and PYTHON
@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from peers import PEER_AT_ITS_BEST
 
 from hepnets.jets import Jets, read
 from hepnets.jets.metrics import measure
@@ -27,8 +28,6 @@ from hepnets.training.splits import Split, fingerprint, split_rows
 
 RIVALS = {"flow": "pfn-id", "flow-safe": "efn"}
 FIGURES = {"auc": ".4f", "rejection_50": ".1f", "rejection_30": ".0f"}
-# Without these, glibc returns EnergyFlow's large buffers to the system after every batch.
-MALLOC = {"MALLOC_MMAP_THRESHOLD_": "4000000000", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 
 
 @dataclass(frozen=True)
@@ -36,15 +35,15 @@ class Study:
     jets: Jets
     split: Split
     cache: Path
-    energyflow: str
+    peer_python: str
 
     @classmethod
-    def of(cls, files, cache, energyflow):
+    def of(cls, files, cache, peer_python):
         jets = read(files, labelled=True)
         digests = [fingerprint(path) for path in jets.origins.paths]
         cache = Path(cache) / hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
         cache.mkdir(parents=True, exist_ok=True)
-        return cls(jets, split_rows(jets, digests, seed=0), cache, energyflow)
+        return cls(jets, split_rows(jets, digests, seed=0), cache, peer_python)
 
     def theirs(self, job, model, seed):
         """What `energyflow_quality.py` writes for a job."""
@@ -55,8 +54,8 @@ class Study:
         out = self.cache / f"energyflow-{job}-{model}-{seed}.npz"
         if not out.exists():
             script = Path(__file__).with_name("energyflow_quality.py")
-            command = [self.energyflow, script, job, data, model, str(seed), out]
-            subprocess.run(command, env=os.environ | MALLOC, check=True)
+            command = [self.peer_python, script, job, data, model, str(seed), out]
+            subprocess.run(command, env=os.environ | PEER_AT_ITS_BEST, check=True)
         return np.load(out)
 
     def ours(self, model, seed):
@@ -152,12 +151,12 @@ def main():
     )
     parser.add_argument("job", choices=["quality", "time"])
     parser.add_argument("files", nargs="+")
-    parser.add_argument("--energyflow", required=True, metavar="PYTHON")
+    parser.add_argument("--peer-python", required=True, metavar="PYTHON")
     parser.add_argument("--cache", required=True, metavar="FOLDER")
     parser.add_argument("--models", nargs="+", default=list(RIVALS))
     parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()
-    study = Study.of(given.files, given.cache, given.energyflow)
+    study = Study.of(given.files, given.cache, given.peer_python)
     if given.job == "quality":
         quality(study, given.models, range(given.seeds))
     else:

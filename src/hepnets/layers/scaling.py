@@ -1,6 +1,6 @@
 """Fixed maps that bring features to the scale that a network likes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any, Self
 
 import keras
@@ -14,7 +14,7 @@ from hepnets.layers.particles import Tensor
 class Standardise(keras.layers.Layer):
     """(x − centre) / scale for each column of (..., k)."""
 
-    def __init__(self, centres: Sequence[float], scales: Sequence[float], **kwargs: Any) -> None:
+    def __init__(self, centres: Iterable[float], scales: Iterable[float], **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.centres, self.scales = tuple(map(float, centres)), tuple(map(float, scales))
 

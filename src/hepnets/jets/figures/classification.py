@@ -84,7 +84,7 @@ def _score_plot(jets: Jets, model: str, outcome: Outcome[Jets], present: Sequenc
         values = scores[signal if len(names) == 2 else index, rows]
         sums, edges = np.histogram(values, 40, (0, 1), weights=weights[rows])
         axes.stairs(sums / weights[rows].sum(), edges, label=literal(names[index]), linewidth=1.6)
-    axes.margins(y=0.3)  # room for the legend
+    axes.set_ylim(top=1.25 * axes.get_ylim()[1])  # room for the legend
     axes.set(xlim=(0, 1), title=literal(model))
     if present:
         axes.legend(loc="upper center", ncols=4, columnspacing=1)

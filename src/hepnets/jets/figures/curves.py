@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ def roc_plot(panel: Panel, observables: dict[str, np.ndarray]) -> Plot:
     """`observables` are drawn as plain cuts on the first discriminant's class, for scale."""
     figure, axes = new_plot("Signal efficiency", "Background rejection")
 
-    def draw(label: str, roc: Roc, **style: str) -> None:
+    def draw(label: str, roc: Roc, **style: Any) -> None:
         reached = np.maximum.accumulate(roc.signal)
         points = np.searchsorted(reached, np.linspace(0, 1, _CURVE_POINTS))
         points = np.unique(points.clip(max=len(reached) - 1))

@@ -101,7 +101,8 @@ def _mean_auc(each: list[Estimates]) -> Estimate:
     """The mean over the classes that are present, each against all the others."""
     aucs = [figures["auc"] for figures in each]
     aucs = [auc for auc in aucs if np.isfinite(auc.value)] or aucs
-    replicas = np.mean([auc.replicas for auc in aucs], axis=0)
+    # Nearly every replica lacks one rare class or another.
+    replicas = np.mean([np.nan_to_num(auc.replicas, nan=auc.value) for auc in aucs], axis=0)
     return Estimate(float(np.mean([auc.value for auc in aucs])), replicas)
 
 

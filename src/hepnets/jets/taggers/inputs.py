@@ -44,7 +44,7 @@ class Inputs:
         if missing := [name for name in needed if name not in jets.feature_names]:
             raise InputError(
                 f"{jets.origins.paths[0]}: lacks {', '.join(missing)}, which the {model} model "
-                f"needs; besides momenta it has {', '.join(jets.feature_names) or 'nothing'}"
+                f"needs; it has {', '.join(jets.feature_names) or 'only momenta'}"
             )
 
     def batches(self, jets: Jets) -> Callable[[Rows], Columns]:
