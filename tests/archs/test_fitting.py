@@ -63,9 +63,12 @@ def test_a_keras_dataset_is_checked_and_told_of_epochs(dnn, rows):
     history = model.fit(data, validation_data=Halves(), epochs=2, verbose=0, workers=1).history
     assert history["val_loss"][1] == pytest.approx(row_losses(model, x, y).mean(), rel=1e-4)
     assert data.epochs >= 2
+    np.testing.assert_allclose(model.predict(data)[32:], model.predict(x[1::2]), atol=1e-6)
     x[3, 1] = np.nan
     with pytest.raises(InputError, match=r"batch 1: x\[1, 1\] is nan"):
         model.fit(data, verbose=0)
+    with pytest.raises(InputError, match=r"batch 0: x\[3, 1\] is nan"):
+        model.predict(itertools.repeat(x), steps=2)
 
 
 def test_tensorflow_datasets(dnn, rows):
@@ -73,6 +76,8 @@ def test_tensorflow_datasets(dnn, rows):
     model = frozen(dnn)
     history = model.fit(tf.data.Dataset.from_tensor_slices(rows).batch(16), verbose=0).history
     assert history["loss"][0] == pytest.approx(row_losses(model, *rows).mean(), rel=1e-4)
+    batches = tf.data.Dataset.from_tensor_slices(rows[0]).batch(16)
+    np.testing.assert_allclose(model.predict(batches), model.predict(rows[0]), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -107,6 +107,11 @@ def test_advanced_activations_in_every_position(pfn, jets, name, function):
     np.testing.assert_allclose(model.predict(3 * x), expected, rtol=1e-4, atol=1e-4)
 
 
+def test_layers_that_share_an_initialiser_start_differently(dnn):
+    model = dnn(dense_sizes=(3, 3), k_inits=keras.initializers.HeNormal())
+    assert not np.array_equal(model.get_weights()[0], model.get_weights()[2])
+
+
 def test_l2_penalises_kernels_and_biases(pfn, jets):
     _, x, y = jets
     plain, penalised = pfn(), pfn(Phi_l2_regs=0.1, F_l2_regs=0.2)

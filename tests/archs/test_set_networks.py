@@ -145,6 +145,18 @@ def test_a_composed_model_keeps_its_weights_tied(pfn, efn, jets, tmp_path, suffi
     np.testing.assert_allclose(summed_by_hand, latent, atol=1e-4)
 
 
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_one_model_applied_to_two_jets(pfn, jets, tmp_path, suffix):
+    model, x = pfn(), jets[1]
+    pair = [keras.Input((None, 2)), keras.Input((None, 2))]
+    keras.Model(pair, keras.layers.Add()(list(map(model.model, pair)))).save(
+        tmp_path / f"m{suffix}"
+    )
+    loaded = hepnets.load_model(tmp_path / f"m{suffix}")
+    assert loaded.count_params() == model.count_params()
+    close(loaded.predict([x, x[::-1]], verbose=0), model.predict(x) + model.predict(x[::-1]))
+
+
 def test_phi_needs_only_the_angles(efn, jets):
     model, x = efn(), jets[1]
     kernel, bias = model.get_layer("tdist_0").get_weights()

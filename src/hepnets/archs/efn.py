@@ -125,6 +125,7 @@ class SetArchitecture(NNBase):
         self._pooling: ParticleSum = pooling.layer
         particles, self.weights = structure.producer(pooling.output)[1]
         self.Phi = [self._pooling(particles, depth=n + 1) for n in range(len(self._pooling.phi))]
+        self._pooling(particles, self.weights)  # Keras's summary shows a layer's latest call
         for layer, output in zip(self._pooling.phi, self.Phi, strict=True):
             if isinstance(layer, ParticleDense):
                 layer.per_particle_output = output

@@ -47,6 +47,7 @@ def _load_with_keras(path: PathLike, kind: Kind) -> keras.Model:
         for registered, (_, stock) in storage.STOCK_CLASSES.items()
         if kind is Kind.NETWORK
     }
+    ours["Network"] = Network  # as Keras's HDF5 format names it
     with storage.named_for_keras(path, kind) as copy:
         try:
             return keras.saving.load_model(copy, ours, safe_mode=True)

@@ -19,7 +19,7 @@ from hepnets.archs.fitting import FitPlan, keras_arguments
 from hepnets.archs.monitoring import SavedState
 from hepnets.archs.network import Network
 from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
-from hepnets.archs.sources import ArrayBatches, Checker, is_stream
+from hepnets.archs.sources import ArrayBatches, Checker, is_stream, map_inputs
 from hepnets.errors import InputError
 from hepnets.files import PathLike
 from hepnets.layers.activations import activation_layer
@@ -134,6 +134,9 @@ class NNBase(ArchBase):
         """
         given = keras_arguments(self.model.predict, (X_test, *args), kwargs)
         model = self.model.logit_model() if logits else self.model
+        if is_stream(X_test) and not given.get("callbacks"):
+            parts = map_inputs(X_test, lambda x: self.predict(x, logits=logits), given.get("steps"))
+            return np.concatenate(parts)
         if is_stream(X_test):
             return model.predict(**given)
         feed = self._checked(X_test)

@@ -86,7 +86,7 @@ class NetworkOptions(CallbackOptions):
         """One value of the hyperparameter `name` for each of `depth` layers."""
         values = as_list(getattr(self, name))
         if len(values) == 1:
-            return values * depth
+            return [_for_one_layer(values[0]) for _ in range(depth)]
         if len(values) < depth:
             raise InputError(
                 f"{name} has {len(values)} entries for {depth} layers; "
@@ -107,6 +107,12 @@ class NetworkOptions(CallbackOptions):
             DenseBlock(width, **{part: values[index] for part, values in columns.items()})
             for index, width in enumerate(widths)
         ]
+
+
+def _for_one_layer(value: Any) -> Any:
+    """An initialiser repeats its numbers, so layers that shared one would start out equal."""
+    is_random = isinstance(value, keras.initializers.Initializer) and hasattr(value, "seed")
+    return type(value).from_config(value.get_config()) if is_random else value
 
 
 def as_list(value: Any) -> list[Any]:

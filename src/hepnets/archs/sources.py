@@ -1,8 +1,10 @@
 """Labelled data for `fit` and `evaluate`: arrays, generators and Keras or TensorFlow data sets."""
 
+import itertools
 import math
 import random
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -96,12 +98,10 @@ class Checker:
 
     def packed(self, data: Any, what: str) -> Labelled:
         """Check (x, y) or (x, y, sample_weight), which errors call `what`."""
-        try:
+        with _named(what):
             if not isinstance(data, tuple | list) or len(data) not in (2, 3):
                 raise InputError("expected (x, y) or (x, y, sample_weight)")
             return self.arrays(*data)
-        except InputError as error:
-            raise InputError(f"{what}: {error}") from None
 
     def _batch(self, index: int, batch: Any) -> tuple:
         checked = self.packed(batch, f"batch {index}")
@@ -112,6 +112,26 @@ def is_stream(data: Any) -> bool:
     """Whether `data` comes in batches already."""
     is_foreign = any(kind.__name__ in ("DatasetV2", "DataLoader") for kind in type(data).__mro__)
     return is_foreign or isinstance(data, Iterator | keras.utils.PyDataset)
+
+
+def map_inputs(batches: Any, function: Callable[[Any], Any], steps: int | None) -> list[Any]:
+    """Apply a function to the inputs of each batch, which may have labels beside them or not."""
+    if isinstance(batches, keras.utils.PyDataset):
+        indices = itertools.islice(itertools.count(), batches.num_batches)
+        batches = map(batches.__getitem__, indices)
+    results = []
+    for index, batch in enumerate(itertools.islice(batches, steps)):
+        with _named(f"batch {index}"):
+            results.append(function(batch[0] if isinstance(batch, tuple) else batch))
+    return results
+
+
+@contextmanager
+def _named(what: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{what}: {error}") from None
 
 
 class ArrayBatches(keras.utils.PyDataset):

@@ -1,9 +1,11 @@
 """Keras's convolution and pooling, in forms whose gradients XLA computes quickly on a CPU."""
 
 import math
+from functools import reduce
 
 import jax
 import keras
+import numpy as np
 from keras import ops
 
 from hepnets.layers.particles import Tensor
@@ -61,7 +63,7 @@ def _convolve_in_strips(images: Tensor, kernel: Tensor) -> Tensor:
 class MaxPooling2D(keras.layers.MaxPooling2D):
     """`keras.layers.MaxPooling2D`, as a reshape and a maximum where windows do not overlap."""
 
-    def call(self, inputs: Tensor) -> Tensor:
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if self.strides != self.pool_size or self.padding != "valid":
             return super().call(inputs)
         channels_first = self.data_format == "channels_first"
@@ -72,5 +74,23 @@ class MaxPooling2D(keras.layers.MaxPooling2D):
             images[:, : height * tall, : width * wide],
             (-1, height, tall, width, wide, images.shape[3]),
         )
-        pooled = ops.max(windows, axis=(2, 4))
+        pooled = _window_max(windows) if training and _on_jax_cpu() else ops.max(windows, (2, 4))
         return ops.moveaxis(pooled, -1, 1) if channels_first else pooled
+
+
+@jax.custom_gradient
+def _window_max(windows: Tensor) -> Tensor:
+    """Remembers one byte for each window, where JAX's own gradient keeps two full-size arrays."""
+    tall, wide = windows.shape[2], windows.shape[4]
+    pixels = [windows[:, :, row, :, column] for row in range(tall) for column in range(wide)]
+    places = np.arange(len(pixels), dtype=np.min_scalar_type(len(pixels)))
+    largest, winner = reduce(ops.maximum, pixels), places[0]
+    for place, pixel in zip(places[1:], pixels[1:], strict=True):
+        winner = ops.where(pixel == largest, place, winner)
+    winner = ops.broadcast_to(winner, largest.shape)
+
+    def gradient(upstream: Tensor) -> Tensor:
+        won = winner[:, :, None, :, None] == np.reshape(places, (tall, 1, wide, 1))
+        return ops.where(won, upstream[:, :, None, :, None], 0)
+
+    return largest, gradient
