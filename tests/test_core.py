@@ -3,10 +3,12 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import hepnets
 from hepnets import InputError
 from hepnets.files import atomic_path, check_output, expand, write_json
 from hepnets.reporting.content import Section, Table, with_error
@@ -65,3 +67,12 @@ def test_users_text_stays_text_in_a_page(tmp_path):
 def test_errors_set_the_precision():
     shown = [with_error(*pair) for pair in [(0.89234, 0.0012), (34.56, 4.2), (float("nan"), 1)]]
     assert shown == ["0.8923 ± 0.0012", "35 ± 4", "n/a"]
+
+
+def test_no_two_saved_classes_share_a_name():
+    """Keras would load whichever was imported last."""
+    sources = (
+        path.read_text(encoding="utf-8") for path in Path(hepnets.__file__).parent.rglob("*.py")
+    )
+    names = re.findall(r"register_keras_serializable.*\n(?:class|def) (\w+)", "".join(sources))
+    assert len(names) == len(set(names)) > 10

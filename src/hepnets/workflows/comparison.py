@@ -56,7 +56,7 @@ def compare(
         for label, job in jobs.items()
         if (run := _finished_run(folders[label], job, sample, overwrite))
     }
-    if not runs:
+    if not any(folder.glob(f"*/{RECORD}")):
         check_run_folder(folder, overwrite)  # results there would be somebody else's
     for label, job in jobs.items():
         if label not in runs:

@@ -104,6 +104,7 @@ def fit_run(
     predictor = task.build(job.model, sample.train, job.settings, trained)
     history = predictor.fit(sample.train, sample.validation, job.options)
     results = {
+        "test_data": sample.test_files,
         "training_seconds": round(time.perf_counter() - started, 1),
         "parameters": predictor.count_params(),
         "history": history,
