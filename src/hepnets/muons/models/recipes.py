@@ -15,12 +15,13 @@ from hepnets.training.fit import Recipe
 def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> Recipe:
     """Adam with weight decay, halved on a plateau as in the study, then cooled down.
 
-    The default rate is the study's 0.01 for a graph network, and 0.002 for the wider ones.
+    The default rate is 0.005 for a graph network and 0.002 for the wider ones. A soft muon taken
+    for a hard one has a huge loss, which at the study's 0.01 and unclipped can kill every unit.
     """
     has_image = any(isinstance(layer, TinyImageConv) for layer in model.layers)
     has_graph = any(isinstance(layer, GraphConv) for layer in model.layers)
     if learning_rate is None:
-        learning_rate = 0.01 if has_graph and not has_image else 0.002
+        learning_rate = 0.005 if has_graph and not has_image else 0.002
     _check_number("learning_rate", learning_rate)
     losses = _losses(model)
     # The convolutions are so costly that more and smaller steps get farther in the same time.
@@ -29,7 +30,9 @@ def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> R
         loss=losses,
         # The squared error of 1/pT is so small that Adam's epsilon would damp its gradients.
         loss_weights={name: 400.0 if name == "inverse_pt_head" else 1.0 for name in losses},
-        optimizer=lambda _: keras.optimizers.Adam(learning_rate, weight_decay=5e-4),
+        optimizer=lambda _: keras.optimizers.Adam(
+            learning_rate, weight_decay=5e-4, global_clipnorm=1.0
+        ),
         epochs=30,
         batch_size=batch_size,
         callbacks=lambda: [keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=3)],
