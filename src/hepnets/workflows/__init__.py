@@ -4,6 +4,7 @@ from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.comparison import compare
 from hepnets.workflows.demonstration import demo
 from hepnets.workflows.evaluation import evaluate
+from hepnets.workflows.exporting import export
 from hepnets.workflows.inspection import inspect
 from hepnets.workflows.prediction import predict
 from hepnets.workflows.run import Run, open_run
@@ -17,6 +18,7 @@ __all__ = [
     "compare",
     "demo",
     "evaluate",
+    "export",
     "inspect",
     "open_run",
     "predict",

@@ -1,0 +1,22 @@
+"""The command that takes a run to production."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from hepnets.cli.commands import show
+from hepnets.cli.options import Overwrite, RunFolder
+
+
+def export(
+    run: RunFolder,
+    *,
+    to: Annotated[str, Option(metavar="FORMAT", help="onnx, or verilog or hls once quantized.")],
+    out: Annotated[Path, Option(metavar="PATH", help="A .onnx file, or a folder for firmware.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a run's model for a trigger, and prove that it is the same model."""
+    from hepnets import workflows
+
+    show(workflows.export(run, to, out, overwrite=overwrite))

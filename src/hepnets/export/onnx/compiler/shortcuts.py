@@ -1,0 +1,46 @@
+"""Elementwise operators, in their shortest form."""
+
+from typing import Any
+
+import numpy as np
+
+from hepnets.export.onnx.compiler.tensors import Shape, Tensor, apply, reshape
+
+_NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Max": -np.inf, "Min": np.inf}
+_COMMUTATIVE = ("Add", "Mul", "Max", "Min")
+
+
+def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any) -> Tensor:
+    """`apply`, unless fewer operators give the same result."""
+    if operator in _COMMUTATIVE and inputs[0].is_constant:
+        inputs = inputs[::-1]
+    first, last = inputs[0], inputs[-1]
+    if first.shape == shape:
+        if operator in _NEUTRAL and last.is_all(_NEUTRAL[operator]):
+            return first
+        if operator == "Max" and last.is_all(0) and first.dtype.kind == "f":
+            return _unary("Relu", first)
+        if operator == "Div" and (softmax := _softmax(first, last)):
+            return softmax
+    if operator == "Where" and first.operator == "Not":
+        inputs = (first.inputs[0], inputs[2], inputs[1])
+    return apply(operator, *inputs, shape=shape, dtype=dtype)
+
+
+def _unary(operator: str, tensor: Tensor) -> Tensor:
+    """Applied before any reshape, so that the reshapes on its two sides can cancel."""
+    if tensor.operator == "Reshape":
+        return reshape(apply(operator, tensor.inputs[0]), tensor.shape)
+    return apply(operator, tensor)
+
+
+def _softmax(numerator: Tensor, denominator: Tensor) -> Tensor | None:
+    """exp(x − max x) / Σ exp(x − max x), along one axis."""
+    match numerator, denominator:
+        case (
+            Tensor("Exp", inputs=[Tensor("Sub", inputs=[x, Tensor("ReduceMax") as peak])]),
+            Tensor("ReduceSum", inputs=[summed, axes]),
+        ) if summed is numerator and peak.inputs[0] is x:
+            if peak.attributes["axes"] == axes.value.tolist() and len(axes.value) == 1:
+                return apply("Softmax", x, axis=int(axes.value[0]))
+    return None

@@ -1,0 +1,47 @@
+"""What an exported model takes and gives, whatever kind of model it is."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from hepnets.files import Json
+
+Arrays = dict[str, np.ndarray]
+
+BATCH, SLOTS = "batch", "particles"  # the axes whose size each call may choose
+TEST_ROWS = 256
+
+
+@dataclass(frozen=True)
+class Input:
+    shape: tuple[int | str, ...]
+    description: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # the last axis: names and units
+
+    def to_json(self) -> Json:
+        return {
+            "shape": list(self.shape),
+            "description": self.description,
+            "columns": list(self.columns),
+            "units": list(self.columns.values()),
+        }
+
+
+@dataclass(frozen=True)
+class Output:
+    description: str = ""
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Interface:
+    """A model as one function, with test inputs and the original's own answers to them."""
+
+    name: str
+    inputs: dict[str, Input]
+    outputs: dict[str, Output]
+    function: Callable[[dict[str, Any]], Sequence[Any]]  # from `inputs` to `outputs`, in order
+    examples: Arrays
+    expected: Arrays

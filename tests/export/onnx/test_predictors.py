@@ -1,0 +1,121 @@
+"""Taggers and muon networks, on other rows and sizes than those of the export's own check."""
+
+from dataclasses import replace
+
+import keras
+import numpy as np
+import pytest
+
+from hepnets import InputError
+from hepnets.jets import DEMO_SAMPLE, read
+from hepnets.jets.taggers import MODELS, Tagger
+from hepnets.muons import models, simulate
+from hepnets.muons.tracks import MASK, MISSING_HIT
+
+
+@pytest.fixture(scope="module")
+def jets():
+    return read(DEMO_SAMPLE)[-64:]
+
+
+@pytest.fixture(scope="module")
+def tracks():
+    return simulate(300, seed=1)
+
+
+def tagger(model, jets, **settings):
+    """With an output layer that is no longer zero, as after training."""
+    keras.utils.set_random_seed(0)
+    built = Tagger.build(model, jets, **settings)
+    kernel = built.network.get_layer("output").kernel
+    kernel.assign(np.random.default_rng(0).normal(0, 0.1, kernel.shape))
+    return built
+
+
+def muon_model(model, tracks, **settings):
+    """With a pT head that clears the clip at 1 GeV, as after training."""
+    keras.utils.set_random_seed(0)
+    built = models.build(model, tracks, settings)
+    for network in getattr(built, "members", {model: built}).values():
+        if "pt_head" in network.model.output:
+            head = network.model.get_layer("pt_head")
+            head.set_weights([10 * head.kernel.numpy(), np.array([30.0])])
+    return built
+
+
+def assert_same(results, expected):
+    assert results.keys() == expected.keys()
+    for name, values in expected.items():
+        assert np.nanstd(values) > 1e-3
+        np.testing.assert_allclose(results[name], values, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_tagger(exported, jets, model):
+    built = tagger(model, jets)
+    run = exported(built)
+    assert_same(run(**built.inputs.batches(jets)(slice(None))), built.predict(jets))
+    assert jets.class_names[1] in run.outputs["score_1"]["description"]
+
+
+def test_a_tagger_takes_raw_particles_and_further_features(exported, jets, tmp_path):
+    generator = np.random.default_rng(0)
+    jets = replace(
+        jets,
+        particle_features={"d0": generator.normal(size=len(jets.pt_gev)).astype(np.float32)},
+        jet_features={"pileup": generator.uniform(0, 60, len(jets)).astype(np.float32)},
+        targets={"mass": generator.uniform(50, 200, len(jets))},
+    )
+    built = tagger("flow", jets, context_layers=1)
+    run = exported(built)
+    described = run.inputs["particles"]
+    assert described["columns"] == ["pt_gev", "rapidity", "phi", "pdg_id", "d0"]
+    assert described["units"][:3] == ["GeV", "", "rad"]
+    columns = [jets.pt_gev, jets.rapidity, jets.phi, jets.pdg_id, jets.particle_features["d0"]]
+    particles, pileup = jets.pad(columns)[:, ::-1], jets.jet_features["pileup"][:, None]
+    assert_same(run(particles=particles, jet=pileup), built.predict(jets))
+
+    vectors = np.load(tmp_path / "model.vectors.npz")
+    assert not vectors["particles"][0].any()
+    no_slots = run(particles=vectors["particles"][:1, :0], jet=vectors["jet"][:1])
+    np.testing.assert_allclose(no_slots["predicted_mass"], vectors["predicted_mass"][:1], 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings"),
+    [
+        ("compact", {"slots": "all"}),
+        ("gnn-features", {"conv": "gatv2"}),
+        ("gnn-multitask", {"conv": "supergat", "phi": "relative"}),
+        ("gnn", {"conv": "egconv", "target": "inverse-pt"}),
+        ("fusion-features", {"edges": "0>1 0>2 0>3 1-2"}),
+        ("fusion-decision", {}),  # which is made of fcnn, cnn and gnn
+    ],
+)
+def test_every_muon_network(exported, tracks, model, settings):
+    built = muon_model(model, tracks, **settings)
+    run = exported(built, examples=tracks)
+    hits = tracks.slot_hits(run.inputs["hits"]["shape"][1])
+    assert_same(run(hits, tracks.road), built.predict(tracks))
+
+
+def test_missing_stations(exported, tracks, tmp_path):
+    built = muon_model("compact", tracks)
+    run = exported(built)
+    assert list(run.outputs) == ["pt", "pt_low", "pt_high", "charge"]
+    assert run.outputs["pt"]["unit"] == "GeV"
+    assert run.inputs["hits"]["columns"][MASK] == "mask"
+
+    hits = tracks.slot_hits(5).copy()
+    hits[..., :MASK][hits[..., MASK] == 1] = 1234
+    assert_same(run(hits), built.predict(tracks))
+    hits[:, 1:] = MISSING_HIT  # the simulator keeps no track with a single station
+    assert all(np.isnan(column).all() for column in run(hits).values())
+
+    tested = np.load(tmp_path / "model.vectors.npz")["hits"][..., MASK]
+    assert len(np.unique(tested, axis=0)) == 32
+
+
+def test_bdt_is_refused_with_the_reason(exported, tracks):
+    with pytest.raises(InputError, match=r"bdt is not exported.*XGBoost"):
+        exported(models.build("bdt", tracks))
