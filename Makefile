@@ -18,10 +18,11 @@ lint: $(INSTALLED)
 bench: $(INSTALLED) .peers/energyflow/installed .peers/torch/installed
 	$(BIN)/python benchmarks/archs_speed.py --peer-python .peers/energyflow/bin/python
 	$(BIN)/python benchmarks/gnn_speed.py --peer-python .peers/torch/bin/python
+	$(BIN)/python benchmarks/onnx_latency.py --peer-python .peers/torch/bin/python
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,onnx]"
 	touch $@
 
 # Each peer has an environment of its own, of a few gigabytes.
