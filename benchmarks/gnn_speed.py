@@ -8,13 +8,9 @@ Neither side's first round, in which hepnets compiles, is counted.
 """
 
 import argparse
-import json
-import os
-import subprocess
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,17 +20,15 @@ from hepnets.muons import Tracks, models, simulate  # isort: skip  (chooses the 
 import jax
 import keras
 import numpy as np
+from peers import Ask, ratio, worker
 
 from hepnets.layers.graph import MPL, AttentionPooling
 from hepnets.muons.models.losses import weighted_pt_loss
 from hepnets.muons.models.network import Network
 from hepnets.training.protocols import TrainingOptions
 
-Ask = Callable[[str, int], Any]
 Rounds = dict[str, list[tuple[float, float]]]  # seconds a track: hepnets, then the peer
 
-# Without these, glibc returns PyTorch's large buffers to the system after every step.
-PEER_AT_ITS_BEST = {"MALLOC_MMAP_THRESHOLD_": "4000000000", "MALLOC_TRIM_THRESHOLD_": "8000000000"}
 SINGLE_CALLS = 300
 
 
@@ -103,8 +97,7 @@ def report(timings: Rounds) -> None:
             f"{1e6 * s:,.0f} µs" if job == "one track" else f"{round(1 / s, -2):,.0f} tracks/s"
             for s in (np.median(ours), np.median(theirs))
         ]
-        low, middle, high = np.quantile(theirs / ours, [0, 0.5, 1])
-        print(f"| {job} | {' | '.join(medians)} | {middle:.1f} ({low:.1f}–{high:.1f}) |")
+        print(f"| {job} | {' | '.join(medians)} | {ratio(ours, theirs)} |")
 
 
 def main() -> None:
@@ -122,18 +115,7 @@ def main() -> None:
         nodes = np.asarray(gnn.model.get_layer("stations")(tracks.slot_hits(5)))
         weights = [weight.numpy() for weight in weights_in_peer_order(gnn.model)]
         np.savez(folder / "peer.npz", *weights, nodes=nodes, pt=tracks.pt_gev)
-        with subprocess.Popen(
-            [arguments.peer_python, Path(__file__).with_name("gnn_peer.py"), folder / "peer.npz"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | PEER_AT_ITS_BEST,
-        ) as peer:
-
-            def ask(job: str, argument: int) -> Any:
-                print(job, argument, file=peer.stdin, flush=True)
-                return json.loads(peer.stdout.readline())
-
+        with worker(arguments.peer_python, "gnn_peer.py", folder / "peer.npz") as ask:
             check_equality(gnn.model, tracks[:512], ask)
             timings = time_fit(gnn, tracks, 512, arguments.rounds, ask)
             timings |= time_fit(gnn, tracks, 8192, arguments.rounds, ask)

@@ -6,8 +6,9 @@ from typing import Any
 import keras
 
 from hepnets.errors import InputError
-from hepnets.layers.graph.columns import Tensor, attend, from_columns, join, to_columns
+from hepnets.layers.graph.columns import attend, from_columns, join, to_columns
 from hepnets.layers.graph.edges import EdgeList, parse_edges, with_self_loops
+from hepnets.layers.particles import Tensor
 
 Shape = tuple[Any, ...]
 

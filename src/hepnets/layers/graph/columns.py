@@ -5,11 +5,10 @@ weights take the fast matrix product. Between two layers the compiler cancels th
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 from keras import ops
 
-Tensor = Any
+from hepnets.layers.particles import Tensor
 
 
 def to_columns(x: Tensor) -> Tensor:

@@ -8,8 +8,9 @@ from keras import ops
 
 from hepnets.errors import InputError
 from hepnets.layers.graph.base import GraphConv, Shape
-from hepnets.layers.graph.columns import Tensor, join, linear, split
+from hepnets.layers.graph.columns import join, linear, split
 from hepnets.layers.graph.edges import EdgeList
+from hepnets.layers.particles import Tensor
 
 _HEADS = 8
 _BASES = 4

@@ -4,8 +4,9 @@ import keras
 from keras import ops
 
 from hepnets.layers.graph.base import GraphConv, Shape
-from hepnets.layers.graph.columns import Tensor, join, linear, softmax, split
+from hepnets.layers.graph.columns import join, linear, softmax, split
 from hepnets.layers.graph.edges import Edge
+from hepnets.layers.particles import Tensor
 
 _ATTENTION_WIDTH = 16
 

@@ -4,10 +4,11 @@ import keras
 import numpy as np
 from keras import layers
 
+from hepnets.layers.scaling import Standardise
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.differences import FoldedDifferences
 from hepnets.muons.models.mixture import Mixture, MixtureSummary
-from hepnets.muons.models.scaling import Standardise, mean_and_spread, sample
+from hepnets.muons.models.stations import scaling_sample
 from hepnets.muons.models.study import check_choice
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, SLOTS, Tracks
 from hepnets.training.inference import CompiledModel
@@ -15,7 +16,6 @@ from hepnets.training.inference import CompiledModel
 _SLOT_COUNTS = {"csc": len(CSC_SLOTS), "all": len(SLOTS)}
 _WIDTHS = (64, 64, 48)
 _COMPONENTS = 4
-_ACTIVATION = "silu"
 
 
 def compact(train: Tracks, *, slots: str = "csc") -> keras.Model:
@@ -27,10 +27,11 @@ def compact(train: Tracks, *, slots: str = "csc") -> keras.Model:
     check_choice("slots", slots, _SLOT_COUNTS)
     hits = keras.Input((_SLOT_COUNTS[slots], len(FIELDS)), name="hits")
     features, sense = FoldedDifferences(name="differences")(hits)
-    unscaled = CompiledModel(keras.Model(hits, features))(sample(train).slot_hits(hits.shape[1]))
-    x = Standardise(*mean_and_spread(np.asarray(unscaled)), name="scaling")(features)
+    sample = scaling_sample(train).slot_hits(hits.shape[1])
+    unscaled = np.asarray(CompiledModel(keras.Model(hits, features))(sample))
+    x = Standardise.fitted_to(unscaled)(features)
     for units in _WIDTHS:
-        x = layers.Dense(units, _ACTIVATION)(x)
+        x = layers.Dense(units, "silu")(x)
     mixture = Mixture(name="mixture")(layers.Dense(3 * _COMPONENTS)(x), sense)
     columns = guarded(MixtureSummary(name="summary")(mixture), hits, train)
     return keras.Model({"hits": hits}, {"mixture": mixture, **columns}, name="compact")

@@ -36,14 +36,17 @@ class Forests:
 
     def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
         """Each forest keeps as many of its 400 trees as did best on `validation`."""
+        seconds = 60 * (options.max_minutes or np.inf)
+        deadline = time.monotonic() + seconds
         self.known = np.unique(train.combination).tolist()
         train_modes, validation_modes = _modes(train), _modes(validation)
 
         def grow(mode: int) -> xgboost.Booster:
             rows, held_out = train_modes == mode, validation_modes == mode
-            minutes = (options.max_minutes or np.inf) * rows.mean()
+            # A forest that starts late still gets its tracks' share of the time.
+            own_deadline = max(deadline, time.monotonic() + seconds * rows.mean())
             watched = _matrix(validation, held_out, mode) if held_out.any() else None
-            return _grow(_matrix(train, rows, mode), watched, minutes)
+            return _grow(_matrix(train, rows, mode), watched, own_deadline)
 
         modes = np.unique(train_modes)[::-1].tolist()  # the commonest, all stations, starts first
         self.forests = dict(zip(modes, _side_by_side(grow, modes), strict=True))
@@ -123,7 +126,7 @@ def _matrix(tracks: Tracks, rows: np.ndarray, mode: int) -> xgboost.DMatrix:
 
 
 def _grow(
-    train: xgboost.DMatrix, validation: xgboost.DMatrix | None, minutes: float
+    train: xgboost.DMatrix, validation: xgboost.DMatrix | None, deadline: float
 ) -> xgboost.Booster:
     forest = xgboost.train(
         _PARAMETERS | _ONE_THREAD,
@@ -132,7 +135,7 @@ def _grow(
         evals=None if validation is None else [(validation, "validation")],
         early_stopping_rounds=None if validation is None else _TREES,
         verbose_eval=False,
-        callbacks=[_Deadline(time.monotonic() + 60 * minutes)],
+        callbacks=[_Deadline(deadline)],
     )
     best = int(forest.attr("best_iteration") or _TREES)
     return forest[: min(best + 1, forest.num_boosted_rounds())]

@@ -5,7 +5,8 @@ from itertools import product
 import keras
 from keras import ops
 
-from hepnets.layers.graph.columns import Tensor, from_columns, join, linear, split, to_columns
+from hepnets.layers.graph.columns import from_columns, join, linear, split, to_columns
+from hepnets.layers.particles import Tensor
 
 
 @keras.saving.register_keras_serializable("hepnets")

@@ -8,7 +8,6 @@ import keras
 import numpy as np
 
 from hepnets.files import Json, atomic_path, reading, write_json
-from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.muons.tracks import Tracks
 from hepnets.origins import Rows
 from hepnets.training.batches import Examples
@@ -18,6 +17,7 @@ from hepnets.training.protocols import Columns, History, TrainingOptions
 
 MODEL_FILE = "model.keras"
 SETTINGS_FILE = "settings.json"
+_COLUMNS = ("pt", "pt_low", "pt_high", "charge")
 _PREDICT_ROWS = 4096
 
 # Handing one track to JAX's worker thread takes as long as the network does. JAX reads this at
@@ -36,8 +36,8 @@ class Network:
         self.settings = settings
         self._slots = model.input["hits"].shape[1]
         self._sees_road = "road" in model.input
-        columns = [name for name in model.output if name not in HEAD_LOSSES]
-        self._compiled = CompiledModel(self._giving(columns), small=True)
+        self._columns = [name for name in _COLUMNS if name in model.output]
+        self._compiled = CompiledModel(self._giving(self._columns), small=True)
 
     def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
         trained = self._giving(list(self.recipe.loss))
@@ -46,7 +46,8 @@ class Network:
         )
 
     def predict(self, data: Tracks) -> Columns:
-        return self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
+        outputs = self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
+        return {name: outputs[name] for name in self._columns}
 
     def save(self, folder: Path) -> None:
         with atomic_path(folder / MODEL_FILE) as scratch:

@@ -1,13 +1,13 @@
 """The study's view of a track: four stations with seven features each."""
 
+import math
 from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
-from hepnets.layers.graph.columns import Tensor
-from hepnets.muons.models.scaling import Standardise, mean_and_spread, sample
+from hepnets.layers.particles import Tensor
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, TIME, Tracks
 from hepnets.training.inference import CompiledModel
 
@@ -15,10 +15,16 @@ STATIONS = 4
 NODE_FIELDS = (PHI, THETA, FRONT, BEND, RING, TIME, MASK)
 _IS_MASK = np.equal(NODE_FIELDS, MASK).astype(np.float32)
 _IS_PHI = np.equal(NODE_FIELDS, PHI).astype(np.float32)
+_SAMPLE_TRACKS = 200_000
+
+
+def scaling_sample(train: Tracks) -> Tracks:
+    """Evenly spaced tracks, enough to fix a mean and a spread."""
+    return train[:: math.ceil(len(train) / _SAMPLE_TRACKS)]
 
 
 @keras.saving.register_keras_serializable("hepnets")
-class StationFeatures(Standardise):
+class StationFeatures(keras.Layer):
     """Raw hits (batch, 5, 7) → standardised (batch, 4, 7), in the order of `NODE_FIELDS`.
 
     The first station is ME1/1, or ME1/2 where that has no hit. A missing station is all zeros
@@ -26,17 +32,20 @@ class StationFeatures(Standardise):
     """
 
     def __init__(self, mean: Any, spread: Any, relative_phi: bool, **kwargs: Any) -> None:
-        super().__init__(mean, spread, **kwargs)
+        super().__init__(**kwargs)
+        self.mean = np.asarray(mean, np.float32)
+        self.spread = np.asarray(spread, np.float32)
         self.relative_phi = relative_phi
 
     @classmethod
     def fitted(cls, train: Tracks, relative_phi: bool) -> Self:
         """With the mean and spread of the hits that are present in `train`."""
-        hits = sample(train).slot_hits(len(CSC_SLOTS))
+        hits = scaling_sample(train).slot_hits(len(CSC_SLOTS))
         unscaled = keras.Sequential([keras.Input(hits.shape[1:]), cls(0, 1, relative_phi)])
         nodes = np.asarray(CompiledModel(unscaled)(hits))
-        mean, spread = mean_and_spread(nodes, counted=nodes[..., -1:] == 0)
-        return cls(mean, spread, relative_phi, name="stations")
+        present = np.ma.array(nodes, np.float64, mask=np.broadcast_to(nodes[..., -1:], nodes.shape))
+        mean, spread = present.mean(axis=0).filled(0), present.std(axis=0).filled(0)
+        return cls(mean, np.where(spread > 1e-6, spread, 1), relative_phi, name="stations")
 
     def call(self, hits: Tensor) -> Tensor:
         me1 = ops.where(hits[:, :1, MASK : MASK + 1] == 0, hits[:, :1], hits[:, 1:2])
@@ -49,7 +58,11 @@ class StationFeatures(Standardise):
                 here = stations[:, s : s + 1, PHI : PHI + 1]
                 first_phi = ops.where(missing[:, s : s + 1], first_phi, here)
             nodes = nodes - ops.multiply(first_phi, _IS_PHI)
-        return ops.where(missing, _IS_MASK, super().call(nodes))
+        return ops.where(missing, _IS_MASK, ops.divide(ops.subtract(nodes, self.mean), self.spread))
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"relative_phi": self.relative_phi}
+        return super().get_config() | {
+            "mean": self.mean.tolist(),
+            "spread": self.spread.tolist(),
+            "relative_phi": self.relative_phi,
+        }
