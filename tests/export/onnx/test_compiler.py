@@ -34,6 +34,8 @@ FUNCTIONS = {
     "joins": lambda x: jnp.concatenate([x, jnp.zeros_like(x[:, :1]), x.max(1, keepdims=True)], 1),
     "stacks": lambda x: jnp.stack([*jnp.unstack(x, axis=2)[::-1], jnp.ones(x.shape[:2])], 1),
     "splits": lambda x: jnp.concatenate(jnp.split(x, [1, 4], 2)[::-1], 2),
+    "split and joined": lambda x: jnp.concatenate(jnp.split(jnp.clip(x, -1, 0.5), 2, 2), 1),
+    "joined and split": lambda x: jnp.split(jnp.concatenate([x, -x], 2), 2, 2)[1],
     "padding": lambda x: jnp.pad(x, [(0, 0), (1, 2), (0, 1)], constant_values=3),
     "weights on the right": lambda x: (x @ MATRIX) @ MATRIX[0],
     "weights on the left": lambda x: MATRIX.T @ x.reshape(-1, 6).T,

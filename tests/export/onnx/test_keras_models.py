@@ -22,6 +22,12 @@ def padded(*shape, value=0.0):
     return values
 
 
+def biased(arch):
+    """Untrained biases are zero, which would hide any mistake in them."""
+    arch.model.set_weights([w + 0.1 * rows(*w.shape) for w in arch.model.get_weights()])
+    return arch
+
+
 def on_rows(*stack, shape=(4,)):
     return keras.Sequential([keras.Input(shape, name="x"), *stack])
 
@@ -29,7 +35,7 @@ def on_rows(*stack, shape=(4,)):
 @pytest.mark.parametrize("mask_val", [0.0, -999.0, np.nan])
 def test_pfn_takes_any_number_of_jets_and_slots(exported, mask_val):
     pfn = PFN(input_dim=3, mask_val=mask_val, Phi_acts=["PReLU", "gelu"], F_dropouts=0.2, **SETS)
-    run = exported(pfn)
+    run = exported(biased(pfn))
     assert f"all {mask_val:g} is padding" in run.inputs["input"]["description"]
     x = padded(5, 70, 3, value=mask_val)
     expected = pfn.predict(x)
@@ -40,7 +46,7 @@ def test_pfn_takes_any_number_of_jets_and_slots(exported, mask_val):
 
 def test_efn_inputs_share_their_particle_axis(exported):
     efn = EFN(input_dim=2, num_global_features=3, **SETS)
-    run, x = exported(efn), [padded(4, 9), rows(4, 9, 2), rows(4, 3)]
+    run, x = exported(biased(efn)), [padded(4, 9), rows(4, 9, 2), rows(4, 3)]
     assert [one.shape for one in run.session.get_inputs()] == [
         ["batch", "particles"],
         ["batch", "particles", 2],
@@ -68,7 +74,7 @@ def test_composed_sets_may_differ_in_length(exported):
     ],
 )
 def test_cnn(exported, options):
-    cnn, x = CNN(**options, **IMAGES), rows(3, *options["input_shape"])
+    cnn, x = biased(CNN(**options, **IMAGES)), rows(3, *options["input_shape"])
     np.testing.assert_allclose(exported(cnn)(x)["output"], cnn.predict(x), atol=1e-5)
 
 

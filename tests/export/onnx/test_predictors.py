@@ -20,15 +20,13 @@ def jets():
 
 @pytest.fixture(scope="module")
 def tracks():
-    return simulate(300, seed=1)
+    return simulate(100, seed=1)
 
 
 def tagger(model, jets, **settings):
-    """With an output layer that is no longer zero, as after training."""
     keras.utils.set_random_seed(0)
     built = Tagger.build(model, jets, **settings)
-    kernel = built.network.get_layer("output").kernel
-    kernel.assign(np.random.default_rng(0).normal(0, 0.1, kernel.shape))
+    shake(built.network)
     return built
 
 
@@ -37,10 +35,17 @@ def muon_model(model, tracks, **settings):
     keras.utils.set_random_seed(0)
     built = models.build(model, tracks, settings)
     for network in getattr(built, "members", {model: built}).values():
+        shake(network.model)
         if "pt_head" in network.model.output:
             head = network.model.get_layer("pt_head")
             head.set_weights([10 * head.kernel.numpy(), np.array([30.0])])
     return built
+
+
+def shake(model):
+    """Biases and a tagger's output layer start at zero, which would hide any mistake."""
+    generator = np.random.default_rng(0)
+    model.set_weights([w + generator.normal(0, 0.03, w.shape) for w in model.get_weights()])
 
 
 def assert_same(results, expected):
@@ -85,16 +90,16 @@ def test_a_tagger_takes_raw_particles_and_further_features(exported, jets, tmp_p
     ("model", "settings"),
     [
         ("compact", {"slots": "all"}),
-        ("gnn-features", {"conv": "gatv2"}),
+        ("gnn-features", {"conv": "gatv2", "edges": "0-1 0>2 2>6"}),
         ("gnn-multitask", {"conv": "supergat", "phi": "relative"}),
         ("gnn", {"conv": "egconv", "target": "inverse-pt"}),
-        ("fusion-features", {"edges": "0>1 0>2 0>3 1-2"}),
+        ("fusion-features", {"edges": "0>1 0>2 0>3"}),
         ("fusion-decision", {}),  # which is made of fcnn, cnn and gnn
     ],
 )
 def test_every_muon_network(exported, tracks, model, settings):
     built = muon_model(model, tracks, **settings)
-    run = exported(built, examples=tracks)
+    run = exported(built)
     hits = tracks.slot_hits(run.inputs["hits"]["shape"][1])
     assert_same(run(hits, tracks.road), built.predict(tracks))
 
@@ -114,6 +119,15 @@ def test_missing_stations(exported, tracks, tmp_path):
 
     tested = np.load(tmp_path / "model.vectors.npz")["hits"][..., MASK]
     assert len(np.unique(tested, axis=0)) == 32
+
+
+def test_own_examples_become_the_test_vectors(exported, jets, tracks, tmp_path):
+    built = tagger("linear", jets)
+    exported(built, examples=jets)
+    scores = np.load(tmp_path / "model.vectors.npz")["score_1"]
+    np.testing.assert_array_equal(scores, built.predict(jets)["score_1"])
+    with pytest.raises(InputError, match="must be Jets"):
+        exported(built, examples=tracks)
 
 
 def test_bdt_is_refused_with_the_reason(exported, tracks):

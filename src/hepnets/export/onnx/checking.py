@@ -19,7 +19,7 @@ def check(model: onnx.ModelProto, examples: Arrays, expected: Arrays) -> float:
     results = _run(model, [{n: x[rows] for n, x in examples.items()} for rows in batches])
     largest = 0.0
     for place, output in enumerate(model.graph.output):
-        wanted = expected[output.name].astype(np.float64)
+        wanted = np.array(expected[output.name], np.float64, ndmin=1)
         if not np.isfinite(wanted).any():
             raise _failure(
                 f"the model's own {output.name} is never finite on the test vectors; "

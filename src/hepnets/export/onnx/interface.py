@@ -1,7 +1,7 @@
 """What an exported model takes and gives, whatever kind of model it is."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,14 @@ TEST_ROWS = 256
 class Input:
     shape: tuple[int | str, ...]
     description: str = ""
-    columns: Mapping[str, str] = field(default_factory=dict)  # the last axis: names and units
+    columns: Sequence[tuple[str, str]] = ()  # the last axis: a name and a unit each
 
     def to_json(self) -> Json:
         return {
             "shape": list(self.shape),
             "description": self.description,
-            "columns": list(self.columns),
-            "units": list(self.columns.values()),
+            "columns": [name for name, _ in self.columns],
+            "units": [unit for _, unit in self.columns],
         }
 
 

@@ -102,12 +102,11 @@ def _random_rows(inputs: Sequence[Tensor], shapes: Sequence[tuple]) -> list[np.n
     arrays = []
     for tensor, (_, *row) in zip(inputs, shapes, strict=True):
         shape = (TEST_ROWS, *(_TEST_SLOTS if isinstance(size, str) else size for size in row))
-        if keras.backend.is_float_dtype(tensor.dtype):
-            values = generator.uniform(*_TEST_RANGE, shape)
-        else:
-            values = generator.integers(2, size=shape)
+        is_float = keras.backend.is_float_dtype(tensor.dtype)
+        low, high = _TEST_RANGE if is_float else (0, 2)
+        values = generator.uniform(low, high, shape)
         values[is_padding if tensor.shape[1:2] == (None,) else 0] = _padding_value(tensor) or 0
-        arrays.append(values.astype(tensor.dtype))
+        arrays.append((values if is_float else np.floor(values)).astype(tensor.dtype))
     return arrays
 
 
@@ -119,7 +118,10 @@ def _checked(examples: Any, inputs: Sequence[Tensor], nesting: Any) -> list[np.n
     given = examples if isinstance(examples, list | tuple) else [examples]
     if len(given) != len(inputs):
         raise InputError(f"examples must hold an array for each of {[t.name for t in inputs]}")
-    arrays = [np.asarray(x, tensor.dtype) for x, tensor in zip(given, inputs, strict=True)]
+    try:
+        arrays = [np.asarray(x, tensor.dtype) for x, tensor in zip(given, inputs, strict=True)]
+    except (TypeError, ValueError) as error:
+        raise InputError("examples must be padded arrays of numbers") from error
     for array, tensor in zip(arrays, inputs, strict=True):
         sizes = zip(array.shape[1:], tensor.shape[1:], strict=False)
         if array.ndim != tensor.ndim or any(wanted not in (None, size) for size, wanted in sizes):

@@ -54,12 +54,12 @@ def muon_interface(predictor: Network | MeanOfNetworks, sample: Any) -> Interfac
         "hits": Input(
             (BATCH, slots, len(FIELDS)),
             f"the slots {', '.join(SLOTS[:slots])}; where mask is 1 the other fields are ignored",
-            {name: _UNITS[name] for name in FIELDS},
+            [(name, _UNITS[name]) for name in FIELDS],
         )
     }
     examples = {"hits": _with_litter(sample.slot_hits(slots))}
     if any("road" in model.input for model in models):
-        inputs["road"] = Input((BATCH, len(_ROAD)), "the track's road", _ROAD)
+        inputs["road"] = Input((BATCH, len(_ROAD)), "the track's road", [*_ROAD.items()])
         examples["road"] = sample.road
     name = models[0].name if len(models) == 1 else "fusion-decision"
     return Interface(name, inputs, outputs, function, examples, expected)

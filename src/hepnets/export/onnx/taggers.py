@@ -59,10 +59,10 @@ def _described(inputs: Inputs) -> dict[str, Input]:
         described["particles"] = Input(
             (BATCH, SLOTS, len(inputs.particles)),
             "a jet's particles in any order, not centred; fill the other slots with zeros",
-            {name: _UNITS.get(name, _AS_TRAINED) for name in inputs.particles},
+            [(name, _UNITS.get(name, _AS_TRAINED)) for name in inputs.particles],
         )
     if image := inputs.image:
-        channels = {"pt_fraction": ""} | ({"charged_count": ""} if image["charged_counts"] else {})
+        channels = [("pt_fraction", ""), ("charged_count", "")][: 1 + image["charged_counts"]]
         described["image"] = Input(
             (BATCH, image["pixels"], image["pixels"], len(channels)),
             f"pixels in phi and then rapidity, {image['width']:g} across, about the jet's "
@@ -74,8 +74,8 @@ def _described(inputs: Inputs) -> dict[str, Input]:
             (BATCH, len(inputs.observables) + len(inputs.jet_features)),
             f"{len(inputs.observables)} observables as from hepnets.jets.features.observables, "
             f"then {len(inputs.jet_features)} jet features of the training files",
-            {name: _UNITS.get(name, "") for name in inputs.observables}
-            | dict.fromkeys(inputs.jet_features, _AS_TRAINED),
+            [(name, _UNITS.get(name, "")) for name in inputs.observables]
+            + [(name, _AS_TRAINED) for name in inputs.jet_features],
         )
     return described
 

@@ -71,7 +71,7 @@ def _with_columns(interface: Interface, columns: Units) -> Interface:
         wanted = 1 if isinstance(width, str) else width
         if not isinstance(units, Mapping) or len(units) != wanted:
             raise InputError(f"columns[{name!r}] must map {wanted} names to their units")
-        inputs[name] = replace(inputs[name], columns=units)
+        inputs[name] = replace(inputs[name], columns=[*units.items()])
     return replace(interface, inputs=inputs)
 
 
@@ -100,7 +100,7 @@ def _translated(interface: Interface) -> onnx.ModelProto:
 def _summary(interface: Interface, path: Path, difference: float) -> Table:
     def shown(one: Input) -> str:
         shape = f"({', '.join(map(str, one.shape))})"
-        return f"{shape}: {', '.join(one.columns)}" if one.columns else shape
+        return f"{shape}: {', '.join(name for name, _ in one.columns)}" if one.columns else shape
 
     count = len(next(iter(interface.examples.values())))
     facts = [

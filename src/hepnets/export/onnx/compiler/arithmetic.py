@@ -64,7 +64,7 @@ def converted(array: View, dtype: Any) -> View:
     return View(cast(array.tensor, dtype), array.layout, array.shape)
 
 
-def _select(out: ShapedArray, condition: View, *cases: View) -> View:
+def select(out: ShapedArray, condition: View, *cases: View) -> View:
     if len(cases) != 2:
         raise Unsupported("a choice among more than two arrays")
     dtype = np.int32 if out.dtype == bool else out.dtype  # runtimes have no Where for booleans
@@ -157,5 +157,5 @@ RULES: dict[str, Rule] = {
     "reduce_sum": partial(_reduce, "ReduceSum"),
     "rem": _remainder,
     "round": _round,
-    "select_n": _select,
+    "select_n": select,
 }

@@ -10,8 +10,7 @@ from jax.core import ShapedArray
 from jax.lax import GatherDimensionNumbers, GatherScatterMode
 
 from hepnets.export.onnx.compiler import tensors
-from hepnets.export.onnx.compiler.arithmetic import RULES as ARITHMETIC
-from hepnets.export.onnx.compiler.arithmetic import Rule, each
+from hepnets.export.onnx.compiler.arithmetic import Rule, each, select
 from hepnets.export.onnx.compiler.tensors import (
     Shape,
     Tensor,
@@ -57,7 +56,7 @@ def _sliced(x: View, starts: Mapping[int, Tensor], shape: Shape, steps: Any = No
     strides = [steps[axis] if steps else 1 for axis in axes]
     lengths = [shape[axis] * stride for axis, stride in zip(axes, strides, strict=True)]
     firsts = [tensors.cast(starts.get(axis, integers([0])), np.int64) for axis in axes]
-    first = apply("Concat", *(tensors.reshape(f, (1,)) for f in firsts), shape=(len(axes),), axis=0)
+    first = tensors.concatenate([tensors.reshape(one, (1,)) for one in firsts], 0)
     limits = (first, apply("Add", first, integers(lengths)))
     along = (integers([x.layout.index(axis) for axis in axes]), integers(strides))
     tensor = apply("Slice", x.tensor, *limits, *along, shape=sizes(shape, x.layout))
@@ -91,8 +90,7 @@ def _concatenate(out: ShapedArray, *parts: View, dimension: int) -> View:
     if len(parts) == 1:
         return parts[0]
     layout = common_layout(parts, also=long_axes(out.shape))
-    inputs, shape = [part.full(layout) for part in parts], sizes(out.shape, layout)
-    joined = apply("Concat", *inputs, shape=shape, axis=layout.index(dimension))
+    joined = tensors.concatenate([part.full(layout) for part in parts], layout.index(dimension))
     return view(joined, layout, out.shape)
 
 
@@ -124,8 +122,12 @@ def _gather(
     added = range(axis, axis + len(indices.shape) - 1)
     others = tuple(a for a in range(len(out.shape)) if a not in added)
     is_take = len(indexed) == 1 and tuple(slice_sizes) == resized(x.shape, axis, 1)
-    if not is_take or tuple(dimension_numbers.offset_dims) != others:
-        raise Unsupported("indexing along several axes at once")
+    if (
+        not is_take
+        or not tensors.is_fixed(x.shape[axis])
+        or tuple(dimension_numbers.offset_dims) != others
+    ):
+        raise Unsupported("indexing along several axes, or along one of open size")
     positions = reshaped(indices, indices.shape[:-1])
     inside = each("Min", each("Max", positions, 0), x.shape[axis] - 1)
     layout = common_layout([x], also=[axis])
@@ -139,7 +141,7 @@ def _gather(
     if mode != GatherScatterMode.FILL_OR_DROP or was_inside.tensor.is_all(True):
         return result
     filler = view(tensors.constant(fill_value, out.dtype))
-    return ARITHMETIC["select_n"](out, was_inside.renumbered(added, out.shape), filler, result)
+    return select(out, was_inside.renumbered(added, out.shape), filler, result)
 
 
 def _pad(out: ShapedArray, x: View, value: View, *, padding_config: Any) -> View:

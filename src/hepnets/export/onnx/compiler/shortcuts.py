@@ -20,6 +20,8 @@ def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any) -> Tensor:
             return first
         if operator == "Max" and last.is_all(0) and first.dtype.kind == "f":
             return _unary("Relu", first)
+        if operator == "Min" and (clipped := _clip(first, last)):
+            return clipped
         if operator == "Div" and (softmax := _softmax(first, last)):
             return softmax
     if operator == "Where" and first.operator == "Not":
@@ -32,6 +34,16 @@ def _unary(operator: str, tensor: Tensor) -> Tensor:
     if tensor.operator == "Reshape":
         return reshape(apply(operator, tensor.inputs[0]), tensor.shape)
     return apply(operator, tensor)
+
+
+def _clip(floored: Tensor, high: Tensor) -> Tensor | None:
+    """min(max(x, low), high), for two numbers."""
+    match floored:
+        case Tensor("Max", inputs=[x, low]) if (
+            low.shape == high.shape == () and x.dtype.kind == "f"
+        ):
+            return apply("Clip", x, low, high)
+    return None
 
 
 def _softmax(numerator: Tensor, denominator: Tensor) -> Tensor | None:

@@ -77,8 +77,7 @@ def integers(sizes: Sequence[Any]) -> Tensor:
     """A vector of sizes or positions. Symbolic ones are computed from the inputs' shapes."""
     if all(map(is_fixed, sizes)):
         return constant(sizes, np.int64)
-    parts = [_size(ast.parse(str(size), mode="eval").body) for size in sizes]
-    return parts[0] if len(parts) == 1 else apply("Concat", *parts, shape=(len(parts),), axis=0)
+    return concatenate([_size(ast.parse(str(size), mode="eval").body) for size in sizes], 0)
 
 
 def _size(formula: ast.expr) -> Tensor:
@@ -128,9 +127,25 @@ def split(tensor: Tensor, axis: int, sizes: Sequence[Any]) -> list[Tensor]:
     shapes = [resized(tensor.shape, axis, size) for size in sizes]
     if tensor.is_constant:
         return [constant(part) for part in np.split(tensor.value, np.cumsum(sizes)[:-1], axis)]
+    if tensor.operator == "Concat" and [part.shape for part in tensor.inputs] == shapes:
+        return list(tensor.inputs)
     inputs = [tensor] if len(set(sizes)) == 1 else [tensor, integers(sizes)]
     whole = Tensor("Split", (), tensor.dtype, inputs, {"axis": axis}, parts=len(sizes))
     return [replace(whole, shape=shape, part=part) for part, shape in enumerate(shapes)]
+
+
+def concatenate(parts: Sequence[Tensor], axis: int) -> Tensor:
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    # The outputs of one Split share its age.
+    is_whole = [(one.age, one.part) for one in parts] == [
+        (first.age, n) for n in range(first.parts)
+    ]
+    if is_whole and first.attributes["axis"] == axis:
+        return first.inputs[0]
+    shape = resized(first.shape, axis, sum(part.shape[axis] for part in parts))
+    return apply("Concat", *parts, shape=shape, axis=axis)
 
 
 def resized(shape: Shape, axis: int, size: Any) -> Shape:

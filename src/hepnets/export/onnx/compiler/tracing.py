@@ -24,15 +24,11 @@ _FUNCTIONS = {"softplus": "Softplus"}
 def placeholders(arrays: Mapping[str, tuple[Shape, np.dtype]]) -> list[Tensor]:
     """Inputs of the given shapes and types. A name in a shape is a size left open."""
     scope = jax.export.SymbolicScope()
-    return [
-        Tensor(
-            INPUT,
-            jax.export.symbolic_shape(str(shape).replace("'", ""), scope=scope),
-            dtype,
-            value=name,
-        )
-        for name, (shape, dtype) in arrays.items()
-    ]
+
+    def symbolic(shape: Shape) -> Shape:
+        return tuple(jax.export.symbolic_shape(", ".join(map(str, shape)), scope=scope))
+
+    return [Tensor(INPUT, symbolic(s), dtype, value=name) for name, (s, dtype) in arrays.items()]
 
 
 def translate(function: Callable[..., Sequence[Any]], inputs: Sequence[Tensor]) -> list[Tensor]:
