@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import typer
 
-from hepnets.cli import common, export, jets, muons
+from hepnets.cli import common, export, jets, muons, quantize
 from hepnets.errors import InputError
 
 app = common.app
+app.command()(quantize.quantize)
 app.command()(export.export)
 app.add_typer(jets.app, name="jets")
 app.add_typer(muons.app, name="muons")

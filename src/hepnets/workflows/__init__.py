@@ -7,6 +7,7 @@ from hepnets.workflows.evaluation import evaluate
 from hepnets.workflows.exporting import export
 from hepnets.workflows.inspection import inspect
 from hepnets.workflows.prediction import predict
+from hepnets.workflows.quantization import quantize
 from hepnets.workflows.run import Run, open_run
 from hepnets.workflows.samples import Division
 from hepnets.workflows.training import train
@@ -22,5 +23,6 @@ __all__ = [
     "inspect",
     "open_run",
     "predict",
+    "quantize",
     "train",
 ]

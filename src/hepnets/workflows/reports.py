@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from hepnets.export.firmware.report import firmware_section
 from hepnets.files import Json, write_json
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.training.protocols import Outcome, Task
@@ -40,6 +41,11 @@ def write_results(
         sections = [
             Section(
                 "Results", [summary], f"Measured on {len(data):,} {first.task.name}: {source}."
+            ),
+            *(
+                firmware_section(run.record["firmware"], run.record["trade_off"])
+                for run in runs.values()
+                if "firmware" in run.record
             ),
             *first.task.sections(data, outcomes),
             Section("Training", [*_learning_curves(runs), *_provenance(runs)]),

@@ -10,6 +10,7 @@ from typing import Any
 
 import hepnets
 from hepnets.errors import InputError
+from hepnets.export import firmware
 from hepnets.files import (
     Json,
     PathLike,
@@ -80,6 +81,8 @@ def open_run(folder: PathLike) -> Run:
             maker = record["versions"]["hepnets"]
             raise InputError(f"{folder} was made by hepnets {maker}; upgrade to open it")
         task = find_task(record["task"])
+        if record["predictor"] == firmware.KIND:
+            return Run(folder, record, task, firmware.load_student(task.name, folder / MODEL))
         return Run(folder, record, task, task.load(record["predictor"], folder / MODEL))
 
 

@@ -1,0 +1,131 @@
+"""Training a circuit on a teacher's answers while a penalty on its bits shrinks it to a budget."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import keras
+import numpy as np
+
+from hepnets.export.firmware.circuit import Circuit
+from hepnets.training.batches import Examples
+from hepnets.training.fit import Recipe, fit_network
+from hepnets.training.inference import CompiledModel
+from hepnets.training.protocols import TrainingOptions
+
+_BATCH_SIZE = 512
+_DEFAULT_STEPS = 100_000
+_MOST_EPOCHS = 400
+_LEARNING_RATE = 0.004
+
+# The size is steered from a multiple of the aim down to it, over this share of the training.
+_START_FACTOR, _SHRINKING_SHARE = 3.0, 0.6
+_CHECKPOINTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+# A proportional-integral controller sets β, the loss that HGQ2 charges for a bit operation.
+_LOG_BETA_RANGE = (math.log(1e-9), math.log(1e-3))
+_FIRST_BETA = 1e-7
+_PROPORTIONAL_GAIN, _INTEGRAL_GAIN = 4.0, 100.0
+
+
+class Lesson(NamedTuple):
+    words: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+
+def exact_outputs(model: keras.Model, words: np.ndarray) -> Any:
+    """A GPU would by default round the factors of a matrix product to ten bits."""
+    with jax.default_matmul_precision("highest"):
+        return CompiledModel(model).predict(len(words), lambda rows: words[rows].astype("f"), 4096)
+
+
+@dataclass(frozen=True)
+class Course:
+    """A circuit's learning layers, with their inputs computed once by the fixed logic."""
+
+    circuit: Circuit
+    train: Examples
+    validation: Examples
+
+    @classmethod
+    def of(cls, circuit: Circuit, train: Lesson, validation: Lesson) -> "Course":
+        fixed = keras.Model(circuit.model.input, circuit.features)
+
+        def examples(lesson: Lesson) -> Examples:
+            features = exact_outputs(fixed, lesson.words)
+            return Examples(
+                len(lesson.words),
+                lambda rows: tuple(feature[rows] for feature in features),
+                lesson.targets.astype(np.float32),
+                lesson.weights / lesson.weights.mean(),
+            )
+
+        return cls(circuit, examples(train), examples(validation))
+
+    def default_epochs(self, batch_size: int | None) -> int:
+        steps_per_epoch = math.ceil(self.train.count / (batch_size or _BATCH_SIZE))
+        return min(math.ceil(_DEFAULT_STEPS / steps_per_epoch), _MOST_EPOCHS)
+
+    def teach(self, steering: "Steering", options: TrainingOptions) -> None:
+        core = keras.Model(tuple(self.circuit.features), self.circuit.head, name="fixed-point")
+        recipe = Recipe(
+            self.circuit.loss,
+            lambda _: keras.optimizers.Adam(_LEARNING_RATE),
+            self.default_epochs(options.batch_size),
+            _BATCH_SIZE,
+            callbacks=lambda: [steering],
+            cool_down=0.5,
+            rows_per_call=64 * _BATCH_SIZE,
+        )
+        steering.max_minutes = options.max_minutes
+        fit_network(core, self.train, self.validation, recipe, options)
+        # The best epoch, which that leaves in place, may be an early one that is far too large.
+        core.set_weights(steering.last_weights)
+
+
+class Steering(keras.callbacks.Callback):
+    """Holds the size on a falling path that ends at `aim_luts`.
+
+    HGQ2 counts bit operations at every step. At each checkpoint `measure` gives the LUTs, which
+    renews the rate of exchange between the two.
+    """
+
+    def __init__(self, aim_luts: float, measure: Callable[[], float]) -> None:
+        super().__init__()
+        self._aim_luts = aim_luts
+        self._start_factor = _START_FACTOR
+        self._measure = measure
+        self.max_minutes: float | None = None
+        self._luts_per_operation = 0.6
+        self._log_beta = math.log(_FIRST_BETA)
+
+    def hold_at(self, aim_luts: float) -> None:
+        """For a further training, which starts near its aim."""
+        self._aim_luts, self._start_factor = aim_luts, 1.0
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self._start, self._calls, self._done = time.monotonic(), 0, 0.0
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        self._calls += 1
+        before, self._done = self._done, self._share_done()
+        layers = [layer for layer in self.model.layers if getattr(layer, "enable_ebops", False)]
+        operations = max(1, sum(int(layer._ebops.numpy()) for layer in layers))
+        if any(before < share <= self._done for share in _CHECKPOINTS):
+            self._luts_per_operation = self._measure() / operations
+        wanted = self._aim_luts * self._start_factor ** max(0, 1 - self._done / _SHRINKING_SHARE)
+        excess = np.clip(math.log(operations * self._luts_per_operation / wanted), -0.5, 0.5)
+        drift = _INTEGRAL_GAIN * excess * (self._done - before)
+        self._log_beta = np.clip(self._log_beta + drift, *_LOG_BETA_RANGE)
+        for layer in layers:
+            layer._beta.assign(math.exp(self._log_beta + _PROPORTIONAL_GAIN * excess))
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        self.last_weights = self.model.get_weights()
+
+    def _share_done(self) -> float:
+        by_steps = self._calls / (self.params["epochs"] * self.params["steps"])
+        return max(by_steps, (time.monotonic() - self._start) / 60 / (self.max_minutes or math.inf))

@@ -1,0 +1,53 @@
+"""A Keras circuit as alkaid's graph of adders, multiplexers and tables."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+from alkaid.converter import trace_model
+from alkaid.trace import trace
+from alkaid.types import CombLogic
+
+from hepnets.errors import InputError
+from hepnets.export.firmware.convertible import check_convertible
+from hepnets.files import Json
+
+CLOCK_MHZ = 360
+# In the units of alkaid's delay model, in which one adder takes a little over 1.1.
+_DELAY_PER_STAGE = 2.5
+# Yosys maps the muon and jet students to about this many LUTs for each of alkaid's estimate.
+_LUTS_PER_COST = 1.17
+# Sharing adders may deepen a sum by two. Tables for sums of bits fail on a signed bit in 0.8.2.
+_SOLVER: Any = {"hard_dc": 2, "search_all_decompose_dc": False, "binary_lut": False}
+
+
+def traced(model: keras.Model) -> CombLogic:
+    check_convertible(model)
+    try:
+        return trace(*trace_model(model, solver_options=_SOLVER), keep_dead_inputs=True)
+    except StopIteration:
+        raise InputError(
+            "pruning has left a layer without weights; allow more LUTs (--max-luts)"
+        ) from None
+
+
+def simulate(logic: CombLogic, words: np.ndarray) -> np.ndarray:
+    """The output words, from alkaid's interpreter. It works in integers, so it is exact."""
+    block = 2**18  # bounds the copy in double precision
+    outputs = [
+        logic.predict(words[start : start + block].astype(float)).astype(np.int16)
+        for start in range(0, len(words), block)
+    ]
+    return np.concatenate([np.zeros((0, logic.shape[1]), np.int16), *outputs])
+
+
+def stages(logic: CombLogic) -> int:
+    """The clock cycles from inputs to outputs. Each stage ends in a register."""
+    return max(1, math.ceil(logic.latency[1] / _DELAY_PER_STAGE))
+
+
+def estimate(logic: CombLogic) -> Json:
+    """What is known of the size without synthesis."""
+    luts = round(_LUTS_PER_COST * logic.cost)
+    return {"estimated_luts": luts, "stages": stages(logic), "clock_mhz": CLOCK_MHZ}

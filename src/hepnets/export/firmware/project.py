@@ -1,0 +1,120 @@
+"""A firmware project: written, checked bit for bit and described, or else not left at all."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.export.firmware import verilog
+from hepnets.export.firmware.distillation import exact_outputs
+from hepnets.export.firmware.logic import simulate, stages
+from hepnets.export.firmware.report import firmware_section, port_tables, size_table
+from hepnets.export.firmware.student import Student
+from hepnets.export.firmware.synthesis import resources
+from hepnets.export.firmware.templates import rendered
+from hepnets.export.firmware.tools import FirmwareError
+from hepnets.export.firmware.words import stimuli
+from hepnets.files import Json, check_output, write_json
+from hepnets.reporting.content import Section, Table
+from hepnets.reporting.page import write_page
+from hepnets.reporting.style import plot_style
+
+if TYPE_CHECKING:
+    from hepnets.workflows.run import Run
+
+FIGURES = "firmware.json"
+VECTORS = 12_000
+
+
+def write_checked(run: Run, to: str, out: Path, overwrite: bool) -> Table:
+    _check_folder(out, overwrite)
+    student = cast(Student, run.predictor)
+    inputs = stimuli(student.ports.inputs, student.examples, VECTORS)
+    expected = simulate(student.logic, inputs)
+    _compare("the trained Keras model", exact_outputs(student.keras_model(), inputs), expected)
+    out.resolve().parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".partial-") as scratch:
+        folder = Path(scratch) / "project"
+        write = _verilog if to == "verilog" else _hls
+        figures = write(student, folder, inputs, expected, run.record["firmware"])
+        figures = {"model": student.model, "language": to, "vectors": VECTORS, **figures}
+        _describe(folder, student, figures, run.record["trade_off"])
+        _check_folder(out, overwrite)  # another job may have finished meanwhile
+        _move_in(folder, out)
+    return size_table(figures)
+
+
+def _check_folder(out: Path, overwrite: bool) -> None:
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; expected the name of a folder")
+    if out.exists() and any(out.iterdir()) and not (out / FIGURES).exists():
+        raise InputError(
+            f"{out} is not empty, and holds no firmware project; choose another folder"
+        )
+    check_output(out / FIGURES, overwrite)
+
+
+def _move_in(folder: Path, out: Path) -> None:
+    """Replace the entries of the same names. The user's other files stay."""
+    out.mkdir(exist_ok=True)
+    for entry in list(folder.iterdir()):
+        if (out / entry.name).exists():
+            (out / entry.name).rename(folder.parent / f"old-{entry.name}")
+        entry.rename(out / entry.name)
+
+
+def _verilog(
+    student: Student, folder: Path, inputs: np.ndarray, expected: np.ndarray, earlier: Json
+) -> Json:
+    verilog.write_sources(student.logic, student.ports, folder)
+    verilog.write_test_bench(folder, student.ports, stages(student.logic), inputs, expected)
+    checked_with = "alkaid's interpreter; install Verilator to run the Verilog itself"
+    if version := verilog.verilator_version():
+        verilog.run_test_bench(folder)
+        checked_with = f"Verilator {version}"
+    return {"checked_with": checked_with, **resources(student.logic, student.ports, earlier)}
+
+
+def _hls(
+    student: Student, folder: Path, inputs: np.ndarray, expected: np.ndarray, earlier: Json
+) -> Json:
+    """No open-source tool synthesises HLS, so the Verilog's figures are given as a guide."""
+    from hepnets.export.firmware import hls  # hls4ml is slow to import
+
+    hls.write_sources(student.keras_model(), folder)
+    hls.write_test_vectors(folder, inputs, expected)
+    _compare("the HLS code", hls.run_test_bench(folder), expected)
+    size = resources(student.logic, student.ports, earlier)
+    note = f"{size['note']}, for this model's Verilog; Vitis schedules the HLS code itself"
+    return {"checked_with": "C simulation", **size, "note": note}
+
+
+def _compare(what: str, outputs: np.ndarray, expected: np.ndarray) -> None:
+    differing = np.flatnonzero((outputs != expected).any(axis=1))
+    if len(differing):
+        first = differing[0]
+        raise FirmwareError(
+            f"{what} differs from the run's predictions on {len(differing):,} of "
+            f"{len(expected):,} test vectors; vector {first} gives {outputs[first].tolist()}, "
+            f"not {expected[first].tolist()}"
+        )
+
+
+def _describe(folder: Path, student: Student, figures: Json, trade_off: Json) -> None:
+    ports = port_tables(student.ports)
+    words = {
+        side: list(map(asdict, getattr(student.ports, side))) for side in ("inputs", "outputs")
+    }
+    write_json(folder / FIGURES, figures | words)
+    readme = rendered(
+        "README.md", figures=figures, tables=[size_table(figures), *ports], top=verilog.TOP
+    )
+    (folder / "README.md").write_text(readme, encoding="utf-8")
+    with plot_style():
+        sections = [firmware_section(figures, trade_off), Section("Ports", ports)]
+        write_page(folder / "report.html", f"Firmware: {student.model}", sections)

@@ -1,0 +1,91 @@
+"""Training a fixed-point student of a run."""
+
+import time
+from pathlib import Path
+
+from hepnets.errors import InputError
+from hepnets.export import firmware
+from hepnets.files import Json, PathLike, Paths
+from hepnets.training.protocols import TrainingOptions
+from hepnets.training.splits import DEFAULT_FRACTION
+from hepnets.workflows.reports import write_results
+from hepnets.workflows.run import Run, check_run_folder, open_run, save_run
+from hepnets.workflows.samples import Division, Sample
+from hepnets.workflows.training import Job
+
+
+def quantize(
+    run: PathLike,
+    files: Paths,
+    out: PathLike,
+    *,
+    max_luts: int | None = None,
+    student: str | None = None,
+    settings: Json | None = None,
+    reading: Json | None = None,
+    options: TrainingOptions | None = None,
+    overwrite: bool = False,
+) -> Run:
+    """Train a circuit of at most `max_luts` to imitate `run`, and save it as a run in `out`.
+
+    `student` names the circuit, by default that of the run's own model; `settings` are its own.
+    """
+    firmware.require_extra()
+    folder, options = Path(out), options or TrainingOptions()
+    if folder.resolve() == Path(run).resolve():
+        raise InputError(f"{out} is the teacher's own folder; choose another")
+    check_run_folder(folder, overwrite)
+    teacher = open_run(run)
+    if teacher.predictor.kind == firmware.KIND:
+        raise InputError(f"{run} is fixed-point already; quantize the run that it came from")
+
+    import keras  # slow to import, like the two below
+
+    from hepnets.export.firmware.fitting import train_student
+    from hepnets.export.firmware.students import Plan
+
+    task, record = teacher.task, teacher.record
+    plan = Plan.checked(record, teacher.predictor, student, settings or {}, max_luts)
+    sample = _divided_like(teacher, files, reading or {})
+    keras.utils.set_random_seed(options.seed)
+    started = time.perf_counter()
+    predictor, results = train_student(
+        plan, teacher.predictor, record["calibration"], sample.train, sample.validation, options
+    )
+    facts = {
+        **Job(predictor.model, {**plan.settings, "max_luts": plan.max_luts}, options).facts,
+        **sample.facts,
+        "teacher": {name: record[name] for name in ("model", "settings", "data")},
+        "training_seconds": round(time.perf_counter() - started, 1),
+        "parameters": predictor.count_params(),
+        "history": {},
+        "calibration": task.calibrate(predictor, sample.validation),
+        **results,
+    }
+    saved = save_run(folder, task, predictor, facts, overwrite)
+    outcomes = {predictor.model: saved.judge(sample.test)}
+    write_results(folder, {predictor.model: saved}, outcomes, sample.test, sample.test_files)
+    return saved
+
+
+def _divided_like(teacher: Run, files: Paths, reading: Json) -> Sample:
+    """Rows fall as they did for the teacher, so the student never learns from its test rows.
+
+    If the teacher had test files instead, the student is tested on the teacher's validation rows.
+    """
+    split, recorded = teacher.record["split"], teacher.record["reading"]
+    if reading.get("split_by", recorded.get("split_by")) != recorded.get("split_by"):
+        raise InputError("a student's rows are split as its teacher's were; leave out --split-by")
+    # A run records only the names of the files of each class, so those must be given anew.
+    replaced = ("classes", "label") if reading.get("classes") else ("classes",)
+    inherited = {name: value for name, value in recorded.items() if name not in replaced}
+    fractions = split["fractions"]
+    division = Division(
+        fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]
+    )
+    sample = Sample.read(teacher.task, files, inherited | reading, division)
+    tested_on = {source["sha256"] for source in teacher.record.get("test_data", ())}
+    for source in sample.facts["data"]:
+        if source["sha256"] in tested_on:
+            raise InputError(f"{source['file']} is the teacher's test file; train on other data")
+    return sample
