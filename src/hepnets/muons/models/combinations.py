@@ -20,9 +20,10 @@ class KnownCombinations(keras.Layer):
         self.known = [int(combination) for combination in known]
 
     def call(self, values: Tensor, hits: Tensor) -> Tensor:
-        combination = sum((1 - hits[:, slot, MASK]) * 2**slot for slot in range(len(CSC_SLOTS)))
-        is_known = np.isin(np.arange(2 ** len(CSC_SLOTS)), self.known)
-        return ops.where(ops.take(is_known, ops.cast(combination, "int32")), values, np.nan)
+        bits = 2 ** np.arange(len(CSC_SLOTS), dtype=np.float32)
+        combination = ops.sum(ops.multiply(1 - hits[:, : len(bits), MASK], bits), 1, keepdims=True)
+        is_known = ops.any(ops.equal(combination, np.array(self.known, np.float32)), axis=1)
+        return ops.where(is_known, values, np.nan)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"known": self.known}

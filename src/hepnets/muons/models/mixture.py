@@ -5,7 +5,7 @@ distributions, in 1/GeV. Their tails suit scattering, and their integral is a si
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import keras
 import numpy as np
@@ -20,8 +20,9 @@ _MIN_SCALE_PER_GEV = 1e-4
 
 # Quantiles are sought between 10 TeV and 0.5 GeV.
 _LOG_RANGE = (math.log(1e-4), math.log(2.0))
-_BISECTIONS = 9
-_LEVELS = np.array([[0.5], [0.84], [0.16]], np.float32)
+# Two ways to the same one of 512 cells: the parts that each pass cuts the interval into.
+_LEAST_ARITHMETIC, _FEWEST_OPERATORS = (2,) * 9 + (1,), (32, 16)
+_LEVELS = np.array([0.5, 0.84, 0.16], np.float32).reshape(3, 1, 1)
 _MAX_PT_TIMES_RMS = 1.7
 
 
@@ -58,36 +59,47 @@ class MixtureSummary(keras.Layer):
     def call(self, mixture: Tensor) -> dict[str, Tensor]:
         # With the batch last, every operation below runs along contiguous rows.
         log_weights, centres, log_scales = ops.unstack(ops.transpose(mixture, (1, 2, 0)))
-        weights = ops.exp(log_weights)
-        parameters = [ops.unstack(p) for p in (weights, centres, ops.exp(-log_scales))]
+        weights, sharpness = ops.exp(log_weights), ops.exp(-log_scales)
+        # XLA fuses many small operations into one loop. An exported graph, whose batch size is
+        # open, pays for each operator instead.
+        is_fused = isinstance(mixture.shape[0], int)
 
         def below(q_over_pt: Tensor) -> Tensor:
-            return sum(
-                weight * ops.sigmoid((q_over_pt - centre) * sharpness)
-                for weight, centre, sharpness in zip(*parameters, strict=True)
-            )
+            def share(weight: Tensor, centre: Tensor, sharpness: Tensor) -> Tensor:
+                return weight * ops.sigmoid((q_over_pt - centre) * sharpness)
 
-        median, low, high = ops.unstack(1 / _quantiles(lambda x: below(x) - below(-x)))
+            components = [p[:, None, None] for p in (weights, centres, sharpness)]
+            if is_fused:
+                return sum(map(share, *map(ops.unstack, components)))
+            return ops.sum(share(*components), axis=0)
+
+        passes = _LEAST_ARITHMETIC if is_fused else _FEWEST_OPERATORS
+        median, low, high = ops.unstack(1 / _quantiles(lambda x: below(x) - below(-x), passes))
         variances = math.pi**2 / 3 * ops.exp(2 * log_scales)
         rms = ops.sqrt(ops.sum(weights * (ops.square(centres) + variances), axis=0))
         return {
             "pt": ops.maximum(low, ops.minimum(median, _MAX_PT_TIMES_RMS / rms)),
             "pt_low": low,
             "pt_high": high,
-            "charge": ops.where(below(0.0) > 0.5, -1.0, 1.0),
+            "charge": ops.where(below(0.0)[0, 0] > 0.5, -1.0, 1.0),
         }
 
 
-def _quantiles(share_below: Callable[[Tensor], Tensor]) -> Tensor:
-    """(levels, batch) values of 1/pT: a fixed number of bisections, then a straight line."""
+def _quantiles(share_below: Callable[[Tensor], Tensor], passes: Sequence[int]) -> Tensor:
+    """(levels, batch) values of 1/pT. Each pass narrows the interval; the last draws a line."""
 
-    def excess(log_inverse_pt: Tensor) -> Tensor:
+    def excess(start: Tensor, offsets: np.ndarray) -> Tensor:
+        """(levels, offsets, batch)."""
+        log_inverse_pt = ops.add(start, offsets[:, None].astype(np.float32))
         return ops.subtract(share_below(ops.exp(log_inverse_pt)), _LEVELS)
 
-    start = ops.full(_LEVELS.shape, _LOG_RANGE[0])
-    width = _LOG_RANGE[1] - _LOG_RANGE[0]
-    for _ in range(_BISECTIONS):
-        width /= 2
-        start = ops.where(excess(start + width) < 0, start + width, start)
-    left, right = excess(start), excess(start + width)
-    return ops.exp(start + width * ops.clip(-left / ops.maximum(right - left, 1e-12), 0.0, 1.0))
+    start, width = ops.full((1, 1, 1), _LOG_RANGE[0]), _LOG_RANGE[1] - _LOG_RANGE[0]
+    for parts in passes[:-1]:
+        width /= parts
+        is_short = excess(start, width * np.arange(1, parts)) < 0
+        start = start + width * ops.sum(ops.cast(is_short, "float32"), axis=1, keepdims=True)
+    width /= passes[-1]
+    edges = excess(start, width * np.arange(passes[-1] + 1))
+    left, right = edges[:, :-1], edges[:, 1:]
+    cells = ops.sum(ops.clip(-left / ops.maximum(right - left, 1e-12), 0.0, 1.0), axis=1)
+    return ops.exp(start[:, 0] + width * cells)
