@@ -87,6 +87,6 @@ def _learning(start: Format) -> dict[str, Any]:
     return {
         "iq_conf": learned(start),
         "kq_conf": QuantizerConfig("kif", "weight", **weights),
-        "bq_conf": QuantizerConfig("kif", "bias", **weights),
+        "bq_conf": QuantizerConfig("kif", "weight", **weights),  # as a "bias" it could wrap
         "kernel_initializer": "he_uniform",
     }
