@@ -1,12 +1,14 @@
 """Regress an infrared and collinear safe quantity, the jet's mass over its pT, with an EFN."""
 
-import keras
 import numpy as np
 
 from hepnets.archs import EFN
 from hepnets.jets import DEMO_SAMPLE, read
 from hepnets.jets.features import centred, observables
 from hepnets.utils import data_split
+
+# Keras comes after hepnets, which selects its backend.
+import keras  # isort: skip
 
 JET_RADIUS = 0.4
 

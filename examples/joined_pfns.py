@@ -1,6 +1,5 @@
 """Join two PFNs in one Keras model: one sees the charged particles, and one the neutral ones."""
 
-import keras
 import numpy as np
 
 from hepnets.archs import PFN
@@ -8,6 +7,9 @@ from hepnets.jets import DEMO_SAMPLE, read
 from hepnets.jets.features import centred
 from hepnets.jets.metrics import headline, measure
 from hepnets.utils.pids import is_charged
+
+# Keras comes after hepnets, which selects its backend.
+import keras  # isort: skip
 
 
 def charged_and_neutral(jets):

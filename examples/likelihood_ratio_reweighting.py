@@ -4,12 +4,14 @@ A classifier's odds estimate p(x | quark) / p(x | gluon) times the ratio of the 
 same recipe carries one simulation to another, or a simulation to data.
 """
 
-import keras
 import numpy as np
 
 from hepnets.archs import PFN
 from hepnets.jets import DEMO_SAMPLE, read
 from hepnets.jets.features import centred, observables
+
+# Keras comes after hepnets, which selects its backend.
+import keras  # isort: skip
 
 
 def main(jets, epochs=15):
