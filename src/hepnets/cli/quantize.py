@@ -16,7 +16,7 @@ def quantize(
     *,
     out: Annotated[Path, Option(metavar="QRUN", help="The run folder to write.")],
     max_luts: Annotated[
-        int | None, Option(metavar="N", min=1, help="By default each student has its own budget.")
+        int | None, Option(metavar="N", help="By default each student has its own budget.")
     ] = None,
     student: Annotated[
         str | None,
@@ -26,7 +26,7 @@ def quantize(
         int | None, Option(metavar="N", help="Jets: the circuit sees the N hardest (default 16).")
     ] = None,
     settings: ModelSettings,
-    epochs: Annotated[int | None, Option(help="By default as many as make 100,000 steps.")] = None,
+    epochs: Annotated[int | None, Option(help="By default 200,000 steps, or 400 epochs.")] = None,
     batch_size: Annotated[int | None, Option(help="By default 512.")] = None,
     max_minutes: Annotated[float | None, Option(help="Fit the training into this time.")] = None,
     seed: Seed = 0,

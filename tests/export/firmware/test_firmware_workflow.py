@@ -100,7 +100,7 @@ def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
         ({"student": "pfn"}, "unknown student 'pfn'"),
         ({"settings": {"width": 3}}, "did you mean 'widths'"),
         ({"settings": {"widths": [0]}}, "widths must be"),
-        ({"max_luts": 0}, "max_luts must be positive"),
+        ({"max_luts": 100}, "max_luts must be at least 2,000"),
         ({"reading": {"split_by": "event"}}, "leave out --split-by"),
     ],
 )

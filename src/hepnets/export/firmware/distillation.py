@@ -17,7 +17,7 @@ from hepnets.training.inference import CompiledModel
 from hepnets.training.protocols import TrainingOptions
 
 _BATCH_SIZE = 512
-_DEFAULT_STEPS = 100_000
+_DEFAULT_STEPS = 200_000
 _MOST_EPOCHS = 400
 _LEARNING_RATE = 0.004
 

@@ -16,7 +16,7 @@ from hepnets.files import Json
 from hepnets.training.protocols import Predictor, TrainingOptions
 
 _EXAMPLE_ROWS = 4000
-_MARGIN = 0.93  # of the budget, for the error of the estimate that steers the training
+_MARGIN = 0.96  # of the budget, for the error of the estimate that steers the training
 _CORRECTIONS = 2  # further trainings, each a fifth as long, if the result is too large after all
 
 

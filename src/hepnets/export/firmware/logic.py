@@ -17,7 +17,7 @@ CLOCK_MHZ = 360
 # In the units of alkaid's delay model, in which one adder takes a little over 1.1.
 _DELAY_PER_STAGE = 2.5
 # Yosys maps the muon and jet students to about this many LUTs for each of alkaid's estimate.
-_LUTS_PER_COST = 1.17
+_LUTS_PER_COST = 1.2
 # Sharing adders may deepen a sum by two. Tables for sums of bits fail on a signed bit in 0.8.2.
 _SOLVER: Any = {"hard_dc": 2, "search_all_decompose_dc": False, "binary_lut": False}
 

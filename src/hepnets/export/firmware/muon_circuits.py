@@ -43,7 +43,7 @@ _ASINH_STEPS = 16  # in one unit of a compressed feature
 _COMPRESSED = Format(True, 3, 4)
 _LOG_PT_STEPS = 64  # in one octave
 _TYPICAL_LOG_PT = 2.0
-_FOCUS_GEV = 18.0
+_FOCUS_GEV = 17.0
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ class Track:
         )
 
 
-def compact(ports: MuonPorts, *, widths: Sequence[int] = (48, 32, 24)) -> Circuit:
+def compact(ports: MuonPorts, *, widths: Sequence[int] = (56, 32)) -> Circuit:
     """Dense layers on the folded differences."""
     track = Track.from_ports()
     wires, start = gathered([*_pair_features(track), *_slot_features(track), _theta(track)])
@@ -186,13 +186,15 @@ def _loss(targets: Tensor, head: Tensor) -> Tensor:
     log_pt = output + _TYPICAL_LOG_PT
 
     def focused(log_pt: Tensor) -> Tensor:
-        return ops.sigmoid(log_pt - math.log2(_FOCUS_GEV))
+        return ops.sigmoid(2 * (log_pt - math.log2(_FOCUS_GEV)))
 
     def gentle(error: Tensor, knee: float) -> Tensor:
         return ops.sqrt(ops.square(error) + knee**2) - knee
 
+    # Real spectra fall faster than a gun's, so a soft track that is taken for hard costs more.
+    abundance = ops.clip(_FOCUS_GEV * 2**-taught_log_pt, 0.7, 5)
     return (
-        4 * gentle(focused(log_pt) - focused(taught_log_pt), 0.1)
-        + 0.1 * gentle(log_pt - taught_log_pt, 0.2)
-        + 0.02 * ops.softplus(-logit * charge * (1 - 2 * mirrored))
+        2.5 * abundance * gentle(focused(log_pt) - focused(taught_log_pt), 0.2)
+        + 0.04 * gentle(log_pt - taught_log_pt, 0.2)
+        + 0.01 * ops.softplus(-logit * charge * (1 - 2 * mirrored))
     )

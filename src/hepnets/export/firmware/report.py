@@ -57,6 +57,6 @@ def _trade_off_plot(figures: Json, trade_off: Json) -> Plot:
     axes.legend()
     return Plot(
         figure,
-        "On validation rows. Training runs from right to left, and its last steps improve the "
-        "model at a fixed size. For another size, quantize again with --max-luts.",
+        "On validation rows. Training runs from right to left. Only the last point has settled, "
+        "so a model made for another size (--max-luts) usually does better than its point here.",
     )

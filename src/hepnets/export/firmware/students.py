@@ -16,6 +16,7 @@ STUDENTS: dict[str, dict[str, tuple[Callable[..., Circuit], int]]] = {
     "muons": {"compact": (muon_circuits.compact, 15_000), "gnn": (muon_circuits.gnn, 25_000)},
     "jets": {"pfn": (jet_circuits.pfn, 30_000), "efn": (jet_circuits.efn, 30_000)},
 }
+_FEWEST_LUTS = 2000  # below this, pruning leaves a constant
 _MOST_UNITS, _MOST_LAYERS = 256, 8
 
 
@@ -43,8 +44,8 @@ class Plan:
         if name not in students:
             raise unknown_name("student", name, students)
         builder, default_luts = students[name]
-        if max_luts is not None and max_luts < 1:
-            raise InputError(f"max_luts must be positive, not {max_luts}")
+        if max_luts is not None and max_luts < _FEWEST_LUTS:
+            raise InputError(f"max_luts must be at least {_FEWEST_LUTS:,}, not {max_luts}")
         defaults = dict(builder.__kwdefaults__ or {})
         if teacher["task"] == "jets":
             defaults["particles"] = DEFAULT_PARTICLES
