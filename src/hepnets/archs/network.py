@@ -46,9 +46,10 @@ class Network(keras.Model):
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Tensor:
         head = self._head()
-        head.logits = head.body.call(inputs, training=training, mask=mask)
-        head.output = head.activation(head.logits, training=training)
-        return head.output
+        logits = head.body.call(inputs, training=training, mask=mask)
+        output = head.activation(logits, training=training)
+        head.logits, head.output = logits, output
+        return output
 
     def compile(self, optimizer: Any = "rmsprop", loss: Any = None, **kwargs: Any) -> None:
         head = self._head()

@@ -16,6 +16,7 @@ from hepnets.origins import Rows
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
 _SIZE_STEP = 8
 _TILE_ROWS = 256
+_LARGE_BATCHES = 4  # at a time, to bound the memory
 
 
 class CompiledModel:
@@ -31,7 +32,8 @@ class CompiledModel:
         self._variables = model.variables
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
-        self._tiled = small and self._on_jax and jax.default_backend() == "cpu"
+        self._on_cpu = self._on_jax and jax.default_backend() == "cpu"
+        self._tiled = small and self._on_cpu
         self._embedded: list[Any] | None = None
         self._compiled = jax.jit(self._forward)
 
@@ -80,8 +82,10 @@ class CompiledModel:
 
         outputs = [self(batch_from(0))]  # alone, as it may compile
         starts = range(size, count, size)
-        if self._tiled:
-            with ThreadPoolExecutor(os.cpu_count()) as pool:
+        if self._on_cpu and starts:
+            # Cores that each take a batch wait for one another less than cores that share one.
+            cores = os.cpu_count() or 1
+            with ThreadPoolExecutor(cores if self._small else min(cores, _LARGE_BATCHES)) as pool:
                 outputs += pool.map(lambda start: _fetched(self(batch_from(start))), starts)
         else:
             for batch in map(batch_from, starts):
