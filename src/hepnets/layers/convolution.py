@@ -8,15 +8,12 @@ import keras
 import numpy as np
 from keras import ops
 
+from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.particles import Tensor
 
 # Wider strips waste multiplications on zeros; narrower ones copy the image more often.
 _STRIP_VALUES = 512
 _STRIP_PIXELS = 32
-
-
-def _on_jax_cpu() -> bool:
-    return keras.backend.backend() == "jax" and jax.default_backend() == "cpu"
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -25,7 +22,7 @@ class Conv2D(keras.layers.Conv2D):
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         plain = self.strides == self.dilation_rate == (1, 1) and self.groups == 1
-        if not (training and plain and _on_jax_cpu()):
+        if not (training and plain and on_jax_cpu()):
             return super().call(inputs)
         channels_first = self.data_format == "channels_first"
         images = ops.moveaxis(inputs, 1, -1) if channels_first else inputs
@@ -74,7 +71,7 @@ class MaxPooling2D(keras.layers.MaxPooling2D):
             images[:, : height * tall, : width * wide],
             (-1, height, tall, width, wide, images.shape[3]),
         )
-        pooled = _window_max(windows) if training and _on_jax_cpu() else ops.max(windows, (2, 4))
+        pooled = _window_max(windows) if training and on_jax_cpu() else ops.max(windows, (2, 4))
         return ops.moveaxis(pooled, -1, 1) if channels_first else pooled
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import jax
 import keras
 
+from hepnets.layers.device import on_jax_cpu
 from hepnets.training.batches import EvenBatches, Examples
 from hepnets.training.callbacks import ProgressBar, StopOnNonFiniteLoss, TimeLimit
 from hepnets.training.protocols import History, TrainingOptions
@@ -82,7 +83,7 @@ def _steps_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int, i
         return 1, 1
     steps = math.ceil(rows / batch_size)
     calls = math.ceil(steps / max(1, recipe.rows_per_call // batch_size))
-    tile_rows = recipe.tile_rows if jax.default_backend() == "cpu" else None
+    tile_rows = recipe.tile_rows if on_jax_cpu() else None
     return math.ceil(steps / calls), math.ceil(batch_size / (tile_rows or batch_size))
 
 

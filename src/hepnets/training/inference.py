@@ -11,6 +11,7 @@ import jax
 import keras
 import numpy as np
 
+from hepnets.layers.device import on_jax_cpu
 from hepnets.origins import Rows
 
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
@@ -32,7 +33,7 @@ class CompiledModel:
         self._variables = model.variables
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
-        self._on_cpu = self._on_jax and jax.default_backend() == "cpu"
+        self._on_cpu = on_jax_cpu()
         self._tiled = small and self._on_cpu
         self._embedded: list[Any] | None = None
         self._compiled = jax.jit(self._forward)

@@ -14,6 +14,7 @@ from hepnets.export.firmware.jet_ports import JetPorts
 from hepnets.export.firmware.logic import simulate
 from hepnets.export.firmware.muon_ports import MuonPorts
 from hepnets.files import read_json, reading, write_json
+from hepnets.training.keras_files import load_keras_model
 from hepnets.training.protocols import Columns, History, TrainingOptions
 
 _PORTS = {"jets": JetPorts, "muons": MuonPorts}
@@ -54,8 +55,7 @@ class Student:
             return self.circuit
         import hepnets.export.firmware.wiring  # noqa: F401 (registers the layers)
 
-        with reading(self.circuit, "a Keras model"):
-            return keras.saving.load_model(self.circuit, compile=False)
+        return load_keras_model(self.circuit)
 
     def count_params(self) -> int:
         """The weights that pruning has left."""

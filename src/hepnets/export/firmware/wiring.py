@@ -16,8 +16,7 @@ from hgq.layers import QDense, QEinsumDense, Quantizer, QUnaryFunctionLUT
 from keras import ops
 
 from hepnets.export.firmware.words import Word
-
-Tensor = Any
+from hepnets.layers.particles import Tensor
 
 
 class Format(NamedTuple):

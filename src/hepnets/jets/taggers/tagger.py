@@ -20,6 +20,7 @@ from hepnets.jets.taggers.reweighting import CommonSpectrum
 from hepnets.training.batches import Examples
 from hepnets.training.fit import fit_network
 from hepnets.training.inference import CompiledModel
+from hepnets.training.keras_files import load_keras_model
 from hepnets.training.protocols import History, TrainingOptions
 
 _PREDICT_BATCH_SIZE = 512
@@ -102,8 +103,7 @@ class Tagger:
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
-        with reading(Path(folder) / "model.keras", "a Keras model"):
-            network = keras.saving.load_model(Path(folder) / "model.keras", compile=False)
+        network = load_keras_model(Path(folder) / "model.keras")
         with reading(Path(folder) / "tagger.json", "a tagger's description"):
             saved = read_json(Path(folder) / "tagger.json")
             inputs, objective = Inputs(**saved["inputs"]), objective_from_json(saved)

@@ -7,7 +7,7 @@ import jax
 import keras
 import numpy as np
 
-from hepnets.files import Json, atomic_path, reading, write_json
+from hepnets.files import Json, atomic_path, write_json
 from hepnets.muons.tracks import Tracks
 from hepnets.origins import Rows
 from hepnets.training.batches import Examples
@@ -71,8 +71,3 @@ class Network:
     def _examples(self, tracks: Tracks) -> Examples:
         truth = np.ascontiguousarray(tracks.q_over_pt[:, None])
         return Examples(len(tracks), self._inputs(tracks), dict.fromkeys(self.recipe.loss, truth))
-
-
-def load_keras_model(folder: Path) -> keras.Model:
-    with reading(folder / MODEL_FILE, "a Keras model"):
-        return keras.saving.load_model(folder / MODEL_FILE, compile=False)

@@ -13,10 +13,11 @@ from hepnets.muons.models import study
 from hepnets.muons.models.compact import compact
 from hepnets.muons.models.forest import Forests
 from hepnets.muons.models.fusion import MEMBERS, MeanOfNetworks
-from hepnets.muons.models.network import SETTINGS_FILE, Network, load_keras_model
+from hepnets.muons.models.network import MODEL_FILE, SETTINGS_FILE, Network
 from hepnets.muons.models.recipes import compact_recipe, multitask_recipe, study_recipe
 from hepnets.muons.tracks import Tracks
 from hepnets.training.fit import Recipe
+from hepnets.training.keras_files import load_keras_model
 from hepnets.training.protocols import Predictor
 
 # A network's settings are the keyword arguments of its builder and of its recipe.
@@ -91,7 +92,7 @@ def _network(name: str, train: Tracks, chosen: Json) -> Network:
 
 
 def _load_network(folder: Path) -> Network:
-    model = load_keras_model(folder)
+    model = load_keras_model(folder / MODEL_FILE)
     if model.name not in _NETWORKS:
         raise InputError(f"{folder}: {model.name!r} is not one of the muon networks")
     return _with_recipe(model, read_json(folder / SETTINGS_FILE))
