@@ -20,18 +20,16 @@ class Origins:
     row: np.ndarray  # (rows,) counted from 0 in that file
 
     @classmethod
-    def of_file(cls, path: PathLike, rows: int) -> Self:
-        """All the rows of one file, or of data made in memory under a descriptive name."""
-        return cls((str(path),), np.zeros(rows, np.int32), np.arange(rows))
+    def of_file(cls, path: PathLike, rows: int, first: int = 0) -> Self:
+        """Consecutive rows of one file, or of data made in memory under a descriptive name."""
+        return cls((str(path),), np.zeros(rows, np.int32), np.arange(first, first + rows))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        first_files = np.cumsum([0, *(len(part.paths) for part in parts[:-1])]).tolist()
-        return cls(
-            tuple(path for part in parts for path in part.paths),
-            np.concatenate([p.file + first for p, first in zip(parts, first_files, strict=True)]),
-            np.concatenate([part.row for part in parts]),
-        )
+        paths = tuple(dict.fromkeys(path for part in parts for path in part.paths))
+        place = {path: index for index, path in enumerate(paths)}
+        files = [np.array([place[p] for p in part.paths], np.int32)[part.file] for part in parts]
+        return cls(paths, np.concatenate(files), np.concatenate([part.row for part in parts]))
 
     def __getitem__(self, rows: Rows) -> Self:
         return type(self)(self.paths, self.file[rows], self.row[rows])

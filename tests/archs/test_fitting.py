@@ -162,6 +162,8 @@ def test_a_second_fit_must_beat_the_checkpoint_on_its_own_data(dnn, rows, tmp_pa
     model = hepnets.load_model(path, filepath=path) if reloaded else model
     model.save(tmp_path / "copy")
 
+    # Without momentum from the first fit, every step on the wrong labels does harm.
+    model.compile(optimizer=keras.optimizers.SGD(0.5))
     model.fit(
         x, 1 - y, validation_data=itertools.repeat((x, y)), validation_steps=1, epochs=3, verbose=0
     )

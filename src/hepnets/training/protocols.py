@@ -1,6 +1,6 @@
 """What the workflows need from a physics task and from its models."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
@@ -58,6 +58,14 @@ class Dataset(Protocol):
 
 Data = TypeVar("Data", bound=Dataset)
 Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
+
+
+@dataclass(frozen=True)
+class Source(Generic[Data]):
+    """One file. `blocks` opens it and yields all its rows in order, some megabytes at a time."""
+
+    path: str
+    blocks: Callable[[], Iterator[Data]]
 
 
 class Predictor(Protocol[Data_contra]):
