@@ -68,6 +68,15 @@ class Bootstrap:
         return ratio(sums, self.draws @ np.bincount(self.bucket, self.weights))
 
 
+def short_groups(groups: np.ndarray) -> np.ndarray:
+    """Event numbers in two bytes. Events that collide share a bucket, as many do anyway."""
+    mixed = groups.astype(np.uint64)
+    for _ in range(2):
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return (mixed >> np.uint64(48)).astype(np.uint16)
+
+
 def estimate(sample_then_replicas: np.ndarray) -> Estimate:
     return Estimate(float(sample_then_replicas[0]), sample_then_replicas[1:])
 

@@ -71,7 +71,7 @@ def test_errors_match_the_scatter_of_independent_samples():
 
 def test_copies_within_an_event_do_not_shrink_the_error():
     labels, scores, _ = sample(0)
-    once = measure(jets_with(labels=labels), binary(scores))
+    once = measure(jets_with(labels=labels, groups=np.arange(len(labels))), binary(scores))
     copied = jets_with(labels=np.tile(labels, 4), groups=np.tile(np.arange(len(labels)), 4))
     assert measure(copied, binary(np.tile(scores, 4)))["auc_error"] == pytest.approx(
         once["auc_error"], rel=0.05

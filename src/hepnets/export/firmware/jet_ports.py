@@ -11,7 +11,6 @@ from hepnets.files import Json
 from hepnets.jets.features import centred
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import measure
-from hepnets.jets.metrics.classification import score_matrix
 from hepnets.jets.metrics.truth import weights_of
 from hepnets.jets.objectives import Classification
 from hepnets.training.protocols import Columns
@@ -83,7 +82,8 @@ class JetPorts:
 
     def lesson(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The teacher's scores. They hold what negative weights taught, so sizes are enough."""
-        return score_matrix(self.objective.aligned(data), taught).T, np.abs(weights_of(data))
+        scores = [taught[f"score_{index}"] for index in range(len(self.classes))]
+        return np.column_stack(scores), np.abs(weights_of(data))
 
     def quality(self, data: Jets, columns: Columns) -> float:
         return measure(self.objective.aligned(data), columns)["auc"]

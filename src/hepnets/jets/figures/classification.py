@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from hepnets.jets.features import observables
 from hepnets.jets.figures.curves import (
     Discriminant,
     Panel,
@@ -12,28 +11,27 @@ from hepnets.jets.figures.curves import (
     efficiency_plot,
     roc_plot,
 )
-from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import shown
 from hepnets.jets.metrics.classification import score_matrix, signal_class
-from hepnets.jets.metrics.truth import labels_of, weights_of
+from hepnets.jets.metrics.digest import Digest
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.reporting.style import literal, new_plot
 from hepnets.training.protocols import Outcome
 
-Outcomes = Mapping[str, Outcome[Jets]]
+Outcomes = Mapping[str, Outcome]
 
 _MOST_CLASSES_DRAWN = 10
 _SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
 
 
-def classification_sections(jets: Jets, outcomes: Outcomes) -> list[Section]:
-    names, labels, weights = jets.class_names, labels_of(jets), weights_of(jets)
-    known = observables(jets, ("multiplicity", *_SPECTRA))
+def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
+    names, labels, weights = jets.class_names, jets.labels, jets.weights
+    known = jets.observables
     totals = np.bincount(labels, weights, len(names))
     largest = np.argsort(-totals, kind="stable")[:_MOST_CLASSES_DRAWN]
     present = sorted(int(index) for index in largest if totals[index] > 0)
 
-    def discriminant(label: str, outcome: Outcome[Jets], index: int) -> Discriminant:
+    def discriminant(label: str, outcome: Outcome, index: int) -> Discriminant:
         cut = outcome.calibration["cuts_50"][index]
         return Discriminant(label, outcome.columns[f"score_{index}"], labels == index, cut)
 
@@ -74,8 +72,8 @@ def classification_sections(jets: Jets, outcomes: Outcomes) -> list[Section]:
     ]
 
 
-def _score_plot(jets: Jets, model: str, outcome: Outcome[Jets], present: Sequence[int]) -> Plot:
-    names, labels, weights = jets.class_names, labels_of(jets), weights_of(jets)
+def _score_plot(jets: Digest, model: str, outcome: Outcome, present: Sequence[int]) -> Plot:
+    names, labels, weights = jets.class_names, jets.labels, jets.weights
     scores, signal = score_matrix(jets, outcome.columns), signal_class(names)
     of_what = names[signal] if len(names) == 2 else "the true class"
     figure, axes = new_plot(literal(f"Score for {of_what}"), "Fraction of the class")
@@ -92,7 +90,7 @@ def _score_plot(jets: Jets, model: str, outcome: Outcome[Jets], present: Sequenc
 
 
 def _confusion_plot(
-    names: Sequence[str], model: str, outcome: Outcome[Jets], present: Sequence[int]
+    names: Sequence[str], model: str, outcome: Outcome, present: Sequence[int]
 ) -> Plot:
     drawn = range(len(names)) if len(names) <= _MOST_CLASSES_DRAWN else present
     fractions = np.array(outcome.metrics["confusion"], float)[np.ix_(present, drawn)]

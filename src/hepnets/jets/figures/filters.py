@@ -5,21 +5,21 @@ from collections.abc import Mapping
 import matplotlib
 import numpy as np
 
-from hepnets.jets.jets import Jets
+from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.taggers import Tagger
-from hepnets.jets.taggers.networks import EFN_LAYER, image_width
+from hepnets.jets.taggers.networks import EFN_LAYER
 from hepnets.reporting.content import Plot, Section
 from hepnets.reporting.style import literal, new_plot
 
 _GRID_POINTS = 101
 
 
-def filter_sections(jets: Jets, taggers: Mapping[str, Tagger]) -> list[Section]:
+def filter_sections(jets: Digest, taggers: Mapping[str, Tagger]) -> list[Section]:
     """One plot for each EFN among `taggers`, and no section if there is none."""
     efns = {name: tagger for name, tagger in taggers.items() if tagger.model == "efn"}
     if not efns:
         return []
-    grid = np.linspace(-0.5, 0.5, _GRID_POINTS, dtype=np.float32) * image_width(jets)
+    grid = np.linspace(-1, 1, _GRID_POINTS, dtype=np.float32) * max(jets.reach, 0.05)
     positions = np.stack(np.meshgrid(grid, grid, indexing="ij"), axis=-1)
     plots = [
         _filter_plot(name, grid, np.asarray(tagger.network.get_layer(EFN_LAYER)(positions)))

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from hepnets.jets.figures.binned import bin_means, draw_profile, equal_count_bins
-from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import shown
+from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.regression import residuals
-from hepnets.jets.metrics.truth import weights_of
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.reporting.style import literal, new_plot
 from hepnets.training.bootstrap import ratio
@@ -19,8 +18,8 @@ Residuals = dict[str, np.ndarray]  # by model
 _FIGURES = {"rmse": "RMSE", "mae": "MAE", "bias": "bias", "r2": "R²"}
 
 
-def regression_sections(jets: Jets, outcomes: Mapping[str, Outcome[Jets]]) -> list[Section]:
-    sections, weights = [], weights_of(jets)
+def regression_sections(jets: Digest, outcomes: Mapping[str, Outcome]) -> list[Section]:
+    sections, weights = [], jets.weights
     for target, truth in jets.targets.items():
         misses = {model: residuals(jets, out.columns, target) for model, out in outcomes.items()}
         rows = [

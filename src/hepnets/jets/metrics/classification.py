@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Columns
+from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import Roc, separation
-from hepnets.jets.metrics.truth import bootstrap_of, labels_of, weights_of
 from hepnets.training.bootstrap import (
     Bootstrap,
     Estimate,
@@ -31,17 +31,17 @@ def signal_class(names: Sequence[str]) -> int:
     return 0 if background_class(names) == 1 else 1
 
 
-def score_matrix(jets: Jets, columns: Columns) -> np.ndarray:
+def score_matrix(jets: Digest, columns: Columns) -> np.ndarray:
     """The scores as (classes, jets)."""
     return np.array([columns[f"score_{index}"] for index in range(len(jets.class_names))], float)
 
 
-def classification_metrics(jets: Jets, columns: Columns) -> Json:
+def classification_metrics(jets: Digest, columns: Columns) -> Json:
     """The content of `metrics.json`, where `score_i` belongs to `jets.class_names[i]`.
 
     A figure that needs a class which the jets lack is NaN.
     """
-    names, labels, bootstrap = jets.class_names, labels_of(jets), bootstrap_of(jets)
+    names, labels, bootstrap = jets.class_names, jets.labels, jets.bootstrap
     scores = score_matrix(jets, columns)
     each = [separation(scores[i], labels == i, bootstrap) for i in range(len(names))]
     classes: Json = {
@@ -61,31 +61,31 @@ def classification_metrics(jets: Jets, columns: Columns) -> Json:
     }
 
 
-def classification_estimates(jets: Jets, columns: Columns) -> Estimates:
+def classification_estimates(jets: Digest, columns: Columns) -> Estimates:
     """The top-level figures of `classification_metrics`, with their replicas."""
-    labels, bootstrap, scores = labels_of(jets), bootstrap_of(jets), score_matrix(jets, columns)
+    labels, bootstrap, scores = jets.labels, jets.bootstrap, score_matrix(jets, columns)
     return _overall(
         jets, scores, bootstrap, lambda i: separation(scores[i], labels == i, bootstrap)
     )
 
 
-def working_points(jets: Jets, columns: Columns) -> list[float | None]:
+def working_points(jets: Digest, columns: Columns) -> list[float | None]:
     """For each class, the cut on its score that keeps half of it; None if it is absent."""
     curves = (
-        Roc.of(scores, labels_of(jets) == index, weights_of(jets))
+        Roc.of(scores, jets.labels == index, jets.weights)
         for index, scores in enumerate(score_matrix(jets, columns))
     )
     return [float(roc.cut_for(0.5)) if roc.signal[-1] > 0 else None for roc in curves]
 
 
 def _overall(
-    jets: Jets, scores: np.ndarray, bootstrap: Bootstrap, of_class: Callable[[int], Estimates]
+    jets: Digest, scores: np.ndarray, bootstrap: Bootstrap, of_class: Callable[[int], Estimates]
 ) -> Estimates:
     if len(scores) == 2:
         figures = of_class(signal_class(jets.class_names))
     else:
         figures = {"auc": _mean_auc([of_class(i) for i in range(len(scores))])}
-    correct = scores.argmax(axis=0) == labels_of(jets)
+    correct = scores.argmax(axis=0) == jets.labels
     return {**figures, "accuracy": estimate(bootstrap.mean(correct))}
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.jets import Columns, Jets
-from hepnets.jets.metrics.truth import bootstrap_of
+from hepnets.jets.jets import Columns
+from hepnets.jets.metrics.digest import Digest
 from hepnets.training.bootstrap import Estimates, estimate, ratio, with_errors
 
 
@@ -12,11 +12,11 @@ def prediction_column(target: str) -> str:
     return f"predicted_{target}"
 
 
-def residuals(jets: Jets, columns: Columns, target: str) -> np.ndarray:
+def residuals(jets: Digest, columns: Columns, target: str) -> np.ndarray:
     return columns[prediction_column(target)] - jets.targets[target]
 
 
-def regression_metrics(jets: Jets, columns: Columns) -> Json:
+def regression_metrics(jets: Digest, columns: Columns) -> Json:
     """The content of `metrics.json`. With several targets, only the mean R² is at the top."""
     each = _each_target(jets, columns)
     return {
@@ -26,13 +26,13 @@ def regression_metrics(jets: Jets, columns: Columns) -> Json:
     }
 
 
-def regression_estimates(jets: Jets, columns: Columns) -> Estimates:
+def regression_estimates(jets: Digest, columns: Columns) -> Estimates:
     """The top-level figures of `regression_metrics`, with their replicas."""
     return _overall(_each_target(jets, columns))
 
 
-def _each_target(jets: Jets, columns: Columns) -> dict[str, Estimates]:
-    mean = bootstrap_of(jets).mean
+def _each_target(jets: Digest, columns: Columns) -> dict[str, Estimates]:
+    mean = jets.bootstrap.mean
     each = {}
     for name, truth in jets.targets.items():
         residual, centred = residuals(jets, columns, name), truth - truth.mean()

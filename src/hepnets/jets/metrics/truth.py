@@ -1,9 +1,8 @@
-"""What the metrics take from labelled jets."""
+"""The labels and weights of jets that are known to be labelled."""
 
 import numpy as np
 
 from hepnets.jets.jets import Jets
-from hepnets.training.bootstrap import Bootstrap
 
 
 def labels_of(jets: Jets) -> np.ndarray:
@@ -13,7 +12,3 @@ def labels_of(jets: Jets) -> np.ndarray:
 
 def weights_of(jets: Jets) -> np.ndarray:
     return np.ones(len(jets)) if jets.weights is None else jets.weights
-
-
-def bootstrap_of(jets: Jets) -> Bootstrap:
-    return Bootstrap.of(len(jets), jets.groups, jets.weights)

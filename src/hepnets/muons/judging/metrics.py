@@ -11,6 +11,7 @@ from hepnets.muons.judging.binned import (
     binned_residuals,
     fraction,
 )
+from hepnets.muons.judging.digest import Digest
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
 from hepnets.training.bootstrap import Bootstrap, estimate
 from hepnets.training.protocols import Columns
@@ -33,8 +34,9 @@ def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
     }
 
 
-def judge(tracks: Tracks, columns: Columns, calibration: Json) -> Json:
+def judge(tracks: Tracks | Digest, columns: Columns, calibration: Json) -> Json:
     """The quoted figures come first, then the curves that the report draws."""
+    tracks = tracks if isinstance(tracks, Digest) else Digest.of(tracks)
     true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
     bootstrap = Bootstrap.of(len(tracks))
     curves = _study_curves(true_gev, predicted_gev, bootstrap)
@@ -131,11 +133,11 @@ def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_poi
     return curves
 
 
-def _charge_and_interval(tracks: Tracks, columns: Columns) -> dict[str, np.ndarray]:
+def _charge_and_interval(tracks: Digest, columns: Columns) -> dict[str, np.ndarray]:
     """For the columns that the model gives, a flag for each track; False if it is unpredicted."""
     flags = {}
     if "charge" in columns:
-        flags["wrong_charge"] = columns["charge"] * np.sign(tracks.q_over_pt) <= 0
+        flags["wrong_charge"] = columns["charge"] * tracks.charge <= 0
     if "pt_low" in columns:
         true_gev = tracks.pt_gev
         flags["coverage_68"] = (columns["pt_low"] <= true_gev) & (true_gev <= columns["pt_high"])

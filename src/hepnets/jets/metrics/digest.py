@@ -1,0 +1,95 @@
+"""The little that judging needs to know of each jet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.jets.features import centred, observables
+from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.metrics.truth import labels_of
+from hepnets.training.bootstrap import Bootstrap, short_groups
+
+_JETS_FOR_REACH = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    """Labelled jets without their particles: 13 to 23 bytes a jet, for a classifier.
+
+    Labels and targets are as the model knows them, so align the jets with its objective first.
+    """
+
+    class_names: tuple[str, ...]
+    labels: np.ndarray  # (jets,) index into `class_names`; empty for a regression
+    targets: Columns  # (jets,) float64
+    given_weights: np.ndarray | None = None  # (jets,) float64, of either sign
+    groups: np.ndarray | None = None  # (jets,) uint16, equal within an event
+    observables: Columns = field(default_factory=dict)  # (jets,) for a classifier's figures
+    reach: float = 0.0  # in Δy and Δφ from the axis, of all but a few particles
+
+    @classmethod
+    def of(cls, jets: Jets) -> Self:
+        """For metrics and figures."""
+        _, dy, dphi = centred(jets[:_JETS_FOR_REACH])
+        reach = np.quantile(np.maximum(np.abs(dy), np.abs(dphi)), 0.995) if len(dy) else 0
+        known = {} if jets.targets else observables(jets, ("multiplicity", "pt_gev", "mass_gev"))
+        return replace(cls.of_truth(jets), observables=known, reach=float(reach))
+
+    @classmethod
+    def of_truth(cls, jets: Jets) -> Self:
+        """For metrics alone, which is much quicker."""
+        names = () if jets.targets else jets.class_names
+        labels = labels_of(jets) if names else np.empty(0)
+        # Copies, since a view would keep the whole table that it was read from.
+        return cls(
+            names,
+            labels.astype(np.min_scalar_type(len(names))),
+            {name: values.copy() for name, values in jets.targets.items()},
+            None if jets.weights is None else jets.weights.copy(),
+            None if jets.groups is None else short_groups(jets.groups),
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """In order. The parts share their classes or targets, and which columns they have."""
+
+        def joined(columns: list[Columns]) -> Columns:
+            return {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
+
+        def optional(arrays: list[np.ndarray | None]) -> np.ndarray | None:
+            given = [array for array in arrays if array is not None]
+            if 0 < len(given) < len(arrays):
+                raise InputError(
+                    "some files have weights or event numbers and others do not; "
+                    "files judged together must match"
+                )
+            return np.concatenate(given) if given else None
+
+        return cls(
+            parts[0].class_names,
+            np.concatenate([part.labels for part in parts]),
+            joined([part.targets for part in parts]),
+            optional([part.given_weights for part in parts]),
+            optional([part.groups for part in parts]),
+            joined([part.observables for part in parts]),
+            max(part.reach for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(next(iter(self.targets.values()), self.labels))
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.bootstrap.weights
+
+    @cached_property
+    def bootstrap(self) -> Bootstrap:
+        return Bootstrap.of(len(self), self.groups, self.given_weights)
+
+
+def digested(jets: Jets | Digest) -> Digest:
+    return jets if isinstance(jets, Digest) else Digest.of_truth(jets)
