@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hepnets.layers.large_tile import LargeTile
 from hepnets.layers.particles import PaddedParticles, pack, slots_for
-from hepnets.layers.tiles import TiledParticles, tile_size
+from hepnets.layers.tiles import CACHED_PARTICLES, TiledParticles
 
 
 def network(gather, first, second, x, real):
@@ -22,7 +23,7 @@ def reference(first, second, x, real):
     return np.array([np.sin(p @ second + np.tanh(p @ first).sum(0) / 50).sum(0) for p in jets])
 
 
-@pytest.mark.parametrize("gather", [pack, PaddedParticles])
+@pytest.mark.parametrize("gather", [pack, LargeTile.pack, PaddedParticles])
 def test_values_and_gradients_against_float64(gather):
     random = np.random.default_rng(0)
     shape = (70, 90)
@@ -33,7 +34,7 @@ def test_values_and_gradients_against_float64(gather):
         output, pull_back = jax.vjp(lambda *a: network(gather, *a, real), first, second, x)
         return output, pull_back(upstream.astype(np.float32))
 
-    for count in (0, 1, tile_size(), tile_size() + 1, 5000, 70 * 90):
+    for count in (0, 1, CACHED_PARTICLES, CACHED_PARTICLES + 1, 5000, 70 * 90):
         real = (random.permutation(70 * 90) < count).reshape(shape)
         x = np.where(real[..., None], random.normal(size=(*shape, 3)), np.nan)
         arguments = [random.normal(size=(3, 4)), random.normal(size=(3, 4)), x]

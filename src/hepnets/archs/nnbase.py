@@ -23,6 +23,7 @@ from hepnets.archs.sources import ArrayBatches, Checker, is_stream, map_inputs
 from hepnets.errors import InputError
 from hepnets.files import PathLike
 from hepnets.layers.activations import activation_layer
+from hepnets.layers.precision import full_precision
 from hepnets.training.inference import CompiledModel
 
 
@@ -77,7 +78,9 @@ class NNBase(ArchBase):
                 "a softmax over output_dim=1 is always 1; use output_act='sigmoid' with "
                 "loss='binary_crossentropy', or output_act='linear' with loss='mse'"
             )
-        return [Dense(self.options.output_dim, name=self.options.name("output")), activation]
+        activation.dtype_policy = precision = full_precision()
+        name = self.options.name("output")
+        return [Dense(self.options.output_dim, name=name, dtype=precision), activation]
 
     def _checked(self, x: Any) -> Feed:
         names = [tensor.name for tensor in self.model.inputs]
@@ -226,4 +229,6 @@ class NNBase(ArchBase):
 def _restore(cls: type[NNBase], saved: bytes, own: dict[str, Any], settings: dict) -> NNBase:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "model").write_bytes(saved)
-        return cls.around(hepnets.load_model(Path(folder) / "model", own).model, **settings)
+        restored = hepnets.load_model(Path(folder) / "model", own, **settings)
+    restored.__class__ = cls  # which may be the user's subclass
+    return restored

@@ -70,7 +70,7 @@ class FlowSum(layers.Layer):
                 ops.log(sums + _SOFTEST_SHARE) / 2 + 1 if self.safe else ops.log1p(sums) - 2
             )
             if shared is not None:
-                contexts.append(shared(pooled[-1]))
+                contexts.append(ops.cast(shared(pooled[-1]), self.compute_dtype))
         return ops.concatenate(pooled, axis=-1)
 
     def _term(self, particles: Tensor, core: Tensor, *contexts: Tensor) -> Tensor:
@@ -88,6 +88,7 @@ class FlowSum(layers.Layer):
         hidden = chain(others, first.activation(sum(products) + first.bias))
         for own, context in zip(self.own, contexts, strict=False):
             hidden = ops.relu(own(hidden) + context)
+        hidden = ops.cast(hidden, self.compute_dtype)  # Φ may compute in a lower precision
         return hidden * particles[..., :1] if self.safe else hidden
 
     def compute_output_shape(self, particles_shape: tuple) -> tuple:

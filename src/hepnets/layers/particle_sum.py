@@ -8,6 +8,7 @@ from keras import ops
 
 from hepnets.layers.activations import is_pointwise
 from hepnets.layers.particles import PaddedParticles, Tensor, pack
+from hepnets.layers.precision import full_precision
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -21,7 +22,7 @@ class ParticleSum(keras.layers.Layer):
     """
 
     def __init__(self, phi: Sequence[keras.layers.Layer], **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"dtype": full_precision(), **kwargs})
         self.phi = list(phi)
 
     def build(self, particles_shape: tuple) -> None:
@@ -48,7 +49,7 @@ class ParticleSum(keras.layers.Layer):
                 values = layer(
                     values, training=training, **({"mask": real} if is_normalising else {})
                 )
-            return values
+            return ops.cast(values, self.compute_dtype)
 
         if weights is None:
             return phi(ops.where(ops.isfinite(particles), particles, ops.zeros_like(particles)))

@@ -7,6 +7,7 @@ import keras
 from keras import ops
 
 from hepnets.layers.particles import Tensor
+from hepnets.layers.precision import full_precision
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -18,7 +19,7 @@ class ParticleWeights(keras.layers.Layer):
     """
 
     def __init__(self, mask_val: float = 0.0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(**{"dtype": full_precision(), **kwargs})
         self.mask_val = float(mask_val)
 
     def call(self, inputs: Tensor) -> Tensor:

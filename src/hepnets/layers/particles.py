@@ -8,7 +8,9 @@ from typing import Any, Protocol
 import keras
 from keras import ops
 
-from hepnets.layers.tiles import TiledParticles, tile_size
+from hepnets.layers import large_tile, tiles
+from hepnets.layers.device import on_jax_cpu
+from hepnets.layers.shards import ShardedParticles, batch_sharding
 
 Tensor = Any
 
@@ -48,10 +50,18 @@ def pack(features: Sequence[Tensor], real: Tensor) -> Particles:
     `features` are (jets, slots, k) and `real` is a boolean (jets, slots). Whatever is in the
     other slots, even NaN, affects neither values nor gradients.
     """
-    if keras.backend.backend() == "jax":
-        shape_is_known = all(isinstance(size, int) for size in real.shape)
-        if shape_is_known and math.prod(real.shape) > tile_size():
-            return TiledParticles.pack(features, real)
+    if keras.backend.backend() != "jax" or not all(isinstance(size, int) for size in real.shape):
+        return PaddedParticles(features, real)
+    if sharding := batch_sharding(len(real)):
+        return ShardedParticles(features, real, sharding, _pack_on_one_device)
+    return _pack_on_one_device(features, real)
+
+
+def _pack_on_one_device(features: Sequence[Tensor], real: Tensor) -> Particles:
+    if on_jax_cpu() and real.size > tiles.CACHED_PARTICLES:
+        return tiles.TiledParticles.pack(features, real)
+    if not on_jax_cpu() and real.size > large_tile.FEWEST_SLOTS:
+        return large_tile.LargeTile.pack(features, real)
     return PaddedParticles(features, real)
 
 

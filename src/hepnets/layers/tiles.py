@@ -15,10 +15,7 @@ from jax import Array, lax
 from jax.custom_derivatives import custom_vjp_primal_tree_values
 from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
 
-
-def tile_size() -> int:
-    """Particles per tile: what fits a CPU's cache, or enough to keep an accelerator busy."""
-    return 2048 if jax.default_backend() == "cpu" else 32768
+CACHED_PARTICLES = 2048
 
 
 class Tiles(NamedTuple):
@@ -31,6 +28,10 @@ class Tiles(NamedTuple):
     @property
     def used(self) -> Array:
         return -(-self.total // self.slot.shape[1])
+
+    def after(self, tiles: int) -> "Tiles":
+        rest = jnp.maximum(self.total - tiles * self.slot.shape[1], 0)
+        return Tiles(self.slot[tiles:], self.jet[tiles:], rest)
 
     def destination(self, tile: Array, jets: int) -> Array:
         """The sum that each particle of a tile joins: out of range, so none, for the filler."""
@@ -60,16 +61,16 @@ class TiledParticles:
     jets: int
 
     @classmethod
-    def pack(cls, features: Sequence[Array], real: Array) -> Self:
+    def pack(cls, features: Sequence[Array], real: Array, size: int = CACHED_PARTICLES) -> Self:
         jets, slots = real.shape
         real = real.ravel()
-        capacity = -(-real.size // tile_size()) * tile_size()
+        capacity = -(-real.size // size) * size
         rank = jnp.cumsum(real, dtype=jnp.int32)
         slot = jnp.full(capacity, jnp.argmax(real), jnp.int32)
         slot = slot.at[jnp.where(real, rank - 1, capacity)].set(
             jnp.arange(real.size, dtype=jnp.int32), mode="drop"
         )
-        slot = slot.reshape(-1, tile_size())
+        slot = slot.reshape(-1, size)
         tiles = Tiles(slot, lax.div(slot, jnp.int32(slots)), rank[-1])
         return cls([feature.reshape(real.size, -1) for feature in features], tiles, jets)
 
@@ -77,7 +78,7 @@ class TiledParticles:
         # Tracing turns the weights that `function` closes over into explicit operands.
         traced = jax.make_jaxpr(function)(
             *(
-                jax.ShapeDtypeStruct((tile_size(), values.shape[-1]), values.dtype)
+                jax.ShapeDtypeStruct((self.tiles.slot.shape[1], values.shape[-1]), values.dtype)
                 for values in (*self.per_slot, *per_jet)
             )
         )
@@ -103,7 +104,9 @@ def _pool(function: Jaxpr, jets: int, tiles: Tiles, operands: Operands) -> Array
 
 def _pool_forward(function: Jaxpr, jets: int, tiles: Tiles, operands: Operands) -> Any:
     # None marks an operand whose gradient nobody asked for, usually the input itself.
-    zeros = jax.tree.map(lambda x: jnp.zeros_like(x.value) if x.perturbed else None, operands)
+    zeros = jax.tree.map(
+        lambda x: jnp.zeros(x.value.shape, x.value.dtype) if x.perturbed else None, operands
+    )
     tiles, operands = custom_vjp_primal_tree_values((tiles, operands))
     return _pool(function, jets, tiles, operands), (tiles, operands, zeros)
 
