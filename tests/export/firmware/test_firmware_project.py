@@ -87,3 +87,11 @@ def test_hls_of_a_saved_student(student, some_jets, tmp_path, without_tools):
     assert len(answers) >= 10_000
     assert len(np.unique(answers)) > 20
     np.testing.assert_array_equal(answers[:300], student.predict(some_jets)["logit_1_word"])
+
+
+@pytest.mark.parametrize("progress", [True, False])
+def test_synthesis_shows_itself_unless_quiet(student, monkeypatch, capsys, progress):
+    monkeypatch.setattr(shutil, "which", lambda name: name)
+    monkeypatch.setattr(synthesis, "_synthesised", lambda folder: {"luts": 1234})
+    assert synthesis.resources(student.logic, PORTS, progress=progress)["luts"] == 1234
+    assert ("Yosys: 1,234 LUTs" in capsys.readouterr().err) == progress

@@ -29,14 +29,12 @@ def train_student(
     options: TrainingOptions,
 ) -> tuple[Student, Json]:
     """The student, and its size with the curve of quality against size along the training."""
-    ports: Interface
-    if "particles" in plan.settings:
-        ports = JetPorts.of(calibration, plan.settings["particles"])
-        taught = teacher.predict(train)
-    else:
-        taught = teacher.predict(train)
-        ports = MuonPorts.of(train, taught)
-    reference = teacher.predict(validation)
+    taught, reference = teacher.predict(train), teacher.predict(validation)
+    ports: Interface = (
+        JetPorts.of(calibration, plan.settings["particles"])
+        if "particles" in plan.settings
+        else MuonPorts.of(train, taught)
+    )
     words = ports.encode(validation)
     circuit = plan.build(ports)
     course = Course.of(
@@ -56,7 +54,7 @@ def train_student(
     for this_time in (options, *[_shortened(options, course)] * _CORRECTIONS):
         course.teach(steering, this_time)
         logic = traced(circuit.model)
-        estimated, size = checkpoint(logic), resources(logic, ports)
+        estimated, size = checkpoint(logic), resources(logic, ports, progress=options.progress)
         if luts_of(size) <= plan.max_luts:
             break
         steering.hold_at(_MARGIN * plan.max_luts * estimated / luts_of(size))

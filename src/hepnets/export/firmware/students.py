@@ -8,8 +8,9 @@ from hepnets.errors import InputError, unknown_name
 from hepnets.export.firmware import jet_circuits, muon_circuits
 from hepnets.export.firmware.circuit import Circuit
 from hepnets.export.firmware.convertible import why_not
-from hepnets.export.firmware.jet_ports import DEFAULT_PARTICLES
+from hepnets.export.firmware.jet_ports import DEFAULT_PARTICLES, JetPorts
 from hepnets.files import Json
+from hepnets.training.settings import checked, defaults_of, taken_by
 
 # Each builder with its default budget of LUTs. Its keyword arguments are its settings.
 STUDENTS: dict[str, dict[str, tuple[Callable[..., Circuit], int]]] = {
@@ -46,24 +47,22 @@ class Plan:
         builder, default_luts = students[name]
         if max_luts is not None and max_luts < _FEWEST_LUTS:
             raise InputError(f"max_luts must be at least {_FEWEST_LUTS:,}, not {max_luts}")
-        defaults = dict(builder.__kwdefaults__ or {})
+        defaults = defaults_of(builder)
         if teacher["task"] == "jets":
             defaults["particles"] = DEFAULT_PARTICLES
-        settings = defaults | {key: _checked(name, key, given[key], defaults) for key in given}
+        settings = checked(f"the {name} student", defaults, given)
+        for key in given:
+            _check_size(key, settings[key])
+        if teacher["task"] == "jets":  # which refuses before any file is read
+            JetPorts.of(teacher["calibration"], settings["particles"])
         return cls(name, builder, settings, max_luts or default_luts)
 
     def build(self, ports: Any) -> Circuit:
-        keywords = self.builder.__kwdefaults__ or {}
-        return self.builder(ports, **{key: self.settings[key] for key in keywords})
+        return self.builder(ports, **taken_by(self.builder, self.settings))
 
 
-def _checked(student: str, key: str, value: Any, defaults: Json) -> Any:
-    if key not in defaults:
-        raise unknown_name(f"setting of the {student} student", key, defaults)
-    is_list = isinstance(defaults[key], tuple)
-    numbers = list(value) if is_list and isinstance(value, list | tuple) else [value]
-    in_range = all(type(number) is int and 0 < number <= _MOST_UNITS for number in numbers)
-    if not (in_range and 0 < len(numbers) <= _MOST_LAYERS):
-        wanted = f"up to {_MOST_LAYERS} whole numbers" if is_list else "a whole number"
+def _check_size(key: str, value: int | list[int]) -> None:
+    sizes = value if isinstance(value, list) else [value]
+    if len(sizes) > _MOST_LAYERS or not all(0 < size <= _MOST_UNITS for size in sizes):
+        wanted = f"up to {_MOST_LAYERS} numbers" if isinstance(value, list) else "a number"
         raise InputError(f"{key} must be {wanted} from 1 to {_MOST_UNITS}, not {value!r}")
-    return numbers if is_list else value

@@ -5,6 +5,8 @@ import tempfile
 from pathlib import Path
 
 from alkaid.types import CombLogic
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from hepnets.export.firmware import verilog
 from hepnets.export.firmware.logic import estimate
@@ -20,7 +22,9 @@ _SYNTHESIS = f"synth_xilinx -family xcup -top {verilog.TOP} -flatten -nobram -no
 _CELLS = {"luts": ("LUT", "INV", "SRL", "RAM"), "flip_flops": ("FD",), "dsps": ("DSP",)}
 
 
-def resources(logic: CombLogic, ports: Interface, earlier: Json | None = None) -> Json:
+def resources(
+    logic: CombLogic, ports: Interface, earlier: Json | None = None, progress: bool = False
+) -> Json:
     """The figures of `firmware.json`. Those of an `earlier` synthesis of the same code are kept."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -28,7 +32,16 @@ def resources(logic: CombLogic, ports: Interface, earlier: Json | None = None) -
         figures = {**estimate(logic), "verilog_sha256": verilog.fingerprint(folder), "note": CAVEAT}
         if earlier and "luts" in earlier and figures.items() <= earlier.items():
             return earlier
-        return {**_synthesised(folder), **figures} if shutil.which("yosys") else figures
+        if not shutil.which("yosys"):
+            return figures
+        # Yosys cannot tell how far it has come, so the bar pulses beside a clock.
+        columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+            about = f"Yosys: counting about {figures['estimated_luts']:,} LUTs"
+            task = bar.add_task(about, total=None)
+            counts = _synthesised(folder)
+            bar.update(task, description=f"Yosys: {counts['luts']:,} LUTs", total=1, completed=1)
+        return counts | figures
 
 
 def luts_of(figures: Json) -> int:
