@@ -5,7 +5,8 @@ metric is a function of sums, so a replica needs only each bucket's sums. The bu
 the data alone: two models judged on the same rows get the same replicas, and paired differences.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from hepnets.files import Json
 
 _BUCKETS = 512
 _REPLICAS = 400
+_BLOCK_ROWS = 2**16
 
 
 @dataclass(frozen=True)
@@ -39,33 +41,48 @@ Estimates = dict[str, Estimate]
 @dataclass(frozen=True)
 class Bootstrap:
     weights: np.ndarray  # (rows,)
-    bucket: np.ndarray  # (rows,)
+    bucket: np.ndarray  # (rows,) uint16
     draws: np.ndarray  # (1 + replicas, buckets) how often each is taken; row 0 is the sample
 
     @classmethod
     def of(
         cls, rows: int, groups: np.ndarray | None = None, weights: np.ndarray | None = None
     ) -> Self:
-        """Rows of one group, such as an event, are not independent, so they share a bucket."""
-        events = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
-        count = int(events.max()) + 1
-        buckets = min(count, _BUCKETS)
+        """Rows of one event are not independent, so equal `short_groups` share a bucket."""
+        events = rows if groups is None else np.count_nonzero(occurs := np.bincount(groups) > 0)
+        buckets = min(events, _BUCKETS)
         random = np.random.default_rng(0)
-        bucket = random.permutation(count)[events] % buckets
+        bucket = random.permutation(np.resize(np.arange(buckets, dtype=np.uint16), events))
+        if groups is not None:
+            bucket = bucket[occurs.cumsum() - 1][groups]
         draws = random.multinomial(buckets, np.full(buckets, 1 / buckets), _REPLICAS)
-        weights = np.ones(rows) if weights is None else weights
+        weights = np.broadcast_to(1.0, rows) if weights is None else weights
         return cls(weights, bucket, np.vstack([np.ones(buckets), draws]))
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        """Some of the rows, in the same replicas."""
+        return replace(self, weights=self.weights[rows], bucket=self.bucket[rows])
 
     def histogram(self, bin_of_row: np.ndarray, bins: int) -> np.ndarray:
         """The weight in each bin, for the sample and then each replica: (1 + replicas, bins)."""
-        size = self.draws.shape[1] * bins
-        per_bucket = np.bincount(self.bucket * bins + bin_of_row, self.weights, size)
+        per_bucket = np.zeros(self.draws.shape[1] * bins)
+        for rows in blocks(len(bin_of_row)):
+            cells = self.bucket[rows].astype(np.intp) * bins + bin_of_row[rows]
+            np.add.at(per_bucket, cells, self.weights[rows].astype(float, copy=False))
         return self.draws @ per_bucket.reshape(-1, bins)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         """The weighted mean, for the sample and then each replica: (1 + replicas,)."""
-        sums = self.draws @ np.bincount(self.bucket, self.weights * values)
-        return ratio(sums, self.draws @ np.bincount(self.bucket, self.weights))
+        sums, totals = np.zeros((2, buckets := self.draws.shape[1]))
+        for rows in blocks(len(values)):
+            sums += np.bincount(self.bucket[rows], self.weights[rows] * values[rows], buckets)
+            totals += np.bincount(self.bucket[rows], self.weights[rows], buckets)
+        return ratio(self.draws @ sums, self.draws @ totals)
+
+
+def blocks(rows: int) -> Iterator[slice]:
+    """Consecutive rows, few enough that what is computed from them stays in the cache."""
+    return (slice(start, start + _BLOCK_ROWS) for start in range(0, rows, _BLOCK_ROWS))
 
 
 def short_groups(groups: np.ndarray) -> np.ndarray:

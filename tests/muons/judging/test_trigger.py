@@ -4,7 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hepnets.muons.judging.contrast import contrast
-from hepnets.muons.judging.trigger import cut_and_interval, rates, with_rate_weights, working_cuts
+from hepnets.muons.judging.trigger import (
+    cut_and_interval,
+    rates,
+    replica_cuts,
+    with_rate_weights,
+    working_cut,
+)
 from hepnets.training.bootstrap import Bootstrap
 
 
@@ -21,12 +27,21 @@ def plain_rate(true, predicted):
     return np.average(predicted >= window[len(window) // 10], weights=true**-1.5)
 
 
-@given(st.lists(st.tuples(st.integers(1, 30), st.integers(1, 3)), min_size=10, max_size=60))
+@given(st.lists(st.integers(1, 30), min_size=10, max_size=60))
 def test_the_cut_is_the_highest_that_nine_tenths_reach(tracks):
-    predicted, counts = np.transpose(tracks)
-    (cut,) = working_cuts(predicted.astype(float), counts[None])
-    repeated = np.repeat(predicted, counts)
-    assert 10 * (repeated >= cut).sum() >= 9 * len(repeated) > 10 * (repeated > cut).sum()
+    predicted = np.array(tracks, float)
+    cut = working_cut(predicted)
+    assert 10 * (predicted >= cut).sum() >= 9 * len(predicted) > 10 * (predicted > cut).sum()
+
+
+@pytest.mark.parametrize("tracks", [10, 49, 700, 3001])
+def test_a_replicas_cut_is_that_of_its_tracks_written_out(tracks):
+    predicted = np.random.default_rng(0).lognormal(3, 0.3, tracks).round(1)
+    predicted[3::12] = np.nan
+    bootstrap = Bootstrap.of(tracks)
+    counts = bootstrap.draws[:, bootstrap.bucket].astype(int)
+    expected = [working_cut(np.repeat(predicted, own)) for own in counts]
+    np.testing.assert_array_equal(replica_cuts(predicted, bootstrap), expected)
 
 
 def test_tracks_without_a_prediction_fail_the_cut():
@@ -34,7 +49,7 @@ def test_tracks_without_a_prediction_fail_the_cut():
     cuts = []
     for unpredicted in (0, 1, 2, 3):
         predicted[20 - unpredicted :] = np.nan
-        cuts += list(working_cuts(predicted, np.ones((1, 20))))
+        cuts.append(working_cut(predicted))
     np.testing.assert_array_equal(cuts, [2, 1, 0, np.nan])
 
 

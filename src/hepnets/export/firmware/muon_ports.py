@@ -67,6 +67,6 @@ class MuonPorts:
         """The rate at the cut that these same tracks give."""
         true_gev, predicted_gev = data.pt_gev, columns["pt"]
         window = trigger.at_threshold(true_gev, trigger.MAIN_THRESHOLD_GEV)
-        cut = trigger.cut_and_interval(predicted_gev[window])[0]
+        cut = trigger.working_cut(predicted_gev[window])
         weighted = trigger.with_rate_weights(Bootstrap.of(len(data)), true_gev)
         return 1000 * float(trigger.rates(predicted_gev, np.array([cut]), weighted)[0, 0])

@@ -12,7 +12,7 @@ from hepnets.jets.figures.curves import (
     roc_plot,
 )
 from hepnets.jets.metrics import shown
-from hepnets.jets.metrics.classification import score_matrix, signal_class
+from hepnets.jets.metrics.classification import scores_for, signal_class
 from hepnets.jets.metrics.digest import Digest
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.reporting.style import literal, new_plot
@@ -25,24 +25,23 @@ _SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
 
 
 def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
-    names, labels, weights = jets.class_names, jets.labels, jets.weights
-    known = jets.observables
-    totals = np.bincount(labels, weights, len(names))
+    names, known = jets.class_names, jets.observables
+    totals = np.bincount(jets.labels, jets.given_weights, len(names))
     largest = np.argsort(-totals, kind="stable")[:_MOST_CLASSES_DRAWN]
     present = sorted(int(index) for index in largest if totals[index] > 0)
 
     def discriminant(label: str, outcome: Outcome, index: int) -> Discriminant:
         cut = outcome.calibration["cuts_50"][index]
-        return Discriminant(label, outcome.columns[f"score_{index}"], labels == index, cut)
+        return Discriminant(label, jets, outcome.columns, index, cut)
 
     def models_on(index: int) -> Panel:
         rest = names[1 - index] if len(names) == 2 else "the rest"
         overlaid = [discriminant(model, outcome, index) for model, outcome in outcomes.items()]
-        return Panel(f"{names[index]} against {rest}", overlaid, weights)
+        return Panel(f"{names[index]} against {rest}", overlaid)
 
     def classes_of(model: str) -> Panel:
         overlaid = [discriminant(names[index], outcomes[model], index) for index in present]
-        return Panel(f"{model}: each class against the rest", overlaid, weights)
+        return Panel(f"{model}: each class against the rest", overlaid)
 
     if len(names) == 2:
         by_class = panels = [models_on(signal_class(names))]
@@ -73,15 +72,15 @@ def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
 
 
 def _score_plot(jets: Digest, model: str, outcome: Outcome, present: Sequence[int]) -> Plot:
-    names, labels, weights = jets.class_names, jets.labels, jets.weights
-    scores, signal = score_matrix(jets, outcome.columns), signal_class(names)
+    names, signal = jets.class_names, signal_class(jets.class_names)
     of_what = names[signal] if len(names) == 2 else "the true class"
     figure, axes = new_plot(literal(f"Score for {of_what}"), "Fraction of the class")
     for index in present:
-        rows = labels == index
-        values = scores[signal if len(names) == 2 else index, rows]
-        sums, edges = np.histogram(values, 40, (0, 1), weights=weights[rows])
-        axes.stairs(sums / weights[rows].sum(), edges, label=literal(names[index]), linewidth=1.6)
+        rows = jets.labels == index
+        scores = scores_for(signal if len(names) == 2 else index, jets, outcome.columns)[rows]
+        weights = jets.weights[rows]
+        sums, edges = np.histogram(scores, 40, (0, 1), weights=weights)
+        axes.stairs(sums / weights.sum(), edges, label=literal(names[index]), linewidth=1.6)
     axes.set_ylim(top=1.25 * axes.get_ylim()[1])  # room for the legend
     axes.set(xlim=(0, 1), title=literal(model))
     if present:

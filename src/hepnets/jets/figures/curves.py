@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.jets.figures.binned import draw_profile
-from hepnets.jets.metrics.roc import Roc
+from hepnets.jets.figures.binned import Profile
+from hepnets.jets.metrics.classification import scores_for
+from hepnets.jets.metrics.digest import Digest, Predictions
+from hepnets.jets.metrics.roc import CURVE_EFFICIENCIES, Roc, first_reaching
 from hepnets.reporting.content import Plot
 from hepnets.reporting.style import literal, new_plot
 from hepnets.training.bootstrap import ratio
-
-_CURVE_POINTS = 1000
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,18 @@ class Discriminant:
     """One score for telling a class from the rest."""
 
     label: str
-    scores: np.ndarray
-    is_signal: np.ndarray
-    cut: float | None = None  # keeps half of the signal in the validation set
+    jets: Digest
+    columns: Predictions
+    signal: int
+    cut: float | None  # keeps half of the signal in the validation set
+
+    @property
+    def scores(self) -> np.ndarray:
+        return scores_for(self.signal, self.jets, self.columns)
+
+    @property
+    def is_signal(self) -> np.ndarray:
+        return self.jets.labels == self.signal
 
 
 @dataclass(frozen=True)
@@ -31,7 +40,6 @@ class Panel:
 
     title: str
     discriminants: Sequence[Discriminant]
-    weights: np.ndarray
 
 
 def roc_plot(panel: Panel, observables: dict[str, np.ndarray]) -> Plot:
@@ -39,19 +47,19 @@ def roc_plot(panel: Panel, observables: dict[str, np.ndarray]) -> Plot:
     figure, axes = new_plot("Signal efficiency", "Background rejection")
 
     def draw(label: str, roc: Roc, **style: Any) -> None:
-        reached = np.maximum.accumulate(roc.signal)
-        points = np.searchsorted(reached, np.linspace(0, 1, _CURVE_POINTS))
-        points = np.unique(points.clip(max=len(reached) - 1))
+        points = np.unique(first_reaching(roc.signal, CURVE_EFFICIENCIES))
         rejection = ratio(np.ones(len(points)), roc.background[points])
         legend = literal(f"{label} (AUC {roc.auc:.3f})")
         axes.plot(roc.signal[points], rejection, label=legend, **style)
 
     for one in panel.discriminants:
-        draw(one.label, Roc.of(one.scores, one.is_signal, panel.weights))
-    is_signal = panel.discriminants[0].is_signal
+        draw(one.label, Roc.of(one.scores, one.is_signal, one.jets.weights))
+    first = panel.discriminants[0]
     for (name, values), dashes in zip(observables.items(), ("--", ":"), strict=False):
-        either_way = [Roc.of(sign * values, is_signal, panel.weights) for sign in (1, -1)]
-        draw(name, max(either_way, key=lambda roc: float(roc.auc)), color="grey", linestyle=dashes)
+        roc = Roc.of(values, first.is_signal, first.jets.weights)
+        if roc.auc < 0.5:
+            roc = Roc.of(-values, first.is_signal, first.jets.weights)
+        draw(name, roc, color="grey", linestyle=dashes)
     axes.set(xlim=(0, 1), yscale="log", title=literal(panel.title))
     axes.set_ylim(bottom=1)
     axes.legend(loc="upper right")
@@ -65,9 +73,7 @@ def efficiency_plot(panel: Panel, values: np.ndarray, xlabel: str) -> Plot:
             continue
         passes = one.scores >= one.cut
         for rows, style in ((~one.is_signal, "-"), (one.is_signal, "--")):
-            draw_profile(
-                axes, values[rows], passes[rows], panel.weights[rows], c=f"C{index}", ls=style
-            )
+            Profile.of(values, passes, one.jets.weights, rows).draw(axes, c=f"C{index}", ls=style)
         axes.plot([], color=f"C{index}", label=literal(one.label))
     axes.plot([], color="grey", ls="--", label="signal")
     axes.plot([], color="grey", label="background")
@@ -84,7 +90,7 @@ def calibration_plot(panel: Panel) -> Plot:
     figure, axes = new_plot("Score", "Fraction of jets in the class")
     axes.axline((0, 0), slope=1, color="grey", linewidth=1, linestyle=":")
     for one in panel.discriminants:
-        draw_profile(axes, one.scores, one.is_signal, panel.weights, label=literal(one.label))
+        Profile.of(one.scores, one.is_signal, one.jets.weights).draw(axes, label=literal(one.label))
     axes.set(xlim=(0, 1), ylim=(0, 1), title=literal(panel.title))
     axes.legend(loc="upper left")
     return Plot(figure, "On the diagonal, a score is a probability for this mixture of classes.")

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.classification import classification_estimates, classification_metrics
-from hepnets.jets.metrics.digest import Digest, digested
+from hepnets.jets.metrics.digest import Digest, Predictions, digested
 from hepnets.jets.metrics.regression import regression_estimates, regression_metrics
 from hepnets.reporting.content import with_error
 from hepnets.training.bootstrap import with_errors
@@ -26,13 +26,13 @@ _HEADLINE = {
 }
 
 
-def measure(jets: Jets | Digest, columns: Columns) -> Json:
+def measure(jets: Jets | Digest, columns: Predictions) -> Json:
     """The content of `metrics.json`, where `score_i` belongs to `jets.class_names[i]`."""
     jets = digested(jets)
     return (regression_metrics if jets.targets else classification_metrics)(jets, columns)
 
 
-def contrasts(jets: Jets | Digest, predictions: Mapping[str, Columns]) -> dict[str, Json]:
+def contrasts(jets: Jets | Digest, predictions: Mapping[str, Predictions]) -> dict[str, Json]:
     """Each model's figures minus the first model's.
 
     Both see the same replicas, so the error of a difference is far below that of either figure.

@@ -1,16 +1,13 @@
 """How well scores tell classes apart."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.jets import Columns
-from hepnets.jets.metrics.digest import Digest
-from hepnets.jets.metrics.roc import Roc, separation
+from hepnets.jets.metrics.digest import Digest, Predictions
+from hepnets.jets.metrics.roc import Tail, separation
 from hepnets.training.bootstrap import (
-    Bootstrap,
     Estimate,
     Estimates,
     estimate,
@@ -31,69 +28,70 @@ def signal_class(names: Sequence[str]) -> int:
     return 0 if background_class(names) == 1 else 1
 
 
-def score_matrix(jets: Digest, columns: Columns) -> np.ndarray:
-    """The scores as (classes, jets)."""
-    return np.array([columns[f"score_{index}"] for index in range(len(jets.class_names))], float)
+def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:
+    return jets.column(columns, f"score_{index}")
 
 
-def classification_metrics(jets: Digest, columns: Columns) -> Json:
-    """The content of `metrics.json`, where `score_i` belongs to `jets.class_names[i]`.
-
-    A figure that needs a class which the jets lack is NaN.
-    """
-    names, labels, bootstrap = jets.class_names, jets.labels, jets.bootstrap
-    scores = score_matrix(jets, columns)
-    each = [separation(scores[i], labels == i, bootstrap) for i in range(len(names))]
+def classification_metrics(jets: Digest, columns: Predictions) -> Json:
+    """A figure that needs a class which the jets lack is NaN."""
+    names = jets.class_names
+    each = [_against_the_rest(i, jets, columns) for i in range(len(names))]
     classes: Json = {
-        name: {"jets": int(np.sum(labels == i)), **with_errors(each[i])}
+        name: {"jets": int(np.count_nonzero(jets.labels == i)), **with_errors(each[i])}
         for i, name in enumerate(names)
     }
     if len(names) > 2 and (background := background_class(names)) is not None:
         for i in set(range(len(names))) - {background}:
-            figures = _against(background, i, labels, scores, bootstrap)
+            figures = _against(background, i, jets, columns)
             classes[names[i]]["against_background"] = with_errors(figures)
+    chosen = _highest_scoring(jets, columns)
     return {
-        **with_errors(_overall(jets, scores, bootstrap, each.__getitem__)),
+        **with_errors(_overall(jets, chosen, each.__getitem__)),
         **({"signal": names[signal_class(names)]} if len(names) == 2 else {}),
         "jets": len(jets),
         "classes": classes,
-        "confusion": _confusion(labels, scores, bootstrap.weights).tolist(),
+        "confusion": _confusion(jets, chosen).tolist(),
     }
 
 
-def classification_estimates(jets: Digest, columns: Columns) -> Estimates:
+def classification_estimates(jets: Digest, columns: Predictions) -> Estimates:
     """The top-level figures of `classification_metrics`, with their replicas."""
-    labels, bootstrap, scores = jets.labels, jets.bootstrap, score_matrix(jets, columns)
-    return _overall(
-        jets, scores, bootstrap, lambda i: separation(scores[i], labels == i, bootstrap)
-    )
+    chosen = _highest_scoring(jets, columns)
+    return _overall(jets, chosen, lambda i: _against_the_rest(i, jets, columns))
 
 
-def working_points(jets: Digest, columns: Columns) -> list[float | None]:
+def working_points(jets: Digest, columns: Predictions) -> list[float | None]:
     """For each class, the cut on its score that keeps half of it; None if it is absent."""
-    curves = (
-        Roc.of(scores, jets.labels == index, jets.weights)
-        for index, scores in enumerate(score_matrix(jets, columns))
+    tails = (
+        Tail.of(scores_for(index, jets, columns), jets.weights, jets.labels == index)
+        for index in range(len(jets.class_names))
     )
-    return [float(roc.cut_for(0.5)) if roc.signal[-1] > 0 else None for roc in curves]
+    return [float(tail.cuts_for(0.5)) if tail.has_weight else None for tail in tails]
 
 
-def _overall(
-    jets: Digest, scores: np.ndarray, bootstrap: Bootstrap, of_class: Callable[[int], Estimates]
-) -> Estimates:
-    if len(scores) == 2:
-        figures = of_class(signal_class(jets.class_names))
+def _highest_scoring(jets: Digest, columns: Predictions) -> np.ndarray:
+    """The class of each jet's highest score; the first of them in a tie."""
+    chosen, highest = np.zeros_like(jets.labels), np.full(len(jets), -np.inf)
+    for index in range(len(jets.class_names)):
+        scores = scores_for(index, jets, columns)
+        np.putmask(chosen, scores > highest, index)
+        np.maximum(highest, scores, out=highest)
+    return chosen
+
+
+def _overall(jets: Digest, chosen: np.ndarray, of_class: Callable[[int], Estimates]) -> Estimates:
+    if len(names := jets.class_names) == 2:
+        figures = of_class(signal_class(names))
     else:
-        figures = {"auc": _mean_auc([of_class(i) for i in range(len(scores))])}
-    correct = scores.argmax(axis=0) == jets.labels
-    return {**figures, "accuracy": estimate(bootstrap.mean(correct))}
+        figures = {"auc": _mean_auc([of_class(i) for i in range(len(names))])}
+    return {**figures, "accuracy": estimate(jets.bootstrap.mean(chosen == jets.labels))}
 
 
-def _confusion(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _confusion(jets: Digest, chosen: np.ndarray) -> np.ndarray:
     """For each true class (row), the fraction of its weight on each highest-scoring class."""
-    count = len(scores)
-    cells = labels.astype(np.int64) * count + scores.argmax(axis=0)
-    sums = np.bincount(cells, weights, count**2).reshape(count, count)
+    count = len(jets.class_names)
+    cells = jets.labels.astype(np.intp) * count + chosen
+    sums = np.bincount(cells, jets.given_weights, count**2).reshape(count, count)
     return ratio(sums, sums.sum(axis=1, keepdims=True))
 
 
@@ -106,11 +104,13 @@ def _mean_auc(each: list[Estimates]) -> Estimate:
     return Estimate(float(np.mean([auc.value for auc in aucs])), replicas)
 
 
-def _against(
-    background: int, signal: int, labels: np.ndarray, scores: np.ndarray, bootstrap: Bootstrap
-) -> Estimates:
+def _against_the_rest(signal: int, jets: Digest, columns: Predictions) -> Estimates:
+    return separation(scores_for(signal, jets, columns), jets.labels == signal, jets.bootstrap)
+
+
+def _against(background: int, signal: int, jets: Digest, columns: Predictions) -> Estimates:
     """JetClass's convention: two classes alone, told apart by s / (s + b)."""
-    pair = (labels == signal) | (labels == background)
-    both = np.maximum(scores[signal] + scores[background], np.finfo(float).tiny)
-    alone = replace(bootstrap, weights=bootstrap.weights * pair)
-    return separation(scores[signal] / both, labels == signal, alone)
+    pair = (jets.labels == signal) | (jets.labels == background)
+    share = scores_for(signal, jets, columns)[pair]
+    share /= np.maximum(share + scores_for(background, jets, columns)[pair], np.finfo(float).tiny)
+    return separation(share, jets.labels[pair] == signal, jets.bootstrap[pair])

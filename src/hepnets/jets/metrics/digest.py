@@ -1,6 +1,6 @@
 """The little that judging needs to know of each jet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -12,6 +12,9 @@ from hepnets.jets.features import centred, observables
 from hepnets.jets.jets import Columns, Jets
 from hepnets.jets.metrics.truth import labels_of
 from hepnets.training.bootstrap import Bootstrap, short_groups
+
+# Columns are looked up when needed and soon let go, so a mapping may read them from disk.
+Predictions = Mapping[str, np.ndarray]
 
 _JETS_FOR_REACH = 512
 
@@ -81,6 +84,17 @@ class Digest:
 
     def __len__(self) -> int:
         return len(next(iter(self.targets.values()), self.labels))
+
+    def column(self, predictions: Predictions, name: str) -> np.ndarray:
+        """One of the predicted columns, which must have a number for each of these jets."""
+        if name not in list(predictions):
+            raise InputError(f"the predictions lack the column {name}")
+        values = np.asarray(predictions[name], float)
+        if values.shape != (len(self),):
+            raise InputError(f"{name} has the shape {values.shape}, for {len(self)} jets")
+        if not (finite := np.isfinite(values)).all():
+            raise InputError(f"{name} is {values[finite.argmin()]} for jet {finite.argmin()}")
+        return values
 
     @property
     def weights(self) -> np.ndarray:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.jets import Columns
-from hepnets.jets.metrics.digest import Digest
+from hepnets.jets.metrics.digest import Digest, Predictions
 from hepnets.training.bootstrap import Estimates, estimate, ratio, with_errors
 
 
@@ -12,11 +11,11 @@ def prediction_column(target: str) -> str:
     return f"predicted_{target}"
 
 
-def residuals(jets: Digest, columns: Columns, target: str) -> np.ndarray:
-    return columns[prediction_column(target)] - jets.targets[target]
+def residuals(jets: Digest, columns: Predictions, target: str) -> np.ndarray:
+    return jets.column(columns, prediction_column(target)) - jets.targets[target]
 
 
-def regression_metrics(jets: Digest, columns: Columns) -> Json:
+def regression_metrics(jets: Digest, columns: Predictions) -> Json:
     """The content of `metrics.json`. With several targets, only the mean R² is at the top."""
     each = _each_target(jets, columns)
     return {
@@ -26,25 +25,26 @@ def regression_metrics(jets: Digest, columns: Columns) -> Json:
     }
 
 
-def regression_estimates(jets: Digest, columns: Columns) -> Estimates:
+def regression_estimates(jets: Digest, columns: Predictions) -> Estimates:
     """The top-level figures of `regression_metrics`, with their replicas."""
     return _overall(_each_target(jets, columns))
 
 
-def _each_target(jets: Digest, columns: Columns) -> dict[str, Estimates]:
-    mean = jets.bootstrap.mean
-    each = {}
-    for name, truth in jets.targets.items():
-        residual, centred = residuals(jets, columns, name), truth - truth.mean()
-        squared = mean(residual**2)
-        figures = {
-            "rmse": np.sqrt(np.where(squared >= 0, squared, np.nan)),  # weights may be negative
-            "mae": mean(np.abs(residual)),
-            "bias": mean(residual),
-            "r2": 1 - ratio(squared, mean(centred**2) - mean(centred) ** 2),
-        }
-        each[name] = {figure: estimate(values) for figure, values in figures.items()}
-    return each
+def _each_target(jets: Digest, columns: Predictions) -> dict[str, Estimates]:
+    return {target: _of_target(jets, columns, target) for target in jets.targets}
+
+
+def _of_target(jets: Digest, columns: Predictions, target: str) -> Estimates:
+    mean, truth = jets.bootstrap.mean, jets.targets[target]
+    variance = mean((truth - truth.mean()) ** 2) - mean(truth - truth.mean()) ** 2
+    residual = residuals(jets, columns, target)
+    squared = mean(residual**2)
+    return {
+        "rmse": estimate(np.sqrt(np.where(squared >= 0, squared, np.nan))),  # negative weights
+        "mae": estimate(mean(np.abs(residual))),
+        "bias": estimate(mean(residual)),
+        "r2": estimate(1 - ratio(squared, variance)),
+    }
 
 
 def _overall(each: dict[str, Estimates]) -> Estimates:

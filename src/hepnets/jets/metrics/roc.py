@@ -1,20 +1,64 @@
-"""ROC curves with weights of either sign, which scikit-learn's refuse."""
+"""ROC curves with weights of either sign, which scikit-learn's refuse.
+
+Signal and background are sorted apart. That gives the exact area, and any point of the curve
+by a binary search, so the whole curve, with a point for every jet, is never held.
+"""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from hepnets.training.bootstrap import Bootstrap, Estimate, Estimates, ratio
+from hepnets.training.bootstrap import Bootstrap, Estimate, Estimates, blocks, ratio
 
 EFFICIENCIES_PERCENT = (50, 30)
+CURVE_EFFICIENCIES = np.arange(1, 1001) / 1000
 
-_REPLICA_CUTS = 200
+_REPLICA_EFFICIENCIES = CURVE_EFFICIENCIES[4::5]
+
+
+def first_reaching(passing: np.ndarray, efficiency: np.ndarray | float) -> np.ndarray:
+    """Negative weights make an efficiency fall here and there; its first crossing counts."""
+    return np.searchsorted(np.maximum.accumulate(passing), efficiency)
+
+
+@dataclass(frozen=True)
+class Tail:
+    """The fraction of one class's weight that passes any cut; NaN if it has no positive weight."""
+
+    scores: np.ndarray  # (distinct,) ascending
+    passing: np.ndarray  # (distinct + 1,) at each of these scores, and then above them all
+
+    @classmethod
+    def of(cls, scores: np.ndarray, weights: np.ndarray, in_class: np.ndarray) -> Self:
+        scores = scores[in_class]
+        passing = np.append(weights[in_class], 0)
+        if np.ptp(weights) > 0:  # sorting values is much faster than finding their order
+            passing[:-1] = passing[np.argsort(scores)]
+        scores.sort()
+        np.cumsum(passing[::-1], out=passing[::-1])
+        passing /= passing[0] if passing[0] > 0 else np.nan
+        is_new = np.ones(len(passing), bool)
+        is_new[1:-1] = scores[1:] != scores[:-1]
+        scores = scores[is_new[:-1]]
+        return cls(scores, passing[is_new])
+
+    @property
+    def has_weight(self) -> bool:
+        return bool(self.passing[0] > 0)
+
+    def at(self, cuts: np.ndarray) -> np.ndarray:
+        """The fraction whose score is at least each cut."""
+        return self.passing[np.searchsorted(self.scores, cuts)]
+
+    def cuts_for(self, efficiency: np.ndarray | float) -> np.ndarray:
+        """The tightest cut that keeps at least this fraction."""
+        return self.scores[::-1][first_reaching(self.passing[-2::-1], efficiency)]
 
 
 @dataclass(frozen=True)
 class Roc:
-    """The fractions of signal and background weight that pass each cut, the tightest first.
+    """The fractions of signal and background weight that pass some cuts, the tightest first.
 
     They are NaN for a class without positive weight. Leading axes, if any, are replicas.
     """
@@ -22,29 +66,24 @@ class Roc:
     cuts: np.ndarray  # (cuts,) a jet passes if its score is at least this; the first is infinite
     signal: np.ndarray  # (..., cuts)
     background: np.ndarray  # (..., cuts)
+    auc: np.ndarray  # (...) the chance that signal outscores background, with ties as a half
 
     @classmethod
     def of(cls, scores: np.ndarray, is_signal: np.ndarray, weights: np.ndarray) -> Self:
-        distinct, rank = np.unique(scores, return_inverse=True)
-        counts = np.bincount(2 * rank + is_signal, weights, 2 * len(distinct))
-        return cls.of_histogram(distinct, counts.reshape(-1, 2))
+        """The exact area, and the exact points on both sides of each of `CURVE_EFFICIENCIES`."""
+        signal = Tail.of(scores, weights, is_signal)
+        background = Tail.of(scores, weights, ~is_signal)
+        reaching = signal.cuts_for(CURVE_EFFICIENCIES) if signal.has_weight else scores[:0]
+        cuts = _around(reaching)[::-1]
+        auc = _area(signal, background) if signal.has_weight else np.nan
+        return cls(cuts, signal.at(cuts), background.at(cuts), np.array(auc))
 
     @classmethod
-    def of_histogram(cls, lower_edges: np.ndarray, counts: np.ndarray) -> Self:
+    def of_histogram(cls, edges: np.ndarray, counts: np.ndarray) -> Self:
         """From `counts` (..., bins, 2) of background and signal, in ascending bins of the score."""
         passing = np.cumulative_sum(counts[..., ::-1, :], axis=-2, include_initial=True)
-        passing = ratio(passing, passing[..., -1:, :])
-        return cls(np.append(np.inf, lower_edges[::-1]), passing[..., 1], passing[..., 0])
-
-    @property
-    def auc(self) -> np.ndarray:
-        """The chance that a signal jet outscores a background jet, with ties as a half."""
-        return np.trapezoid(self.signal, self.background)
-
-    def cut_for(self, efficiency: np.ndarray | float) -> np.ndarray:
-        """The tightest cut that keeps at least this fraction of the signal."""
-        # Negative weights make the efficiency fall here and there; the first crossing counts.
-        return self.cuts[np.searchsorted(np.maximum.accumulate(self.signal), efficiency)]
+        background, signal = np.moveaxis(ratio(passing, passing[..., -1:, :]), -1, 0)
+        return cls(edges[::-1], signal, background, np.trapezoid(signal, background))
 
     def background_at(self, efficiency: float) -> np.ndarray:
         """The background efficiency, interpolated where the signal's first reaches this."""
@@ -71,10 +110,28 @@ def separation(scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap) 
     return figures
 
 
+def _around(cuts: np.ndarray) -> np.ndarray:
+    """Ascending edges, in which the scores equal to a cut have a bin of their own."""
+    ends = np.array([-np.inf, np.inf], cuts.dtype)
+    return np.unique(np.concatenate([ends, cuts, _just_above(cuts)]))
+
+
+def _just_above(scores: np.ndarray) -> np.ndarray:
+    return np.nextafter(scores, np.inf)
+
+
+def _area(signal: Tail, background: Tail) -> float:
+    outscored = 0.0
+    for rows in blocks(len(signal.scores)):
+        scores, shares = signal.scores[rows], signal.passing[:-1][rows] - signal.passing[1:][rows]
+        outscored += np.sum(shares * (background.at(scores) + background.at(_just_above(scores))))
+    return 1 - outscored / 2
+
+
 def _replicas(exact: Roc, scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap) -> Roc:
-    cuts = exact.cut_for(np.arange(1, _REPLICA_CUTS + 1) / _REPLICA_CUTS)
-    # Scores equal to a cut get a bin of their own, so that ties stay ties.
-    edges = np.unique([exact.cuts[-1], *cuts, *np.nextafter(cuts, np.inf)])
-    score_bin = np.searchsorted(edges, scores, side="right") - 1
-    counts = bootstrap.histogram(2 * score_bin + is_signal, 2 * len(edges))
+    edges = _around(exact.cuts[first_reaching(exact.signal, _REPLICA_EFFICIENCIES)])
+    cells = np.empty(len(scores), np.uint16)
+    for rows in blocks(len(scores)):
+        cells[rows] = 2 * np.searchsorted(edges[1:-1], scores[rows], "right") + is_signal[rows]
+    counts = bootstrap.histogram(cells, 2 * (len(edges) - 1))
     return Roc.of_histogram(edges, counts.reshape(len(counts), -1, 2))

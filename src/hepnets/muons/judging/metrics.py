@@ -1,5 +1,7 @@
 """The content of `metrics.json` for one model. Each figure's error is under `NAME_error`."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from hepnets.files import Json
@@ -14,7 +16,6 @@ from hepnets.muons.judging.binned import (
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
 from hepnets.training.bootstrap import Bootstrap, estimate
-from hepnets.training.protocols import Columns
 
 PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
 ETA_EDGES = np.arange(12, 26) / 10
@@ -34,12 +35,12 @@ def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
     }
 
 
-def judge(tracks: Tracks | Digest, columns: Columns, calibration: Json) -> Json:
+def judge(tracks: Tracks | Digest, columns: Mapping[str, np.ndarray], calibration: Json) -> Json:
     """The quoted figures come first, then the curves that the report draws."""
     tracks = tracks if isinstance(tracks, Digest) else Digest.of(tracks)
     true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
     bootstrap = Bootstrap.of(len(tracks))
-    curves = _study_curves(true_gev, predicted_gev, bootstrap)
+    curves = study_curves(true_gev, predicted_gev, bootstrap)
     working_points = _working_points(true_gev, predicted_gev, calibration, bootstrap)
     residual = predicted_gev / true_gev - 1
     checks = _charge_and_interval(tracks, columns)
@@ -72,6 +73,20 @@ def judge(tracks: Tracks | Digest, columns: Columns, calibration: Json) -> Json:
     }
 
 
+def study_curves(
+    true_gev: np.ndarray, predicted_gev: np.ndarray, bootstrap: Bootstrap | None = None
+) -> Json:
+    """`f1`, `accuracy` and `mae` with their errors, at each `threshold_gev` from 0 to 99."""
+    bootstrap = bootstrap or Bootstrap.of(len(true_gev))
+    f1, accuracy = study.f1_and_accuracy(true_gev, predicted_gev, bootstrap)
+    return {
+        "threshold_gev": study.THRESHOLDS_GEV.tolist(),
+        **_curve("f1", f1),
+        **_curve("accuracy", accuracy),
+        **_curve("mae", study.mae_gev(true_gev, predicted_gev, bootstrap)),
+    }
+
+
 def _entry(curves: Json, name: str, place: int, key: str) -> Json:
     return {key: curves[name][place], f"{key}_error": curves[f"{name}_error"][place]}
 
@@ -80,16 +95,6 @@ def _curve(name: str, sample_then_replicas: np.ndarray) -> Json:
     points = [estimate(column) for column in sample_then_replicas.T]
     errors = [round(point.error, 12) for point in points]  # replicas of one track differ by 1e-16
     return {name: [point.value for point in points], f"{name}_error": errors}
-
-
-def _study_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, bootstrap: Bootstrap) -> Json:
-    f1, accuracy = study.f1_and_accuracy(true_gev, predicted_gev, bootstrap)
-    return {
-        "threshold_gev": study.THRESHOLDS_GEV.tolist(),
-        **_curve("f1", f1),
-        **_curve("accuracy", accuracy),
-        **_curve("mae", study.mae_gev(true_gev, predicted_gev, bootstrap)),
-    }
 
 
 def _working_points(
@@ -133,7 +138,9 @@ def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_poi
     return curves
 
 
-def _charge_and_interval(tracks: Digest, columns: Columns) -> dict[str, np.ndarray]:
+def _charge_and_interval(
+    tracks: Digest, columns: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
     """For the columns that the model gives, a flag for each track; False if it is unpredicted."""
     flags = {}
     if "charge" in columns:

@@ -1,5 +1,6 @@
 """Cuts at the 90% working point, and the rate that passes them."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,23 +17,42 @@ _SPECTRUM_POWER = -1.5  # turns a gun flat in 1/pT, which falls as pT^−2, into
 
 
 def at_threshold(true_gev: np.ndarray, threshold_gev: float) -> np.ndarray:
-    """The tracks that fix a threshold's cut: for 22 GeV, those from 22 up to 24.5 GeV."""
-    return np.flatnonzero((true_gev >= threshold_gev) & (true_gev < threshold_gev * _WINDOW_RATIO))
+    """Which tracks fix a threshold's cut: for 22 GeV, those from 22 up to 24.5 GeV."""
+    return (true_gev >= threshold_gev) & (true_gev < threshold_gev * _WINDOW_RATIO)
 
 
-def working_cuts(
-    predicted_gev: np.ndarray, counts: np.ndarray, percent: float = EFFICIENCY_PERCENT
-) -> np.ndarray:
-    """The highest cut that 90% of these tracks reach, for each row of `counts` (rows, tracks).
+def working_cut(predicted_gev: np.ndarray, percent: float = EFFICIENCY_PERCENT) -> float:
+    """The highest cut that 90% of these tracks reach.
 
     NaN where the tracks are too few, or where over a tenth have no prediction.
     """
     if len(predicted_gev) < MIN_TRACKS_FOR_CUT:
-        return np.full(len(counts), np.nan)
-    order = np.argsort(-predicted_gev)  # NaN comes last
-    passing = counts[:, order].cumsum(axis=1, dtype=np.int32)
-    needed = np.ceil(passing[:, -1:] * float(percent) / 100)
-    return predicted_gev[order[(passing >= needed).argmax(axis=1)]]
+        return np.nan
+    last = math.ceil(len(predicted_gev) * percent / 100) - 1
+    return -float(np.partition(-predicted_gev, last)[last])  # NaN comes last
+
+
+def replica_cuts(predicted_gev: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
+    """(1 + replicas,): the working cut of these tracks, each taken as often as a replica has it.
+
+    A narrow gun can bring millions. So the sorted tracks are counted in runs, and one by one
+    only in the run that holds a replica's cut.
+    """
+    tracks = len(predicted_gev)
+    if tracks < MIN_TRACKS_FOR_CUT:
+        return np.full(len(bootstrap.draws), np.nan)
+    order, length = np.argsort(-predicted_gev), math.isqrt(tracks)
+    ordered = replace(
+        bootstrap, weights=np.broadcast_to(1.0, tracks), bucket=bootstrap.bucket[order]
+    )
+    in_runs = ordered.histogram(np.arange(tracks) // length, tracks // length + 1)
+    before = np.cumulative_sum(in_runs, axis=1, include_initial=True)
+    needed = np.ceil(before[:, -1:] * EFFICIENCY_PERCENT / 100)
+    run = (before[:, 1:] >= needed).argmax(axis=1, keepdims=True)
+    places = (run * length + np.arange(length)).clip(max=tracks - 1)
+    counts = np.take_along_axis(ordered.draws, ordered.bucket[places], axis=1)
+    passing = np.take_along_axis(before, run, axis=1) + counts.cumsum(axis=1)
+    return predicted_gev[order[places[:, 0] + (passing >= needed).argmax(axis=1)]]
 
 
 def cut_and_interval(predicted_gev: np.ndarray) -> list[float]:
@@ -40,18 +60,18 @@ def cut_and_interval(predicted_gev: np.ndarray) -> list[float]:
     tracks = len(predicted_gev)
     spread = np.sqrt(EFFICIENCY_PERCENT * (100 - EFFICIENCY_PERCENT) / max(tracks, 1))
     percents = EFFICIENCY_PERCENT + np.array([0, spread, -spread])
-    return [float(working_cuts(predicted_gev, np.ones((1, tracks)), one)[0]) for one in percents]
+    return [working_cut(predicted_gev, percent) for percent in percents]
 
 
 def with_rate_weights(bootstrap: Bootstrap, true_gev: np.ndarray) -> Bootstrap:
-    return replace(bootstrap, weights=true_gev.astype(float) ** _SPECTRUM_POWER)
+    return replace(bootstrap, weights=np.power(true_gev, _SPECTRUM_POWER, dtype=float))
 
 
 def rates(predicted_gev: np.ndarray, cuts: np.ndarray, weighted: Bootstrap) -> np.ndarray:
     """(1 + replicas, cuts): the weighted fraction of tracks that reach each cut."""
     ascending, place = np.unique(cuts, return_inverse=True)  # NaN comes last
     passed = np.zeros(len(predicted_gev), np.int16)
-    candidates = np.flatnonzero(predicted_gev >= ascending[0])
+    candidates = predicted_gev >= ascending[0]
     passed[candidates] = np.searchsorted(ascending, predicted_gev[candidates], side="right")
     passing = at_least(weighted.histogram(passed, len(ascending) + 1))
     return np.where(np.isnan(cuts), np.nan, ratio(passing[:, place + 1], passing[:, :1]))
@@ -62,8 +82,5 @@ def rate_at_equal_efficiency(
 ) -> np.ndarray:
     """(1 + replicas,): the 22 GeV rate, with the cut fixed anew on each replica's own tracks."""
     window = at_threshold(true_gev, MAIN_THRESHOLD_GEV)
-    counts = weighted.draws.astype(np.uint8)[:, weighted.bucket[window]]
-    # A few replicas at a time, since a narrow gun can put every track in the window.
-    groups = np.array_split(counts, len(counts) // 16 + 1)
-    cuts = np.concatenate([working_cuts(predicted_gev[window], group) for group in groups])
+    cuts = replica_cuts(predicted_gev[window], weighted[window])
     return rates(predicted_gev, cuts, weighted).diagonal()
