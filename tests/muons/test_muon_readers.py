@@ -1,17 +1,21 @@
 import gzip
 import json
 import zipfile
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from hepnets import InputError
 from hepnets.muons import read
-from hepnets.muons.layout import BLOCK_TRACKS, MAX_TRACKS
-from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS
+from hepnets.muons.layout import MAX_TRACKS
+from hepnets.muons.readers import sources
+from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks
 
 # One track in hardware units: φ, θ, bend, time, ring, front and mask, in ME1/1 and ME2 to ME4.
 HITS = {
@@ -62,6 +66,11 @@ def saved(tmp_path):
     return save
 
 
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 2000)
+
+
 def assert_is_the_track(tracks, rows=3):
     expected = [HITS.get(slot, (0, 0, 0, 0, 0, 0, 1)) for slot in range(5)]
     np.testing.assert_array_equal(tracks.hits, [expected] * rows)
@@ -71,8 +80,8 @@ def assert_is_the_track(tracks, rows=3):
 
 
 @pytest.mark.parametrize("stored", [np.asarray, np.asfortranarray, lambda a: a.astype(">f8")])
-def test_raw_file(saved, stored):
-    rows = BLOCK_TRACKS + 3
+def test_raw_file(saved, stored, small_blocks):
+    rows = 23
     arrays = {name: stored(array) for name, array in raw_arrays(rows).items()}
     assert_is_the_track(read(saved(arrays), labelled=True), rows)
 
@@ -120,11 +129,11 @@ def test_files_of_both_formats_join_in_order(saved):
     assert tracks.origins.name(4) == f"{paths[1]}, row 1"
 
 
-def test_slots_beyond_the_cscs_are_held_from_their_first_hit(saved):
-    arrays = raw_arrays(BLOCK_TRACKS + 2)
+def test_slots_beyond_the_cscs_are_held_from_their_first_hit(saved, small_blocks):
+    arrays = raw_arrays(20)
     arrays["variables"][-1, 11:84:12] = HITS[0]
     tracks = read(saved(arrays))
-    assert tracks.slots == SLOTS
+    assert {block.slots for block in sources(saved(arrays))[0].blocks()} == {SLOTS}
     assert tracks.hits[:-1, len(CSC_SLOTS) :, MASK].all()
     np.testing.assert_array_equal(tracks.hits[[0, -1], [0, 11]], [HITS[0]] * 2)
 
@@ -183,10 +192,10 @@ def test_bad_input_is_named(saved, content, message):
     assert "\n" not in str(error.value)
 
 
-def test_a_bad_cell_in_a_later_block_has_its_own_row(saved):
-    arrays = raw_arrays(BLOCK_TRACKS + 10)
-    arrays["variables"][BLOCK_TRACKS + 5, 14] = np.nan
-    with pytest.raises(InputError, match=f"row {BLOCK_TRACKS + 5}: Theta_2 is empty"):
+def test_a_bad_cell_in_a_later_block_has_its_own_row(saved, small_blocks):
+    arrays = raw_arrays(20)
+    arrays["variables"][15, 14] = np.nan
+    with pytest.raises(InputError, match="row 15: Theta_2 is empty"):
         read(saved(arrays))
 
 
@@ -217,6 +226,34 @@ def test_kept_columns_keep_their_values(saved):
     assert [column.tolist() for column in kept.values()] == [[5, 6, 7], [3] * 3, [0.125] * 3]
     with pytest.raises(InputError, match="did you mean 'event'"):
         read(path, keep=["evnt"])
+
+
+@settings(
+    max_examples=10, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+@given(size=st.integers(1, 3000))
+def test_no_result_depends_on_the_block_size(saved, tmp_path, size):
+    further = ["run,share,note", *["1,2,a"] * 19, "02,2.5,longer"]
+    text = "".join(f"{a},{b}\n" for a, b in zip(table_text(20).splitlines(), further, strict=True))
+    kept = {
+        "run": ["1"] * 19 + ["02"],
+        "share": [2.0] * 19 + [2.5],
+        "note": ["a"] * 19 + ["longer"],
+    }
+    typed = pyarrow.csv.ConvertOptions(column_types={"run": pa.string()})
+    table = pyarrow.csv.read_csv(saved(text), convert_options=typed)
+    pyarrow.parquet.write_table(table, tmp_path / "t.parquet")
+    for source in sources(
+        [saved(text), tmp_path / "t.parquet", saved(raw_arrays(20) | kept)], keep=list(kept)
+    ):
+        with patch("hepnets.utils.blocks.BLOCK_BYTES", size):
+            blocks = list(source.blocks())
+        assert len(blocks) > 1
+        assert len({tuple(column.dtype for column in block.kept.values()) for block in blocks}) == 1
+        tracks = Tracks.concatenate(blocks)
+        assert_is_the_track(tracks, 20)
+        assert tracks.origins.row.tolist() == list(range(20))
+        assert {name: column.tolist() for name, column in tracks.kept.items()} == kept
 
 
 def test_the_reference_table_holds_the_complete_tracks_of_the_raw_file(reference):

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.labels import ClassNames, encode_labels
 from hepnets.jets.particles import types_from_pdg_ids
 from hepnets.origins import Origins
+from hepnets.training.protocols import Columns
 from hepnets.utils.ragged import offsets_of
 
 Arrays = Mapping[str, Any]
@@ -142,6 +143,12 @@ def from_flat(
     return jets.with_particles(jets.pt_gev != 0)
 
 
+def filled(values: np.ndarray, missing: float = np.nan) -> np.ndarray:
+    """Masked numbers with their gaps filled, in their own precision if that can hold `missing`."""
+    dtype = np.int64 if values.dtype.kind == "u" else values.dtype
+    return np.ma.filled(values.astype(np.result_type(dtype, missing)), missing)
+
+
 def _whole_codes(pdg_id: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore"):
         codes = pdg_id.astype(np.int32)
@@ -179,6 +186,6 @@ def _ragged(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]
 
         counts, flat = ak.to_numpy(ak.num(array)), ak.to_numpy(ak.flatten(array))
         if np.ma.is_masked(flat):
-            flat = np.ma.filled(flat.astype(np.float64), np.nan)
+            flat = filled(flat)
         return np.ma.filled(counts, 0), np.asarray(flat)
     raise InputError(f"{source}: {name} must have a row of particles for each jet")

@@ -24,9 +24,10 @@ def faults(jets: Jets) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def validated(jets: Jets) -> Jets:
-    for fault, rows in faults(jets):
-        others = f" (as in {len(rows) - 1} more jets)" if len(rows) > 1 else ""
-        raise InputError(f"{jets.origins.name(rows[0])}: {fault}{others}")
+    """Raises for the first bad jet."""
+    if firsts := {fault: rows[0] for fault, rows in faults(jets)}:
+        fault = min(firsts, key=firsts.__getitem__)
+        raise InputError(f"{jets.origins.name(firsts[fault])}: {fault}")
     return jets
 
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hepnets.errors import unknown_name
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Jets
+from hepnets.training.protocols import Columns
 from hepnets.utils.geometry import about_centroid, pt_fractions
 from hepnets.utils.ragged import reduce_rows, row_sums, sorted_descending, spread
 

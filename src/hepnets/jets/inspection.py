@@ -10,7 +10,7 @@ from hepnets.errors import InputError
 from hepnets.files import PathLike
 from hepnets.jets.faults import faults
 from hepnets.jets.features import observables
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers.columns import open_store
 from hepnets.jets.readers.extraction import extract
@@ -18,6 +18,7 @@ from hepnets.jets.readers.layouts import Layout, recognise
 from hepnets.jets.readers.request import Request, UnknownLayout
 from hepnets.jets.readers.suggestion import column_types, suggested_mapping
 from hepnets.reporting.content import Table
+from hepnets.training.protocols import Columns
 
 
 def recognises(path: PathLike) -> bool:
@@ -39,7 +40,7 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
     }
     try:
         with Request(**options).open(path) as layout:
-            jets = extract(layout, keep=())
+            jets = Jets.concatenate(list(extract(layout, keep=())))
     except UnknownLayout:
         return _unknown(path)
     tables = [_facts(layout, jets), _classes(jets), _types(jets), _ranges(jets), _faults(jets)]

@@ -11,9 +11,15 @@ import numpy as np
 from hepnets.errors import InputError
 from hepnets.jets.labels import class_places, merged_classes
 from hepnets.origins import Origins, Rows
-from hepnets.utils.ragged import descending_keys, offsets_after, offsets_of, runs, spread
-
-Columns = dict[str, np.ndarray]
+from hepnets.training.protocols import Columns
+from hepnets.utils.ragged import (
+    descending_keys,
+    offsets_after,
+    offsets_of,
+    reduce_rows,
+    runs,
+    spread,
+)
 
 _PER_PARTICLE = (
     "pt_gev",
@@ -69,15 +75,19 @@ class Jets:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """The jets of all `parts`, in order. Classes are matched by name."""
+        """The jets of all `parts`, in order. Classes are matched by name.
+
+        Beside parts with groups, each jet of a part without them is a group of its own.
+        """
         first = parts[0]
         if len(parts) == 1:
             return first
         for part in parts[1:]:
-            _check_same_content(first, part)
-        names = merged_classes([part.class_names for part in parts])
-        if names:
-            parts = [part.with_classes(names) for part in parts]
+            check_same_content(first, part)
+        names = merged_classes(list(dict.fromkeys(part.class_names for part in parts)))
+        parts = [part if part.class_names == names else part.with_classes(names) for part in parts]
+        if any(part.groups is not None for part in parts):
+            parts = [p.grouped_by(p.origins.row) if p.groups is None else p for p in parts]
         return cls(
             offsets=offsets_of(np.concatenate([part.counts for part in parts])),
             origins=Origins.concatenate([part.origins for part in parts]),
@@ -153,6 +163,16 @@ class Jets:
             )
         return replace(self, labels=labels, class_names=tuple(names))
 
+    def grouped_by(self, entries: np.ndarray) -> Self:
+        """The same jets, with a group for each run of equal `entries`, their places in a file.
+
+        A group's number also holds its highest pT, so that other files do not repeat it.
+        """
+        events = np.append(np.flatnonzero(np.diff(entries, prepend=-1)), len(self))
+        highest = reduce_rows(np.maximum, self.pt_gev, self.offsets[events], np.float32)
+        keys = spread(highest.view(np.int32).astype(np.int64) << 32, events) + entries
+        return replace(self, groups=~keys)  # negative, unlike event numbers
+
     def with_particles(self, keep: np.ndarray) -> Self:
         """The same jets with only the particles where `keep`, (particles,) bool, is true."""
         if keep.all():
@@ -198,12 +218,15 @@ def _join(values: list[Any]) -> Any:
 
 
 def _content(jets: Jets) -> list[str]:
-    optional = {"labels": jets.labels, "weights": jets.weights, "event numbers": jets.groups}
+    optional = {"labels": jets.labels, "weights": jets.weights}
     present = [name for name, column in optional.items() if column is not None]
     return [*jets.feature_names, *jets.targets, *jets.kept, *present]
 
 
-def _check_same_content(first: Jets, second: Jets) -> None:
+def check_same_content(first: Jets, second: Jets) -> None:
+    """Raises unless both have the same features, truth, weights and kept columns."""
+    if _content(first) == _content(second):
+        return
     for one, other in ((first, second), (second, first)):
         if missing := [name for name in _content(other) if name not in _content(one)]:
             raise InputError(

@@ -32,21 +32,32 @@ def encode_labels(
     if values.ndim == 2 and values.shape[1] > 1:
         return _from_one_hot(source, values, tuple(names))
     distinct, which = np.unique(values.reshape(-1), return_inverse=True)
+    names = names or names_of_labels(distinct_labels(source, distinct))
+    if values.dtype.kind in "biuf":
+        by_number = _by_number(names)
+        found = [by_number.get(number, "") for number in distinct.tolist()]
+    else:
+        found = distinct.astype(str).tolist()
+    places = {name: index for index, name in enumerate(names)}
+    return np.array([places.get(name, NO_CLASS) for name in found], np.int32)[which], tuple(names)
+
+
+def distinct_labels(source: str, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+    """The different labels among `values` and those `known` already, in order."""
+    distinct = np.unique(values) if known is None else np.union1d(known, values)
     if len(distinct) > MAX_CLASSES:
         raise InputError(
-            f"{source}: the label has {len(distinct):,} different values, over the limit of "
+            f"{source}: the label has more different values than the limit of "
             f"{MAX_CLASSES:,} classes; to regress it, name it as the target"
         )
-    if values.dtype.kind in "biuf":
-        numbers = [int(v) if float(v).is_integer() else None for v in distinct.tolist()]
-        by_number = _by_number(names) or {n: str(n) for n in numbers if n is not None}
-        found = [None if number is None else by_number.get(number) for number in numbers]
-    else:
-        found = [text or None for text in distinct.astype(str).tolist()]
-    names = tuple(names) or tuple(name for name in found if name is not None)
-    places = {name: index for index, name in enumerate(names)}
-    codes = [NO_CLASS if name is None else places.get(name, NO_CLASS) for name in found]
-    return np.array(codes, np.int32)[which], names
+    return distinct
+
+
+def names_of_labels(distinct: np.ndarray) -> ClassNames:
+    """A class for each whole number or name."""
+    if distinct.dtype.kind in "biuf":
+        return {str(int(v)): [int(v)] for v in distinct.tolist() if float(v).is_integer()}
+    return tuple(text for text in distinct.astype(str).tolist() if text)
 
 
 def class_places(own: Sequence[str], wanted: Sequence[str]) -> np.ndarray:

@@ -10,9 +10,10 @@ from hepnets.errors import InputError
 from hepnets.files import PathLike
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, MASK, MISSING_HIT, PHI, SLOTS, THETA, Tracks
 from hepnets.origins import Origins
+from hepnets.training.protocols import Columns
 
-MAX_TRACKS = 50_000_000  # in one file or one simulation: 18 GB of memory with all slots
-BLOCK_TRACKS = 16_384  # converted at a time, so that no second copy of a file is held
+MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
+BLOCK_TRACKS = 16_384  # simulated or written at a time
 
 FIELD_NAMES = ("Phi", "Theta", "BendingAngle", "TimeInfo", "RingNumber", "Front", "Mask")
 HIT_NAMES = tuple(f"{name}_{slot}" for name in FIELD_NAMES for slot in range(len(SLOTS)))
@@ -36,6 +37,11 @@ class Block:
 
     variables: np.ndarray  # (rows, 87) float32
     parameters: np.ndarray | None  # (rows, 3) float32
+    kept: Columns
+
+    @property
+    def has_hits_beyond_cscs(self) -> bool:
+        return bool((self.variables[:, field_columns(MASK)][:, len(CSC_SLOTS) :] == 0).any())
 
 
 class Fault(NamedTuple):
@@ -105,10 +111,12 @@ def _problem(column: int, value: float) -> str:
     return problem
 
 
-def hits_of(variables: np.ndarray) -> np.ndarray:
-    """(rows, 12, 7), as `Tracks` holds them."""
-    fields = variables[:, : len(HIT_NAMES)].reshape(-1, len(FIELDS), len(SLOTS))
-    return np.where(fields[:, MASK:] == 1, MISSING_HIT[:, None], fields).transpose(0, 2, 1)
+def hits_of(variables: np.ndarray, slots: int = len(SLOTS)) -> np.ndarray:
+    """(rows, slots, 7), as `Tracks` holds them."""
+    fields = variables[:, : len(HIT_NAMES)].reshape(-1, len(FIELDS), len(SLOTS))[..., :slots]
+    hits = fields.transpose(0, 2, 1).copy()
+    hits[hits[..., MASK] == 1] = MISSING_HIT
+    return hits
 
 
 def variables_of(tracks: Tracks) -> np.ndarray:
@@ -127,6 +135,7 @@ def gather(parts: Iterable[Tracks], source: PathLike) -> Tracks:
     """
     hits, road, truth = bytearray(), bytearray(), bytearray()
     slots, rows = len(CSC_SLOTS), 0
+    kept = []
     for part in parts:
         if not part.hits[:, slots:, MASK].all():
             widened = np.tile(MISSING_HIT, (rows, len(SLOTS), 1))
@@ -135,13 +144,14 @@ def gather(parts: Iterable[Tracks], source: PathLike) -> Tracks:
         hits += part.hits[:, :slots].tobytes()
         road += part.road.tobytes()
         truth += b"" if part.truth is None else part.truth.tobytes()
-        rows += len(part)
-    check_size(source, rows)
+        kept.append(part.kept)
+        check_size(source, rows := rows + len(part))
     return Tracks(
         _floats(hits, slots, len(FIELDS)),
         _floats(road, len(ROAD_NAMES)),
         _floats(truth, len(TRUTH_NAMES)) if truth else None,
         Origins.of_file(source, rows),
+        {name: np.concatenate([columns[name] for columns in kept]) for name in kept[0]},
     )
 
 

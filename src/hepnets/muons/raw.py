@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -13,59 +13,47 @@ from numpy.lib import format as npy
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike
-from hepnets.muons.layout import (
-    BLOCK_TRACKS,
-    TRUTH_NAMES,
-    VARIABLE_NAMES,
-    Block,
-    check_size,
-    variables_of,
-)
+from hepnets.muons.layout import TRUTH_NAMES, VARIABLE_NAMES, Block, check_size, variables_of
 from hepnets.muons.tracks import Tracks
+from hepnets.utils.blocks import aligned_blocks
+from hepnets.utils.npz import Member, array_names
 
 NAME = "raw muon tracks"
 _STORED = "<f4"
+_COLUMN_NAMES = {"variables": VARIABLE_NAMES, "parameters": TRUTH_NAMES}
 
 
 def recognises(path: PathLike) -> bool:
     with zipfile.ZipFile(path) as archive:
-        return "variables.npy" in archive.namelist()
+        return "variables" in array_names(archive)
 
 
-def blocks(path: PathLike) -> Iterator[Block]:
-    with zipfile.ZipFile(path) as archive:
-        rows = _checked_rows(path, archive, "variables", len(VARIABLE_NAMES))
-        parameters: Iterable[np.ndarray | None] = repeat(None)
-        if "parameters.npy" in archive.namelist():
-            if _checked_rows(path, archive, "parameters", len(TRUTH_NAMES)) != rows:
-                raise InputError(f"{path}: 'parameters' and 'variables' differ in length")
-            parameters = _row_blocks(archive, "parameters")
-        yield from map(Block, _row_blocks(archive, "variables"), parameters)
+def check_fits_memory(path: PathLike) -> None:
+    with _members(path, ()) as members:
+        check_size(path, members["variables"].shape[0])
 
 
-def kept(path: PathLike, wanted: Sequence[str]) -> dict[str, np.ndarray]:
-    """The file's further arrays, or its columns under the names that the table gives them."""
-    with zipfile.ZipFile(path) as archive, np.load(path) as arrays:
-        rows = _checked_rows(path, archive, "variables", len(VARIABLE_NAMES))
-        places = {
-            name: (array, column)
-            for array, names in (("variables", VARIABLE_NAMES), ("parameters", TRUTH_NAMES))
-            for column, name in enumerate(names)
-            if array in arrays
-        }
-        columns = {}
-        for name in wanted:
-            if name in arrays:
-                columns[name] = arrays[name]
-            elif name in places:
-                array, column = places[name]
-                parts = [part[:, column].copy() for part in _row_blocks(archive, array)]
-                columns[name] = np.concatenate(parts)
-            else:
-                raise InputError(f"{path}: {unknown_name('column', name, [*arrays, *places])}")
-            if columns[name].shape != (rows,):
-                raise InputError(f"{path}: {name!r} does not hold one value for each track")
-        return columns
+def may_have_all_slots(path: PathLike) -> bool:
+    return True
+
+
+def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
+    """`keep` names further arrays, or columns as the table calls them."""
+    with _members(path, keep) as members:
+        for arrays in aligned_blocks(path, {name: m.stored() for name, m in members.items()}):
+            with np.errstate(over="ignore"):  # an infinity is then named as a bad cell
+                floats = {
+                    name: arrays[name].astype(np.float32, copy=False)
+                    for name in _COLUMN_NAMES.keys() & arrays
+                }
+            columns = arrays | {
+                name: column
+                for array, values in floats.items()
+                for name, column in zip(_COLUMN_NAMES[array], values.T, strict=True)
+                if name not in arrays
+            }
+            kept = {name: columns[name].copy() for name in keep}
+            yield Block(floats["variables"], floats.get("parameters"), kept)
 
 
 def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:
@@ -91,36 +79,38 @@ def _new_array(archive: zipfile.ZipFile, name: str, shape: tuple[int, int]) -> I
     return stream
 
 
-def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    first_version = npy.read_magic(stream) == (1, 0)
-    return (npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0)(stream)
+@contextmanager
+def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]:
+    """The arrays to read, with their shapes checked."""
+    with zipfile.ZipFile(path) as archive, ExitStack() as streams:
+        names = array_names(archive)
+        if "variables" not in names:
+            raise InputError(f"{path}: no array 'variables' (it has: {', '.join(names[:10])})")
+        members = {
+            name: Member(streams.enter_context(archive.open(f"{name}.npy")))
+            for name in dict.fromkeys([*_COLUMN_NAMES, *keep])
+            if name in names
+        }
+        for name, columns in _COLUMN_NAMES.items():
+            if member := members.get(name):
+                _check_numbers(path, name, member, len(columns))
+                names += columns
+        rows = members["variables"].shape[0]
+        if "parameters" in members and members["parameters"].shape[0] != rows:
+            raise InputError(f"{path}: 'parameters' and 'variables' differ in length")
+        for name in keep:
+            if name not in names:
+                raise InputError(f"{path}: {unknown_name('column', name, names)}")
+            if name in members and (
+                members[name].shape != (rows,) or members[name].dtype.hasobject
+            ):
+                raise InputError(f"{path}: {name!r} does not hold one plain value for each track")
+        yield members
 
 
-def _checked_rows(path: PathLike, archive: zipfile.ZipFile, name: str, columns: int) -> int:
-    if f"{name}.npy" not in archive.namelist():
-        found = ", ".join(Path(entry).stem for entry in archive.namelist()[:10])
-        raise InputError(f"{path}: no array {name!r} (it has: {found})")
-    with archive.open(f"{name}.npy") as stream:
-        shape, _, dtype = _header(stream)
-    if shape[1:] != (columns,) or dtype.kind not in "fiu":
+def _check_numbers(path: PathLike, name: str, member: Member, columns: int) -> None:
+    if member.shape[1:] != (columns,) or member.dtype.kind not in "fiu":
         raise InputError(
-            f"{path}: {name!r} is {dtype} of shape {shape}; expected numbers, (tracks, {columns})"
+            f"{path}: {name!r} is {member.dtype} of shape {member.shape}; "
+            f"expected numbers, (tracks, {columns})"
         )
-    check_size(path, shape[0])
-    return shape[0]
-
-
-def _row_blocks(archive: zipfile.ZipFile, name: str) -> Iterator[np.ndarray]:
-    """An array's rows as float32, decompressed as they are needed."""
-    with archive.open(f"{name}.npy") as stream:
-        (rows, columns), by_columns, dtype = _header(stream)
-        # An array saved column by column has no whole row before its end.
-        step = rows if by_columns else BLOCK_TRACKS
-        for start in range(0, rows, step):
-            size = min(step, rows - start)
-            values = np.frombuffer(stream.read(size * columns * dtype.itemsize), dtype)
-            part = values.reshape((size, columns), order="F" if by_columns else "C")
-            for first in range(0, size, BLOCK_TRACKS):
-                with np.errstate(over="ignore"):  # an infinity is then named as a bad cell
-                    block = part[first : first + BLOCK_TRACKS].astype(np.float32, copy=False)
-                yield block

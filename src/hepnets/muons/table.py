@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,11 +20,12 @@ from hepnets.muons.layout import (
     TRUTH_NAMES,
     VARIABLE_NAMES,
     Block,
-    check_size,
     field_columns,
     variables_of,
 )
+from hepnets.muons.table_kept import kept_columns
 from hepnets.muons.tracks import (
+    CSC_SLOTS,
     PHI,
     PHI_UNITS_PER_DEGREE,
     SLOTS,
@@ -43,8 +43,20 @@ def recognises(path: PathLike) -> bool:
     return bool(table_files.column_names(path))
 
 
-def blocks(path: PathLike) -> Iterator[Block]:
+def check_fits_memory(path: PathLike) -> None:
+    table_files.check_fits_memory(path)
+
+
+def may_have_all_slots(path: PathLike) -> bool:
     places = _places(path, table_files.column_names(path))
+    return any(f"Mask_{slot}" in places for slot in range(len(CSC_SLOTS), len(SLOTS)))
+
+
+def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
+    """`keep` names columns to copy as the file has them. An unnamed first one is `index`."""
+    file_names = table_files.column_names(path)
+    places = _places(path, file_names)
+    kept = kept_columns(path, _kept_places(path, file_names, keep))
     for batch in table_files.batches(path):
         columns = {name: table_files.numbers(batch[place]) for name, place in places.items()}
         for slot in range(len(SLOTS)):
@@ -55,24 +67,8 @@ def blocks(path: PathLike) -> Iterator[Block]:
             for names in (VARIABLE_NAMES, TRUTH_NAMES)
         )
         _degrees_to_units(variables)
-        yield Block(variables, parameters if TRUTH_NAMES[0] in places else None)
-
-
-def kept(path: PathLike, wanted: Sequence[str]) -> dict[str, np.ndarray]:
-    """Columns as the file has them. The unnamed first column is called `index`."""
-    names = table_files.column_names(path)
-    if _key(names[0]) in ("", "unnamed0"):
-        names[0] = "index"
-    keys = [_key(name) for name in names]
-    for name in wanted:
-        if _key(name) not in keys:
-            raise InputError(f"{path}: {unknown_name('column', name, names)}")
-    places = [names.index(name) if name in names else keys.index(_key(name)) for name in wanted]
-    parts = [batch.select(places) for batch in table_files.batches(path)]
-    check_size(path, sum(map(len, parts)))
-    columns = pa.Table.from_batches(parts).columns
-    typed = columns if table_files.is_parquet(path) else map(_numbers_if_exact, columns)
-    return {name: _as_array(column) for name, column in zip(wanted, typed, strict=True)}
+        truth = parameters if TRUTH_NAMES[0] in places else None
+        yield Block(variables, truth, {name: column.of(batch) for name, column in kept.items()})
 
 
 def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: Path) -> None:
@@ -124,28 +120,19 @@ def _places(path: PathLike, names: Sequence[str]) -> dict[str, int]:
     return places
 
 
+def _kept_places(path: PathLike, names: list[str], keep: Sequence[str]) -> dict[str, int]:
+    if _key(names[0]) in ("", "unnamed0"):
+        names = ["index", *names[1:]]
+    keys = [_key(name) for name in names]
+    for name in keep:
+        if _key(name) not in keys:
+            raise InputError(f"{path}: {unknown_name('column', name, names)}")
+    return {name: names.index(name) if name in names else keys.index(_key(name)) for name in keep}
+
+
 def _degrees_to_units(variables: np.ndarray) -> None:
     phi, theta = variables[:, field_columns(PHI)], variables[:, field_columns(THETA)]
     with np.errstate(over="ignore", invalid="ignore"):  # infinities are then named as bad cells
         np.rint(phi * PHI_UNITS_PER_DEGREE, out=phi)
         theta /= THETA_DEGREES_PER_UNIT
         np.rint(theta, out=theta, where=np.abs(theta - np.rint(theta)) < _THETA_TOLERANCE_UNITS)
-
-
-def _numbers_if_exact(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Identifiers with leading zeros, or too long for an integer, stay text."""
-    with suppress(pa.ArrowInvalid):
-        if text.null_count == 0 and text.cast(pa.int64()).cast(text.type).equals(text):
-            return text.cast(pa.int64())
-    with suppress(pa.ArrowInvalid):
-        if any("." in cell for cell in text.drop_null().to_pylist()):
-            return text.cast(pa.float64())
-    return text
-
-
-def _as_array(column: pa.ChunkedArray) -> np.ndarray:
-    """Never an array of objects, which only a pickle could save."""
-    exact = column.null_count == 0 or pa.types.is_floating(column.type)
-    if exact and pa.types.is_primitive(column.type):
-        return column.to_numpy()
-    return column.cast(pa.string()).fill_null("").to_numpy().astype(str)

@@ -15,7 +15,9 @@ import pyarrow.parquet
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike
-from hepnets.muons.layout import BLOCK_TRACKS, FIELD_NAMES, check_size
+from hepnets.muons.layout import FIELD_NAMES, VARIABLE_NAMES, check_size
+from hepnets.utils import parquet
+from hepnets.utils.blocks import rows_in_a_block
 
 MAX_CSV_BYTES = 16 * 10**9
 MAX_COLUMNS = 1000
@@ -45,13 +47,23 @@ def column_names(path: PathLike) -> list[str]:
     return names
 
 
+def check_fits_memory(path: PathLike) -> None:
+    if is_parquet(path):
+        with parquet.opened(path) as file:
+            check_size(path, file.metadata.num_rows)
+    elif Path(path).stat().st_size > MAX_CSV_BYTES:
+        raise InputError(
+            f"{path}: a CSV file that is read whole may have at most {MAX_CSV_BYTES / 1e9:g} GB"
+        )
+
+
 def batches(path: PathLike) -> Iterator[pa.RecordBatch]:
     """Every row that has anything in it. The cells of a CSV file come as text."""
+    step = rows_in_a_block(path, 1, 4 * len(VARIABLE_NAMES))
     for batch in _parquet_batches(path) if is_parquet(path) else _csv_batches(path):
         if all(column.null_count for column in batch.columns):
             batch = batch.filter(reduce(pc.or_, map(pc.is_valid, batch.columns)))
-        if len(batch):
-            yield batch
+        yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
 def numbers(cells: pa.Array) -> np.ndarray:
@@ -79,9 +91,8 @@ def _not_tracks(path: PathLike) -> InputError:
 
 
 def _parquet_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
-    with Path(path).open("rb") as file, pyarrow.parquet.ParquetFile(file) as parquet:
-        check_size(path, parquet.metadata.num_rows)
-        yield from parquet.iter_batches(BLOCK_TRACKS)
+    with parquet.opened(path) as file:
+        yield from parquet.batches(path, file)
 
 
 def _csv_header(path: PathLike) -> tuple[list[str], str, int]:
@@ -97,8 +108,6 @@ def _csv_header(path: PathLike) -> tuple[list[str], str, int]:
 
 
 def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
-    if Path(path).stat().st_size > MAX_CSV_BYTES:
-        raise InputError(f"{path}: a CSV file may have at most {MAX_CSV_BYTES / 1e9:g} GB")
     names, separator, header_bytes = _csv_header(path)
     places = [str(place) for place in range(len(names))]  # the names may repeat
     ragged = []

@@ -30,12 +30,6 @@ def test_every_layout_gives_the_same_jets_whatever_the_file_name(sample, layout)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_reading_in_many_chunks_changes_nothing(sample, layout, monkeypatch):
-    monkeypatch.setattr("hepnets.jets.readers.stores._BYTES_IN_A_CHUNK", 500)
-    sample.assert_matches(read(getattr(sample, layout)()))
-
-
-@pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_truncated_file_is_named(sample, layout):
     path = getattr(sample, layout)()
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 3])
@@ -58,7 +52,7 @@ def test_npz_needs_neither_pdg_codes_nor_labels(sample):
 
 
 def test_npz_in_column_order_and_foreign_byte_order(sample, monkeypatch):
-    monkeypatch.setattr("hepnets.jets.readers.stores._BYTES_IN_A_CHUNK", 500)
+    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 500)
     particles = np.asfortranarray(np.load(sample.npz())["X"].astype(">f4"))
     sample.assert_matches(read(sample.npz(X=particles)))
 

@@ -121,7 +121,8 @@ def test_the_mapping_that_inspect_prints_reads_the_file(sample, columns, kind):
     sample.assert_matches(jets)
     assert (jets.labels == 1).tolist() == sample.labels.tolist()
     if kind == "events":
-        assert np.unique(jets.groups, return_inverse=True)[1].tolist() == [0, 0, 0, 0, 1, 1]
+        assert (jets.groups == jets.groups[0]).tolist() == [True] * 4 + [False] * 2
+        assert jets.groups[4] == jets.groups[5]
 
 
 def test_a_mapping_for_other_files_leaves_a_known_layout_alone(sample):

@@ -1,8 +1,10 @@
 """Jet files of every usual layout, read into `Jets`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +12,12 @@ from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, expand
 from hepnets.jets.faults import validated
 from hepnets.jets.jets import Jets
-from hepnets.jets.readers.extraction import extract, numbered_as_events
+from hepnets.jets.readers.columns import unpacked_bytes
+from hepnets.jets.readers.extraction import extract
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
+from hepnets.training.protocols import Source
+from hepnets.utils.blocks import check_held
 
 
 def read(
@@ -47,35 +52,67 @@ def read(
         collection: PFNano's "FatJet" (the default) or "Jet".
         max_particles: Keep only this many of each jet's hardest particles.
     """
-    if classes and (label or target):
-        raise InputError("with one class a file, no label or target column is read")
-    class_of = _class_of_each_file(classes or {})
-    files = expand(paths) or [
-        file for patterns in (classes or {}).values() for file in expand(patterns)
-    ]
+    request = Request(
+        labelled=labelled,
+        classes=classes,
+        mapping=mapping,
+        label=label,
+        target=target,
+        weight=weight,
+        split_by=split_by,
+        keep=keep,
+        features=features,
+        collection=collection,
+        max_particles=max_particles,
+    )
+    files = _sources(paths, request, held=True)
+    return _without_absent_classes(Jets.concatenate([j for file in files for j in file.blocks()]))
+
+
+def sources(paths: Paths = (), **options: Any) -> list[Source[Jets]]:
+    """The files of `read`, under its options, each to be read a block at a time.
+
+    The blocks of one file agree in their fields, types and `class_names`, which may name classes
+    that have no jet. Files can differ: see `check_same_content` and `merged_classes`.
+    """
+    return _sources(paths, Request(**options), held=False)
+
+
+def _sources(paths: Paths, request: Request, held: bool) -> list[Source[Jets]]:
+    classes = request.classes or {}
+    class_of = _class_of_each_file(classes)
+    files = expand(paths) or [file for patterns in classes.values() for file in expand(patterns)]
     if not files:
         raise InputError("no jet files were given")
-    request = Request(labelled, mapping, label, target, weight, split_by, features, collection)
-    parts = []
-    for file in files:
-        with request.open(file) as layout:
-            if classes:
-                layout = replace(layout, mapping=replace(layout.mapping, label=(), target=()))
-            jets = validated(extract(layout, names_of("keep", keep)))
-        if len(jets) == 0:
-            raise InputError(f"{file}: holds no jets")
-        if classes and labelled is not False:
-            jets = _all_of_class(jets, tuple(classes), class_of.get(Path(file).resolve()))
-        if labelled and jets.labels is None and not jets.targets:
-            raise InputError(
-                f"{file}: has no labels; name a label column, or give one class a file"
-            )
-        if features is not None and "pdg_id" not in features:
-            jets = replace(jets, pdg_id=None)
-        parts.append(jets if max_particles is None else jets.hardest(max_particles))
-    if any(part.groups is not None for part in parts):
-        parts = [numbered_as_events(p, p.origins.row) if p.groups is None else p for p in parts]
-    return _without_absent_classes(Jets.concatenate(parts))
+    return [
+        Source(file, partial(_blocks, file, request, class_of.get(Path(file).resolve()), held))
+        for file in files
+    ]
+
+
+def _blocks(file: str, request: Request, own_class: str | None, held: bool) -> Iterator[Jets]:
+    keep = names_of("keep", request.keep)
+    jets = None
+    with request.open(file) as layout:
+        if held:
+            size = unpacked_bytes(layout.store, [*layout.mapping.columns, *keep])
+            check_held(file, size, "for a file that is read whole")
+        for jets in extract(layout, keep):
+            yield _as_requested(validated(jets), request, own_class)
+    if jets is None:
+        raise InputError(f"{file}: holds no jets")
+
+
+def _as_requested(jets: Jets, request: Request, own_class: str | None) -> Jets:
+    if request.classes and request.labelled is not False:
+        jets = _all_of_class(jets, tuple(request.classes), own_class)
+    if request.labelled and jets.labels is None and not jets.targets:
+        raise InputError(
+            f"{jets.origins.paths[0]}: has no labels; name a label column, or give one class a file"
+        )
+    if request.features is not None and "pdg_id" not in request.features:
+        jets = replace(jets, pdg_id=None)
+    return jets if request.max_particles is None else jets.hardest(request.max_particles)
 
 
 def _class_of_each_file(classes: Mapping[str, Paths]) -> dict[Path, str]:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -10,30 +11,19 @@ import numpy as np
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike, reading
-from hepnets.jets.readers.npz import open_npz
-from hepnets.jets.readers.stores import (
-    Chunk,
-    Store,
-    numbered_families,
-    open_parquet,
-    open_root,
-)
+from hepnets.jets.assembly import filled
+from hepnets.jets.readers.stores import Chunk, Store, numbered_families
 
-MAX_UNPACKED_BYTES = 32 * 10**9
-
-
-def _open_hdf5(path: str, tree: str | None) -> AbstractContextManager[Store]:
-    from hepnets.jets.readers.hdf5 import open_hdf5  # other formats need not wait for h5py
-
-    return open_hdf5(path, tree)
-
-
-_FORMATS: dict[bytes, tuple[str, Callable[[str, str | None], AbstractContextManager[Store]]]] = {
-    b"PK\x03\x04": ("a NumPy archive", open_npz),
-    b"root": ("a ROOT file", open_root),
-    b"PAR1": ("a Parquet file", open_parquet),
-    b"\x89HDF": ("an HDF5 file", _open_hdf5),
+# By a file's first bytes. Each module is imported when needed: the libraries are slow to load.
+_FORMATS = {
+    b"PK\x03\x04": ("a NumPy archive", "npz"),
+    b"root": ("a ROOT file", "root"),
+    b"PAR1": ("a Parquet file", "parquet"),
+    b"\x89HDF": ("an HDF5 file", "hdf5"),
 }
+
+# The stored names that a column needs, and how it is made from their arrays.
+_Recipe = tuple[list[str], Callable[[list[Any]], Any]]
 
 
 @contextmanager
@@ -43,7 +33,8 @@ def open_store(path: PathLike, tree: str | None = None) -> Iterator[Store]:
         signature = file.read(4)
     if signature not in _FORMATS:
         raise InputError(f"{path}: is not a NumPy .npz, ROOT, Parquet or HDF5 file")
-    what, opener = _FORMATS[signature]
+    what, module = _FORMATS[signature]
+    opener = import_module(f"hepnets.jets.readers.{module}").open_store
     with reading(path, f"{what}; it may be truncated or damaged"), opener(str(path), tree) as store:
         yield store
 
@@ -54,23 +45,25 @@ def has_column(store: Store, column: str) -> bool:
 
 def read_columns(store: Store, columns: Sequence[str]) -> Iterator[Chunk]:
     """Chunks of rows. `X[2]` picks from the last axis of X, and `E_{i}` joins E_0, E_1, ...."""
+    recipes, names = _recipes(store, columns)
+    for chunk in store.chunks(names):
+        yield {c: make([chunk[name] for name in needed]) for c, (needed, make) in recipes.items()}
+
+
+def unpacked_bytes(store: Store, columns: Sequence[str]) -> int:
+    return store.unpacked_bytes(_recipes(store, columns)[1])
+
+
+def _recipes(store: Store, columns: Sequence[str]) -> tuple[dict[str, _Recipe], list[str]]:
     recipes = {}
     for column in columns:
         if (recipe := _resolve(store, column)) is None:
             raise InputError(f"{store.path}: {_no_such_column(store, column)}")
         recipes[column] = recipe
-    names = list(dict.fromkeys(name for needed, _ in recipes.values() for name in needed))
-    if (size := store.unpacked_bytes(names)) > MAX_UNPACKED_BYTES:
-        raise InputError(
-            f"{store.path}: unpacks to {size / 1e9:,.0f} GB, over the limit of "
-            f"{MAX_UNPACKED_BYTES / 1e9:.0f} GB a file"
-        )
-    for chunk in store.chunks(names):
-        yield {c: make([chunk[name] for name in needed]) for c, (needed, make) in recipes.items()}
+    return recipes, list(dict.fromkeys(name for needed, _ in recipes.values() for name in needed))
 
 
-def _resolve(store: Store, column: str) -> tuple[list[str], Callable[[list[Any]], Any]] | None:
-    """The stored names that `column` needs, and how it is made from their arrays."""
+def _resolve(store: Store, column: str) -> _Recipe | None:
     if column in store.names:
         return [column], lambda arrays: arrays[0]
     if "{i}" in column and (members := numbered_families(store.names).get(column)):
@@ -95,10 +88,11 @@ def _no_such_column(store: Store, column: str) -> str:
     )
 
 
-def as_numpy(array: Any) -> np.ndarray:
-    """A column without variable-length lists. A missing number becomes NaN, and text empty."""
+def as_numpy(array: Any, missing: float = np.nan) -> np.ndarray:
+    """A column without variable-length lists. Missing text becomes empty."""
     values = array if isinstance(array, np.ndarray) else array.to_numpy()
     if not np.ma.is_masked(values):
         return np.asarray(values)
-    is_text = values.dtype.kind in "SU"
-    return np.ma.filled(values, "") if is_text else np.ma.filled(values.astype(float), np.nan)
+    if values.dtype.kind in "SU":
+        return np.ma.filled(values, "")
+    return filled(values, missing)

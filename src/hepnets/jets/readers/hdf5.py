@@ -4,6 +4,7 @@ import math
 import pickletools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import h5py
@@ -11,7 +12,8 @@ import hdf5plugin  # noqa: F401  (registers blosc and the other compression filt
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.readers.stores import Chunk, Store, numbered_families, row_blocks
+from hepnets.jets.readers.stores import Chunk, Store, numbered_families
+from hepnets.utils.blocks import StoredArray, aligned_blocks
 
 
 class _Place(NamedTuple):
@@ -27,7 +29,7 @@ class _Place(NamedTuple):
 
 
 @contextmanager
-def open_hdf5(path: str, tree: str | None) -> Iterator[Store]:
+def open_store(path: str, tree: str | None) -> Iterator[Store]:
     with h5py.File(path) as file:
         group = file if tree is None else _members(file, recursive=True).get(tree.strip("/"))
         if not isinstance(group, h5py.Group):
@@ -37,33 +39,36 @@ def open_hdf5(path: str, tree: str | None) -> Iterator[Store]:
             group = inside[0]
         places = dict(_places(group))
 
-        def datasets(names: Sequence[str]) -> dict[str, h5py.Dataset]:
-            return {places[name].dataset.name: places[name].dataset for name in names}
+        def stored(names: Sequence[str]) -> dict[str, StoredArray]:
+            datasets = {places[name].dataset.name: places[name].dataset for name in names}
+            return {key: _stored(dataset) for key, dataset in datasets.items()}
 
         def preview(name: str) -> np.ndarray:
             return places[name].within(places[name].dataset[:0])
 
         def unpacked_bytes(names: Sequence[str]) -> int:
-            return sum(math.prod(d.shape) * d.dtype.itemsize for d in datasets(names).values())
+            return sum(array.unpacked_bytes for array in stored(names).values())
 
         def chunks(names: Sequence[str]) -> Iterator[Chunk]:
-            needed = datasets(names)
-            lengths = {name: len(dataset) for name, dataset in needed.items()}
-            # Whole stored chunks at a time, or a large one would be unpacked again and again.
-            stored = max(dataset.chunks[0] if dataset.chunks else 1 for dataset in needed.values())
-            for rows in row_blocks(path, lengths, unpacked_bytes(names), stored):
-                blocks = {name: _read(dataset, rows) for name, dataset in needed.items()}
+            for blocks in aligned_blocks(path, stored(names)):
                 yield {n: places[n].within(blocks[places[n].dataset.name]) for n in names}
 
         yield Store(path, "HDF5", places, preview, unpacked_bytes, chunks, tree)
 
 
-def _read(dataset: h5py.Dataset, rows: slice) -> np.ndarray:
+def _stored(dataset: h5py.Dataset) -> StoredArray:
+    size = math.prod(dataset.shape) * dataset.dtype.itemsize
+    if dataset.dtype.hasobject:  # lists and text lie elsewhere in the file, never compressed
+        size += dataset.file.id.get_filesize() // 3  # shared by at least three momenta
+    piece = dataset.chunks[0] if dataset.chunks else 1
+    return StoredArray(len(dataset), size, partial(_read, dataset), lambda row: row + -row % piece)
+
+
+def _read(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
     stored, dtype = dataset.id.get_type(), dataset.dtype
     if "CLASS" not in dataset.attrs or dtype.hasobject or dtype.itemsize != stored.get_size():
-        return dataset[rows]
+        return dataset[start:stop]
     # PyTables stores booleans as bit fields, which HDF5 will not convert: take the bytes as stored.
-    start, stop, _ = rows.indices(len(dataset))
     shape = (stop - start, *dataset.shape[1:])
     values, selection = np.empty(shape, dtype), dataset.id.get_space()
     selection.select_hyperslab((start,) + (0,) * (dataset.ndim - 1), shape)

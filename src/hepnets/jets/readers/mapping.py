@@ -40,6 +40,17 @@ class Mapping:
     tree: str | None = None
     unit: str = "GeV"
 
+    @property
+    def first_momentum(self) -> str:
+        """The column whose shape the other particle columns must have."""
+        return self.particles.get("pt") or self.particles["px"]
+
+    @property
+    def columns(self) -> list[str]:
+        named = (self.particles, self.particle_features, self.jet_features)
+        singles = [column for column in (self.weight, self.event) if column]
+        return [*(c for each in named for c in each.values()), *self.label, *self.target, *singles]
+
 
 def load_mapping(path: PathLike) -> Json:
     """The checked content of a TOML mapping, which `read` takes in place of its path."""

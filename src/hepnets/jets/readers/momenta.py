@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hepnets.jets.jets import Columns
+from hepnets.training.protocols import Columns
 
 # Rounding leaves the energy of a light particle a little below its momentum, but never this far.
 _LEAST_ENERGY_OVER_MOMENTUM = 0.9

@@ -23,12 +23,12 @@ def joined(store: Store, collection: str) -> Store:
     jet_index, particle_index = (f"{collection}PFCands_{end}" for end in ("jetIdx", "pFCandsIdx"))
     jet_pt, track_error = f"{collection}_pt", "PFCands_d0Err"
 
-    def join(chunk: Chunk, names: Sequence[str]) -> Chunk:
+    def join(chunk: Chunk, names: Sequence[str], first_entry: int) -> Chunk:
         import awkward as ak
 
-        jet = _flat_indices(store.path, jet_index, chunk[jet_index], chunk[jet_pt])
-        particle = _flat_indices(
-            store.path, particle_index, chunk[particle_index], chunk["PFCands_pt"]
+        jet, particle = (
+            _flat_indices(store.path, name, chunk[name], chunk[target], first_entry)
+            for name, target in ((jet_index, jet_pt), (particle_index, "PFCands_pt"))
         )
         particle = particle[np.argsort(jet, kind="stable")]
         jets_in_event = ak.to_numpy(ak.num(chunk[jet_pt]))
@@ -50,17 +50,23 @@ def joined(store: Store, collection: str) -> Store:
         return {n: by_jet(n) if n.startswith("PFCands_") else chunk[n] for n in names}
 
     def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+        if not any(name.startswith("PFCands_") for name in names):
+            yield from store.chunks(names)
+            return
         needed = [jet_index, particle_index, jet_pt, "PFCands_pt"]
         if missing := [name for name in needed if name not in store.names]:
             raise InputError(f"{store.path}: looks like PFNano, but lacks {', '.join(missing)}")
         if track_error in store.names and not set(names).isdisjoint(TRACK_COLUMNS):
             needed.append(track_error)
-        return (join(c, names) for c in store.chunks(list(dict.fromkeys([*names, *needed]))))
+        first_entry = 0
+        for chunk in store.chunks(list(dict.fromkeys([*names, *needed]))):
+            yield join(chunk, names, first_entry)
+            first_entry += len(chunk[jet_pt])
 
     return replace(store, chunks=chunks)
 
 
-def _flat_indices(path: str, name: str, indices: Any, target: Any) -> np.ndarray:
+def _flat_indices(path: str, name: str, indices: Any, target: Any, first_entry: int) -> np.ndarray:
     """`indices` into each event's `target` as indices into that of all events end to end."""
     import awkward as ak
 
@@ -69,6 +75,6 @@ def _flat_indices(path: str, name: str, indices: Any, target: Any) -> np.ndarray
     flat = ak.to_numpy(ak.flatten(indices))
     outside = (flat < 0) | (flat >= spread(sizes, links))
     if outside.any():
-        entry = row_of(outside.argmax(), links)
+        entry = first_entry + row_of(outside.argmax(), links)
         raise InputError(f"{path}, entry {entry}: {name} points outside its collection")
     return flat + spread(offsets_of(sizes)[:-1], links)

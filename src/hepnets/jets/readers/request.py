@@ -1,11 +1,12 @@
 """The user's reading options, and what they make of one file."""
 
 from collections.abc import Iterator, Sequence
+from collections.abc import Mapping as AnyMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike
+from hepnets.files import Json, PathLike, Paths
 from hepnets.jets.readers.columns import has_column, open_store
 from hepnets.jets.readers.layouts import Layout, event_column, recognise
 from hepnets.jets.readers.mapping import TYPE_FLAGS, Mapping, load_mapping, names_of, parse_mapping
@@ -18,18 +19,23 @@ class UnknownLayout(InputError):
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `read` that concern each file alone."""
+    """The options of `read`."""
 
     labelled: bool | None = None
+    classes: AnyMapping[str, Paths] | None = None
     mapping: PathLike | Json | None = None
     label: str | Sequence[str] | None = None
     target: str | Sequence[str] | None = None
     weight: str | None = None
     split_by: str | None = None
+    keep: str | Sequence[str] = ()
     features: Sequence[str] | None = None
     collection: str | None = None
+    max_particles: int | None = None
 
     def __post_init__(self) -> None:
+        if self.classes and (self.label or self.target):
+            raise InputError("with one class a file, no label or target column is read")
         if self.label and self.target:
             raise InputError("give a label to classify or a target to regress, not both")
 
@@ -65,6 +71,8 @@ class Request:
         if self.label and (label := names_of("label", self.label)) != mapping.label:
             mapping = replace(mapping, label=label, class_names=(), target=())
             layout = replace(layout, binary_names=())
+        if self.classes:
+            mapping = replace(mapping, label=(), target=())
         if self.labelled is False:
             event = mapping.event if has_column(layout.store, mapping.event or "") else None
             mapping = replace(mapping, label=(), target=(), weight=None, event=event)

@@ -1,0 +1,105 @@
+"""The columns with one value a jet, made alike in every block of a file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.jets.labels import ClassNames, distinct_labels, names_of_labels
+from hepnets.jets.readers.columns import as_numpy, read_columns
+from hepnets.jets.readers.layouts import Layout
+from hepnets.jets.readers.stores import Chunk
+from hepnets.training.protocols import Columns
+
+
+@dataclass(frozen=True)
+class JetColumns:
+    layout: Layout
+    class_names: ClassNames
+    kept_types: dict[str, np.dtype]
+
+    @classmethod
+    def surveyed(cls, layout: Layout, keep: Sequence[str], first_chunk: Chunk) -> Self:
+        """Look through the file for what no block knows: its classes and its widest values."""
+        path, mapping = layout.store.path, layout.mapping
+        names = mapping.class_names or (mapping.label if len(mapping.label) > 1 else ())
+        label = mapping.label[0] if mapping.label and not names else None
+        labels = None
+        types: dict[str, np.dtype] = {}
+        for columns in _all_values(layout, [*keep, label] if label else keep, first_chunk):
+            for name in keep:
+                dtype = columns[name].dtype
+                types[name] = np.result_type(types.get(name, dtype), dtype)
+            if label and columns[label].size == len(columns[label]):  # else it is one-hot
+                labels = distinct_labels(path, columns[label], labels)
+        if labels is not None:
+            is_binary = layout.binary_names and np.isin(labels, (0, 1)).all()
+            names = layout.binary_names if is_binary else names_of_labels(labels)
+        return cls(layout, names, types)
+
+    def of(self, chunk: Chunk) -> dict[str, Any]:
+        """The per-jet arguments of `from_flat`."""
+        path, mapping = self.layout.store.path, self.layout.mapping
+
+        def values(column: str) -> np.ndarray:
+            return _per_jet(path, column, chunk[column])
+
+        return {
+            "jet_features": {name: values(c) for name, c in mapping.jet_features.items()},
+            "labels": _labels(path, {column: values(column) for column in mapping.label}),
+            "class_names": self.class_names,
+            "targets": {column: values(column) for column in mapping.target},
+            "weights": values(mapping.weight) if mapping.weight else None,
+            # As floats, long event numbers would change in a block that lacks one of them.
+            "groups": _per_jet(path, e, chunk[e], missing=-1) if (e := mapping.event) else None,
+            "kept": {name: values(name).astype(kind) for name, kind in self.kept_types.items()},
+        }
+
+
+def is_by_event(momenta: Any) -> bool:
+    """Whether each row is an event, with a list of jets that each have a list of particles."""
+    return momenta.ndim == 3 and not isinstance(momenta, np.ndarray)
+
+
+def one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.ndarray]:
+    """Spread a table of events over their jets. Also gives the row that each jet came from."""
+    import awkward as ak
+
+    jets_in_event = ak.to_numpy(ak.fill_none(ak.num(events[of_jets]), 0))
+    entries = np.repeat(np.arange(len(jets_in_event)), jets_in_event)
+    jets = {}
+    for name, array in events.items():
+        if array.ndim > 1 and not ak.all(ak.num(array) == jets_in_event):
+            raise InputError(f"{path}: {name} has neither one value an event nor one a jet")
+        jets[name] = ak.flatten(array) if array.ndim > 1 else array[entries]
+    return jets, entries
+
+
+def _all_values(layout: Layout, columns: Sequence[str], first_chunk: Chunk) -> Iterator[Columns]:
+    if not columns:
+        return
+    path, momenta = layout.store.path, layout.mapping.first_momentum
+    of_jets = []
+    if is_by_event(first_chunk[momenta]):  # an event without jets has no say
+        of_jets = [next(name for name in (*columns, momenta) if first_chunk[name].ndim > 1)]
+    for chunk in read_columns(layout.store, [*columns, *of_jets]):
+        jets = one_row_a_jet(path, chunk, *of_jets)[0] if of_jets else chunk
+        if len(jets[columns[0]]):
+            yield {name: _per_jet(path, name, jets[name]) for name in columns}
+
+
+def _per_jet(path: str, name: str, array: Any, missing: float = np.nan) -> np.ndarray:
+    try:
+        return as_numpy(array, missing).copy()  # a view would hold on to the whole padded chunk
+    except ValueError as error:
+        raise InputError(f"{path}: {name} must have one value a jet, not a list") from error
+
+
+def _labels(path: str, columns: Columns) -> np.ndarray | None:
+    if len(columns) <= 1:
+        return next(iter(columns.values()), None)
+    if any(column.dtype.kind not in "biuf" for column in columns.values()):
+        raise InputError(f"{path}: the one-hot labels {', '.join(columns)} must be numbers")
+    return np.column_stack(list(columns.values()))

@@ -1,0 +1,43 @@
+"""Parquet files a batch of rows at a time, however large their row groups."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import accumulate
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
+
+from hepnets.files import PathLike
+from hepnets.utils.blocks import rows_in_a_block
+
+_BUFFER_BYTES = 1 << 16  # for each column; without one, Arrow loads a whole row group
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[ParquetFile]:
+    with (
+        pa.OSFile(str(Path(path).resolve())) as raw,
+        ParquetFile(raw, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
+    ):
+        yield file
+
+
+def unpacked_bytes(file: ParquetFile, columns: Sequence[str]) -> int:
+    wanted, size = set(columns), 0
+    groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+    for index in range(file.metadata.num_columns):
+        leaf = file.schema.column(index)
+        # A column's own name may have dots, like the path to a field inside it.
+        if not wanted.isdisjoint(accumulate(leaf.path.split("."), "{}.{}".format)):
+            width = 8 if leaf.physical_type in ("DOUBLE", "INT64") else 4
+            size += width * sum(group.column(index).num_values for group in groups)
+    return size
+
+
+def batches(
+    path: PathLike, file: ParquetFile, columns: Sequence[str] | None = None
+) -> Iterator[pa.RecordBatch]:
+    size = unpacked_bytes(file, columns or file.schema_arrow.names)
+    rows = rows_in_a_block(path, file.metadata.num_rows, size)
+    return (batch for batch in file.iter_batches(rows, columns=columns) if len(batch))
