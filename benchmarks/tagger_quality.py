@@ -19,12 +19,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from peers import PEER_AT_ITS_BEST
 
 from hepnets.jets import Jets, read
 from hepnets.jets.metrics import measure
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.splits import Split, fingerprint, split_rows
+from suite.processes import PEER_AT_ITS_BEST
 
 RIVALS = {"flow": "pfn-id", "flow-safe": "efn"}
 FIGURES = {"auc": ".4f", "rejection_50": ".1f", "rejection_30": ".0f"}

@@ -1,0 +1,1 @@
+"""What is measured: each module's `rows(inputs)` gives one table."""

@@ -1,0 +1,1 @@
+"""The harness of the speed benchmarks. docs/performance.md describes the method."""
