@@ -13,6 +13,7 @@ from hepnets.jets.labels import ClassNames, encode_labels
 from hepnets.jets.particles import types_from_pdg_ids
 from hepnets.origins import Origins
 from hepnets.training.protocols import Columns
+from hepnets.utils.padding import RealSlots
 from hepnets.utils.ragged import offsets_of
 
 Arrays = Mapping[str, Any]
@@ -26,7 +27,7 @@ class Flattener:
 
     source: str
     counts: np.ndarray
-    real: np.ndarray | None  # (jets, slots) if the arrays are padded
+    real: RealSlots | None  # if the arrays are padded
     first_row: int
 
     @classmethod
@@ -36,8 +37,8 @@ class Flattener:
             return cls(source, _ragged(source, name, pt)[0], None, first_row)
         if pt.ndim != 2:
             raise InputError(f"{source}: {name} must have a row of particles for each jet")
-        real = np.ma.filled(pt != 0, False)
-        return cls(source, np.count_nonzero(real, axis=1), real, first_row)
+        real = RealSlots(np.ma.filled(pt if pt.dtype == bool else pt != 0, False))
+        return cls(source, np.diff(real.offsets), real, first_row)
 
     def __call__(self, name: str, array: Any) -> np.ndarray:
         where, flat = self.source, None
@@ -48,7 +49,7 @@ class Flattener:
             elif len(counts) == len(self.counts):
                 where += f", row {self.first_row + np.argmax(counts != self.counts)}"
         elif np.shape(array) == self.real.shape:
-            flat = np.asarray(array)[self.real]
+            flat = self.real.take(np.asarray(array))
         if flat is None or flat.dtype.kind not in "biuf":
             raise InputError(f"{where}: {name} does not have one number for each particle")
         return flat

@@ -40,7 +40,7 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
     }
     try:
         with Request(**options).open(path) as layout:
-            jets = Jets.concatenate(list(extract(layout, keep=())))
+            jets = Jets.concatenate(list(extract(layout, (), lambda jets: jets)))
     except UnknownLayout:
         return _unknown(path)
     tables = [_facts(layout, jets), _classes(jets), _types(jets), _ranges(jets), _faults(jets)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike, reading
-from hepnets.muons.layout import check_size, faults, hits_of
+from hepnets.muons.layout import check_size, faults
 from hepnets.muons.readers import format_of
 from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, combination_name, combinations_of
 from hepnets.reporting.content import Table
@@ -34,8 +34,8 @@ def describe(path: PathLike) -> list[Table]:
             for column, bad_rows, problem in faults(block, labelled=True):
                 bad_cells[column] += len(bad_rows)
                 first_problems.setdefault(column, f"row {rows + bad_rows[0]} {problem}")
-            hits = hits_of(block.variables)
-            slot_hits += (hits[..., MASK] == 0).sum(axis=0)
+            hits = block.hits(len(SLOTS))
+            slot_hits[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
             combinations += np.bincount(combinations_of(hits), minlength=len(combinations))
             if block.parameters is not None:
                 truths.append(block.parameters)

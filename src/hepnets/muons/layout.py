@@ -25,9 +25,6 @@ TABLE_SLOTS = (0, 2, 3, 4)  # those of the study's table
 # What the hardware words can hold.
 _FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
 _ROAD_RANGES = ((0, 8), (0, 6), (0, 255))
-_LOWEST, _HIGHEST = np.array(
-    [*np.repeat(_FIELD_RANGES, len(SLOTS), axis=0), *_ROAD_RANGES], np.float32
-).T
 MAX_Q_OVER_PT = 2.0  # a muon under 0.5 GeV reaches no chamber: the column holds something else
 
 
@@ -35,13 +32,25 @@ MAX_Q_OVER_PT = 2.0  # a muon under 0.5 GeV reaches no chamber: the column holds
 class Block:
     """Consecutive rows of a file, in hardware units and not yet validated."""
 
-    variables: np.ndarray  # (rows, 87) float32
+    fields: np.ndarray  # (rows, 7, 5 or 12 slots) float32, in any order in memory
+    road: np.ndarray  # (rows, 3) float32
     parameters: np.ndarray | None  # (rows, 3) float32
     kept: Columns
 
+    def __len__(self) -> int:
+        return len(self.road)
+
     @property
     def has_hits_beyond_cscs(self) -> bool:
-        return bool((self.variables[:, field_columns(MASK)][:, len(CSC_SLOTS) :] == 0).any())
+        return bool((self.fields[:, MASK, len(CSC_SLOTS) :] == 0).any())
+
+    def hits(self, slots: int) -> np.ndarray:
+        """(rows, slots, 7), as `Tracks` holds them."""
+        hits = self.fields[..., :slots].transpose(0, 2, 1).copy()
+        # As single items, a hit's seven fields are replaced several times sooner.
+        whole = hits.view(f"V{MISSING_HIT.nbytes}")
+        np.copyto(whole, MISSING_HIT.view(whole.dtype), where=hits[..., MASK:] == 1)
+        return hits
 
 
 class Fault(NamedTuple):
@@ -64,18 +73,25 @@ def check_size(source: PathLike, tracks: int) -> None:
 
 def faults(block: Block, labelled: bool) -> Iterator[Fault]:
     """Every column with a bad cell. The other cells of a masked hit are never looked at."""
-    variables = block.variables
-    good = (variables >= _LOWEST) & (variables <= _HIGHEST)
-    thetas, masks = field_columns(THETA), field_columns(MASK)
-    good[:, thetas] &= variables[:, thetas] == np.rint(variables[:, thetas])
-    masked = variables[:, masks] == 1
-    good[:, : masks.start] |= np.tile(masked, MASK)
-    good[:, masks] = masked | (variables[:, masks] == 0)
-    for column in np.flatnonzero(~good.all(axis=0)).tolist():
-        rows = np.flatnonzero(~good[:, column])
-        yield Fault(VARIABLE_NAMES[column], rows, _problem(column, variables[rows[0], column]))
+    fields, masks = block.fields, block.fields[:, MASK]
+    good = _within(fields, np.array(_FIELD_RANGES)[:, None].repeat(fields.shape[2], axis=1))
+    good[:, THETA] &= fields[:, THETA] == np.rint(fields[:, THETA])
+    good[:, MASK] = masks == 0
+    good |= (masks == 1)[:, None]
+    for field, slot in [] if good.all() else np.argwhere(~good.all(axis=0)).tolist():
+        rows = np.flatnonzero(~good[:, field, slot])
+        problem = _hit_problem(field, slot, fields[rows[0], field, slot])
+        yield Fault(f"{FIELD_NAMES[field]}_{slot}", rows, problem)
+    for name, limits, column in zip(ROAD_NAMES, _ROAD_RANGES, block.road.T, strict=True):
+        if len(rows := np.flatnonzero(~_within(column, np.array(limits)))):
+            yield Fault(name, rows, _problem(column[rows[0]], limits))
     if labelled and block.parameters is not None:
         yield from _truth_faults(block.parameters)
+
+
+def _within(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    lowest, highest = np.moveaxis(limits, -1, 0).astype(np.float32, order="C")
+    return (values >= lowest) & (values <= highest)
 
 
 def _truth_faults(parameters: np.ndarray) -> Iterator[Fault]:
@@ -83,7 +99,7 @@ def _truth_faults(parameters: np.ndarray) -> Iterator[Fault]:
     bad = np.isinf(parameters)
     size = np.abs(parameters[:, 0])
     bad[:, 0] = ~((size >= np.finfo(np.float32).tiny) & (size <= MAX_Q_OVER_PT))
-    for column in np.flatnonzero(bad.any(axis=0)).tolist():
+    for column in np.flatnonzero(bad.any(axis=0)).tolist() if bad.any() else []:
         rows = np.flatnonzero(bad[:, column])
         problem = f"is {_shown(parameters[rows[0], column])}"
         if column == 0:
@@ -97,26 +113,22 @@ def _shown(value: float) -> str:
     return "not a finite number" if np.isinf(value) else f"{value:g}"
 
 
-def _problem(column: int, value: float) -> str:
-    field, slot = divmod(column, len(SLOTS))
+def _problem(value: float, limits: tuple[int, int]) -> str:
+    expected = f"; expected {limits[0]} to {limits[1]}" if np.isfinite(value) else ""
+    return f"is {_shown(value)}{expected}"
+
+
+def _hit_problem(field: int, slot: int, value: float) -> str:
     if field == MASK:
         return f"is {_shown(value)}; expected 0 (a hit) or 1 (none)"
+    problem = _problem(value, _FIELD_RANGES[field])
     if not np.isfinite(value):
-        return f"is {_shown(value)}" + (f", though Mask_{slot} marks a hit" if field < MASK else "")
-    problem = f"is {value:g}; expected {_LOWEST[column]:g} to {_HIGHEST[column]:g}"
+        return f"{problem}, though Mask_{slot} marks a hit"
     if field == PHI:
         return f"{problem} hardware units (a table holds units / 60, with no offset)"
     if field == THETA:
         return f"{problem} whole hardware units (a table holds units × 0.285, with no offset)"
     return problem
-
-
-def hits_of(variables: np.ndarray, slots: int = len(SLOTS)) -> np.ndarray:
-    """(rows, slots, 7), as `Tracks` holds them."""
-    fields = variables[:, : len(HIT_NAMES)].reshape(-1, len(FIELDS), len(SLOTS))[..., :slots]
-    hits = fields.transpose(0, 2, 1).copy()
-    hits[hits[..., MASK] == 1] = MISSING_HIT
-    return hits
 
 
 def variables_of(tracks: Tracks) -> np.ndarray:
@@ -141,7 +153,7 @@ def gather(parts: Iterable[Tracks], source: PathLike) -> Tracks:
             widened = np.tile(MISSING_HIT, (rows, len(SLOTS), 1))
             widened[:, :slots] = _floats(hits, slots, len(FIELDS))
             hits, slots = bytearray(widened.tobytes()), len(SLOTS)
-        hits += part.hits[:, :slots].tobytes()
+        hits += np.ascontiguousarray(part.hits[:, :slots]).data
         road += part.road.tobytes()
         truth += b"" if part.truth is None else part.truth.tobytes()
         kept.append(part.kept)

@@ -13,8 +13,15 @@ from numpy.lib import format as npy
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike
-from hepnets.muons.layout import TRUTH_NAMES, VARIABLE_NAMES, Block, check_size, variables_of
-from hepnets.muons.tracks import Tracks
+from hepnets.muons.layout import (
+    HIT_NAMES,
+    TRUTH_NAMES,
+    VARIABLE_NAMES,
+    Block,
+    check_size,
+    variables_of,
+)
+from hepnets.muons.tracks import FIELDS, SLOTS, Tracks
 from hepnets.utils.blocks import aligned_blocks
 from hepnets.utils.npz import Member, array_names
 
@@ -53,7 +60,9 @@ def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
                 if name not in arrays
             }
             kept = {name: columns[name].copy() for name in keep}
-            yield Block(floats["variables"], floats.get("parameters"), kept)
+            fields, road = np.hsplit(floats["variables"], [len(HIT_NAMES)])
+            fields = fields.reshape(-1, len(FIELDS), len(SLOTS))
+            yield Block(fields, road, floats.get("parameters"), kept)
 
 
 def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:

@@ -8,10 +8,12 @@ from types import ModuleType
 from hepnets.errors import InputError
 from hepnets.files import PathLike, Paths, expand, reading
 from hepnets.muons import raw, table
-from hepnets.muons.layout import HIT_NAMES, TRUTH_NAMES, Block, faults, gather, hits_of
+from hepnets.muons.layout import TRUTH_NAMES, Block, faults, gather
 from hepnets.muons.tracks import CSC_SLOTS, SLOTS, Tracks
 from hepnets.origins import Origins
 from hepnets.training.protocols import Source
+from hepnets.utils.blocks import at_least_one
+from hepnets.utils.threads import in_threads
 
 
 def read(paths: Paths, *, labelled: bool = False, keep: Sequence[str] = ()) -> Tracks:
@@ -47,17 +49,22 @@ def format_of(path: PathLike) -> ModuleType:
 
 
 def _blocks(path: str, labelled: bool, keep: Sequence[str]) -> Iterator[Tracks]:
-    start = slots = 0
-    with reading(path, "muon tracks"):
+    def tracks(part: tuple[Block, int, int]) -> Tracks:
+        block, start, slots = part
+        _validate(path, block, start, labelled)
+        truth = None if block.parameters is None else block.parameters.copy()
+        origins = Origins.of_file(path, len(block), start)
+        return Tracks(block.hits(slots), block.road.copy(), truth, origins, block.kept)
+
+    def parts() -> Iterator[tuple[Block, int, int]]:
+        start = slots = 0
         for block in format_of(path).blocks(path, keep):
-            _validate(path, block, start, labelled)
             slots = slots or _slots(path, block)
-            hits, road = hits_of(block.variables, slots), block.variables[:, len(HIT_NAMES) :]
-            origins = Origins.of_file(path, len(hits), start)
-            yield Tracks(hits, road.copy(), block.parameters, origins, block.kept)
-            start += len(hits)
-    if start == 0:
-        raise InputError(f"{path}: holds 0 tracks")
+            yield block, start, slots
+            start += len(block)
+
+    with reading(path, "muon tracks"):
+        yield from at_least_one(in_threads(tracks, parts()), f"{path}: holds 0 tracks")
 
 
 def _slots(path: str, first: Block) -> int:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,7 @@ from hepnets.muons.layout import (
     field_columns,
     variables_of,
 )
-from hepnets.muons.table_kept import kept_columns
+from hepnets.muons.table_kept import KeptColumn, kept_columns
 from hepnets.muons.tracks import (
     CSC_SLOTS,
     PHI,
@@ -33,6 +34,7 @@ from hepnets.muons.tracks import (
     THETA_DEGREES_PER_UNIT,
     Tracks,
 )
+from hepnets.utils.threads import in_threads
 
 NAME = "the muon study's table"
 _THETA_TOLERANCE_UNITS = 0.1  # θ further from a whole unit has an offset or other units
@@ -48,8 +50,7 @@ def check_fits_memory(path: PathLike) -> None:
 
 
 def may_have_all_slots(path: PathLike) -> bool:
-    places = _places(path, table_files.column_names(path))
-    return any(f"Mask_{slot}" in places for slot in range(len(CSC_SLOTS), len(SLOTS)))
+    return _slots(_places(path, table_files.column_names(path))) == len(SLOTS)
 
 
 def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
@@ -57,18 +58,26 @@ def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
     file_names = table_files.column_names(path)
     places = _places(path, file_names)
     kept = kept_columns(path, _kept_places(path, file_names, keep))
-    for batch in table_files.batches(path):
-        columns = {name: table_files.numbers(batch[place]) for name, place in places.items()}
-        for slot in range(len(SLOTS)):
-            columns.setdefault(f"Mask_{slot}", np.ones(len(batch), np.float32))
-        absent = np.full(len(batch), np.nan, np.float32)
-        variables, parameters = (
-            np.stack([columns.get(name, absent) for name in names]).T.copy()
-            for names in (VARIABLE_NAMES, TRUTH_NAMES)
-        )
-        _degrees_to_units(variables)
-        truth = parameters if TRUTH_NAMES[0] in places else None
-        yield Block(variables, truth, {name: column.of(batch) for name, column in kept.items()})
+    return in_threads(partial(_block, places, kept), table_files.batches(path))
+
+
+def _block(places: dict[str, int], kept: dict[str, KeptColumn], batch: pa.RecordBatch) -> Block:
+    def columns(names: Sequence[str]) -> np.ndarray:
+        values = np.empty((len(names), len(batch)), np.float32)
+        for name, column in zip(names, values, strict=True):
+            absent = 1 if name.startswith("Mask") else np.nan
+            column[:] = table_files.numbers(batch[places[name]]) if name in places else absent
+        return values.T
+
+    fields = columns(_hit_names(range(_slots(places)))).reshape(len(batch), len(FIELD_NAMES), -1)
+    _degrees_to_units(fields[:, PHI], fields[:, THETA])
+    truth = columns(TRUTH_NAMES) if TRUTH_NAMES[0] in places else None
+    return Block(fields, columns(ROAD_NAMES), truth, {n: c.of(batch) for n, c in kept.items()})
+
+
+def _slots(places: dict[str, int]) -> int:
+    beyond_cscs = _hit_names(range(len(CSC_SLOTS), len(SLOTS)))
+    return len(CSC_SLOTS if places.keys().isdisjoint(beyond_cscs) else SLOTS)
 
 
 def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: Path) -> None:
@@ -130,9 +139,9 @@ def _kept_places(path: PathLike, names: list[str], keep: Sequence[str]) -> dict[
     return {name: names.index(name) if name in names else keys.index(_key(name)) for name in keep}
 
 
-def _degrees_to_units(variables: np.ndarray) -> None:
-    phi, theta = variables[:, field_columns(PHI)], variables[:, field_columns(THETA)]
+def _degrees_to_units(phi: np.ndarray, theta: np.ndarray) -> None:
     with np.errstate(over="ignore", invalid="ignore"):  # infinities are then named as bad cells
         np.rint(phi * PHI_UNITS_PER_DEGREE, out=phi)
         theta /= THETA_DEGREES_PER_UNIT
-        np.rint(theta, out=theta, where=np.abs(theta - np.rint(theta)) < _THETA_TOLERANCE_UNITS)
+        whole = np.rint(theta)
+        np.copyto(theta, whole, where=np.abs(theta - whole) < _THETA_TOLERANCE_UNITS)

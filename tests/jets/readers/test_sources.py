@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from hepnets import InputError
 from hepnets.jets import Jets, read
 from hepnets.jets.jets import check_same_content
-from hepnets.jets.readers import sources
+from hepnets.jets.readers import class_names, sources
 
 JETS = 12
 COUNTS = np.array([3, 0, 1, 4, 2, 2, 0, 0, 5, 1, 3, 2])
@@ -128,6 +128,24 @@ def test_sources_open_nothing_and_can_be_sent_to_another_process(sample):
     sample.assert_matches(next(pickle.loads(pickle.dumps(present)).blocks()))
     with pytest.raises(InputError, match="no such file"):
         next(absent.blocks())
+
+
+def test_the_classes_of_all_files_are_known_before_their_jets(sample, files):
+    low, high = sample.npz("a.npz", y=[10, 2] * 3), sample.npz("b.npz", y=[3, 2] * 3)
+    cases = [
+        ([low, high], {}, ("2", "3", "10")),
+        ([low], {"labelled": False}, ()),
+        ([low], {"target": "y"}, ()),
+        ([sample.npz("c.npz", y=np.ones(6))], {}, ("gluon", "quark")),
+        ([sample.npz("d.npz", y=np.eye(4)[[0, 3, 3, 0, 1, 1]])], {}, ("0", "1", "3")),
+        ([sample.jetclass_root()], {}, ("QCD", "Tbqq")),
+        ([low, high], {"classes": {"b": high, "c": "unused.npz", "a": low}}, ("b", "a")),
+        (files[:2], {"mapping": MAPPING}, ("2", "7", "30")),
+    ]
+    for paths, options, expected in cases:
+        with block_bytes(500):
+            assert class_names(paths, **options) == expected
+        assert read(paths, **options).class_names == expected
 
 
 def test_blocks_of_different_files_can_be_checked(sample):

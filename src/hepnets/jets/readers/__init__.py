@@ -1,6 +1,6 @@
 """Jet files of every usual layout, read into `Jets`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,14 @@ from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, expand
 from hepnets.jets.faults import validated
 from hepnets.jets.jets import Jets
+from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.jets.readers.columns import unpacked_bytes
 from hepnets.jets.readers.extraction import extract
+from hepnets.jets.readers.jet_columns import classes_in
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
 from hepnets.training.protocols import Source
-from hepnets.utils.blocks import check_held
+from hepnets.utils.blocks import at_least_one, check_held
 
 
 def read(
@@ -66,44 +68,74 @@ def read(
         max_particles=max_particles,
     )
     files = _sources(paths, request, held=True)
-    return _without_absent_classes(Jets.concatenate([j for file in files for j in file.blocks()]))
+    jets = Jets.concatenate([block for file in files for block in file.blocks()])
+    if (labels := jets.labels) is None:
+        return jets
+    names = jets.class_names
+    return jets.with_classes(_without_absent(names, lambda: {names[i] for i in np.unique(labels)}))
 
 
 def sources(paths: Paths = (), **options: Any) -> list[Source[Jets]]:
     """The files of `read`, under its options, each to be read a block at a time.
 
     The blocks of one file agree in their fields, types and `class_names`, which may name classes
-    that have no jet. Files can differ: see `check_same_content` and `merged_classes`.
+    that have no jet. Files can differ: see `check_same_content` and `class_names`.
     """
     return _sources(paths, Request(**options), held=False)
 
 
+def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
+    """The `class_names` that `read` would give, from little more than the label columns."""
+    request = Request(**options)
+    files = _files(paths, request)
+    if request.labelled is False:
+        return ()
+    if request.classes:
+        given = {own_class for _, own_class in files}
+        return _without_absent(tuple(request.classes), lambda: given)
+
+    def of_each_file(only_present: bool) -> Iterator[tuple[str, ...]]:
+        for file, _ in files:
+            with request.open(file) as layout:
+                yield classes_in(layout, only_present)
+
+    def present() -> set[str]:
+        places = {p for own in of_each_file(True) for p in class_places(own, names).tolist()}
+        return {names[place] for place in places - {NO_CLASS}}
+
+    names = merged_classes(list(of_each_file(False)))
+    return _without_absent(names, present)
+
+
 def _sources(paths: Paths, request: Request, held: bool) -> list[Source[Jets]]:
+    return [
+        Source(file, partial(_blocks, file, request, own_class, held))
+        for file, own_class in _files(paths, request)
+    ]
+
+
+def _files(paths: Paths, request: Request) -> list[tuple[str, str | None]]:
+    """Each file, with its class if there is one class a file."""
     classes = request.classes or {}
     class_of = _class_of_each_file(classes)
     files = expand(paths) or [file for patterns in classes.values() for file in expand(patterns)]
     if not files:
         raise InputError("no jet files were given")
-    return [
-        Source(file, partial(_blocks, file, request, class_of.get(Path(file).resolve()), held))
-        for file in files
-    ]
+    return [(file, class_of.get(Path(file).resolve())) for file in files]
 
 
 def _blocks(file: str, request: Request, own_class: str | None, held: bool) -> Iterator[Jets]:
     keep = names_of("keep", request.keep)
-    jets = None
     with request.open(file) as layout:
         if held:
             size = unpacked_bytes(layout.store, [*layout.mapping.columns, *keep])
             check_held(file, size, "for a file that is read whole")
-        for jets in extract(layout, keep):
-            yield _as_requested(validated(jets), request, own_class)
-    if jets is None:
-        raise InputError(f"{file}: holds no jets")
+        blocks = extract(layout, keep, partial(_as_requested, request, own_class))
+        yield from at_least_one(blocks, f"{file}: holds no jets")
 
 
-def _as_requested(jets: Jets, request: Request, own_class: str | None) -> Jets:
+def _as_requested(request: Request, own_class: str | None, jets: Jets) -> Jets:
+    jets = validated(jets)
     if request.classes and request.labelled is not False:
         jets = _all_of_class(jets, tuple(request.classes), own_class)
     if request.labelled and jets.labels is None and not jets.targets:
@@ -130,8 +162,6 @@ def _all_of_class(jets: Jets, names: tuple[str, ...], name: str | None) -> Jets:
     return replace(jets, labels=np.full(len(jets), names.index(name), np.int32), class_names=names)
 
 
-def _without_absent_classes(jets: Jets) -> Jets:
+def _without_absent(names: tuple[str, ...], present: Callable[[], Container]) -> tuple[str, ...]:
     """JetClass declares ten classes in every file, but a model should learn those it is given."""
-    if jets.labels is None or len(jets.class_names) <= 2:
-        return jets
-    return jets.with_classes([jets.class_names[label] for label in np.unique(jets.labels)])
+    return names if len(names) <= 2 else tuple(filter(present().__contains__, names))

@@ -67,7 +67,7 @@ def _resolve(store: Store, column: str) -> _Recipe | None:
     if column in store.names:
         return [column], lambda arrays: arrays[0]
     if "{i}" in column and (members := numbered_families(store.names).get(column)):
-        return members, lambda arrays: np.stack([as_numpy(array) for array in arrays], axis=1)
+        return members, lambda arrays: np.stack([as_numpy(a) for a in arrays]).swapaxes(0, 1)
     if (match := re.fullmatch(r"(.+)\[(\d+)\]", column)) and match[1] in store.names:
 
         def pick(arrays: list[Any]) -> Any:
@@ -91,7 +91,7 @@ def _no_such_column(store: Store, column: str) -> str:
 def as_numpy(array: Any, missing: float = np.nan) -> np.ndarray:
     """A column without variable-length lists. Missing text becomes empty."""
     values = array if isinstance(array, np.ndarray) else array.to_numpy()
-    if not np.ma.is_masked(values):
+    if not (isinstance(values, np.ma.MaskedArray) and values.mask.any()):
         return np.asarray(values)
     if values.dtype.kind in "SU":
         return np.ma.filled(values, "")

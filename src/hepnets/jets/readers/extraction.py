@@ -1,8 +1,8 @@
 """From a file's columns, through a mapping, to blocks of `Jets`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,37 +17,58 @@ from hepnets.jets.readers.momenta import hadron_coordinates
 from hepnets.jets.readers.stores import Chunk
 from hepnets.origins import Origins
 from hepnets.training.protocols import Columns
+from hepnets.utils.threads import Result, in_threads
 
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
 
 
-def extract(layout: Layout, keep: Sequence[str]) -> Iterator[Jets]:
-    """All the file's jets in order, in blocks that are neither empty nor yet validated."""
-    path, mapping = layout.store.path, layout.mapping
-    first = mapping.first_momentum
+class _Rows(NamedTuple):
+    """Consecutive jets as the file has them."""
+
+    chunk: Chunk
+    first_row: int
+    entries: np.ndarray | None  # of each jet, in a table of events
+    jet_columns: JetColumns
+
+
+def extract(
+    layout: Layout, keep: Sequence[str], finish: Callable[[Jets], Result]
+) -> Iterator[Result]:
+    """`finish` of each block of the file's jets, which are in order and not yet validated."""
+    return in_threads(lambda rows: finish(_jets(layout, *rows)), _rows(layout, keep))
+
+
+def _rows(layout: Layout, keep: Sequence[str]) -> Iterator[_Rows]:
+    momenta = layout.mapping.first_momentum
     jet_columns = None
     first_row = first_entry = 0
-    for chunk in read_columns(layout.store, [*mapping.columns, *keep]):
+    for chunk in read_columns(layout.store, [*layout.mapping.columns, *keep]):
         jet_columns = jet_columns or JetColumns.surveyed(layout, keep, chunk)
         entries = None
-        if is_by_event(chunk[first]):
-            events = len(chunk[first])
-            chunk, entries = one_row_a_jet(path, chunk, first)
+        if is_by_event(chunk[momenta]):
+            events = len(chunk[momenta])
+            chunk, entries = one_row_a_jet(layout.store.path, chunk, momenta)
             entries, first_entry = entries + first_entry, first_entry + events
-        if len(chunk[first]) == 0:
-            continue
-        flat = Flattener.like(path, first, _occupied(chunk, mapping), first_row)
-        particles = {role: flat(c, chunk[c]) for role, c in mapping.particles.items()}
-        jets = from_flat(
-            path,
-            flat.counts,
-            **_particles(particles, mapping),
-            particle_features={n: flat(c, chunk[c]) for n, c in mapping.particle_features.items()},
-            **jet_columns.of(chunk),
-        )
-        jets = replace(jets, origins=Origins.of_file(path, len(jets), first_row))
-        first_row += len(jets)
-        yield jets if entries is None or mapping.event else jets.grouped_by(entries)
+        if count := len(chunk[momenta]):
+            yield _Rows(chunk, first_row, entries, jet_columns)
+            first_row += count
+
+
+def _jets(
+    layout: Layout, chunk: Chunk, first_row: int, entries: np.ndarray | None, of_jets: JetColumns
+) -> Jets:
+    path, mapping = layout.store.path, layout.mapping
+    flat = Flattener.like(path, mapping.first_momentum, _occupied(chunk, mapping), first_row)
+    particles = {role: flat(column, chunk[column]) for role, column in mapping.particles.items()}
+    jets = from_flat(
+        path,
+        flat.counts,
+        **_particles(particles, mapping),
+        particle_features={n: flat(c, chunk[c]) for n, c in mapping.particle_features.items()},
+        **of_jets.of(chunk),
+    )
+    jets = replace(jets, origins=Origins.of_file(path, len(jets), first_row))
+    return jets if entries is None or mapping.event else jets.grouped_by(entries)
 
 
 def _occupied(chunk: Chunk, mapping: Mapping) -> Any:
@@ -56,7 +77,7 @@ def _occupied(chunk: Chunk, mapping: Mapping) -> Any:
         return chunk[mapping.particles["pt"]]
     px, py = chunk[mapping.particles["px"]], chunk[mapping.particles["py"]]
     padded = isinstance(px, np.ndarray) and px.dtype != object and px.shape == np.shape(py)
-    return np.logical_or(px, py) if padded else px
+    return (px != 0) | (py != 0) if padded else px
 
 
 def _particles(by_role: Columns, mapping: Mapping) -> dict[str, Any]:

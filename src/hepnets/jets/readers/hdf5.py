@@ -50,8 +50,9 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
             return sum(array.unpacked_bytes for array in stored(names).values())
 
         def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+            keys = {name: places[name].dataset.name for name in names}
             for blocks in aligned_blocks(path, stored(names)):
-                yield {n: places[n].within(blocks[places[n].dataset.name]) for n in names}
+                yield {name: places[name].within(blocks[key]) for name, key in keys.items()}
 
         yield Store(path, "HDF5", places, preview, unpacked_bytes, chunks, tree)
 

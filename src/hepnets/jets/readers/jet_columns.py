@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.labels import ClassNames, distinct_labels, names_of_labels
+from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.readers.columns import as_numpy, read_columns
 from hepnets.jets.readers.layouts import Layout
 from hepnets.jets.readers.stores import Chunk
@@ -56,6 +56,22 @@ class JetColumns:
             "groups": _per_jet(path, e, chunk[e], missing=-1) if (e := mapping.event) else None,
             "kept": {name: values(name).astype(kind) for name, kind in self.kept_types.items()},
         }
+
+
+def classes_in(layout: Layout, only_present: bool) -> tuple[str, ...]:
+    """The classes of the file's blocks, or those of them that have a jet."""
+    path, label = layout.store.path, layout.mapping.label
+    chunks = read_columns(layout.store, [layout.mapping.first_momentum, *label])
+    if not label or (first_chunk := next(chunks, None)) is None:
+        return ()
+    declared = JetColumns.surveyed(layout, (), first_chunk).class_names
+    names, present = tuple(declared), set()
+    for columns in _all_values(layout, label, first_chunk):
+        codes, names = encode_labels(path, _labels(path, columns), declared)
+        if not only_present:
+            return names
+        present.update(np.unique(codes).tolist())
+    return tuple(name for code, name in enumerate(names) if code in present)
 
 
 def is_by_event(momenta: Any) -> bool:
