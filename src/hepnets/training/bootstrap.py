@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 
 from hepnets.files import Json
+from hepnets.training.splits import scramble
 
 _BUCKETS = 512
 _REPLICAS = 400
@@ -87,11 +88,7 @@ def blocks(rows: int) -> Iterator[slice]:
 
 def short_groups(groups: np.ndarray) -> np.ndarray:
     """Event numbers in two bytes. Events that collide share a bucket, as many do anyway."""
-    mixed = groups.astype(np.uint64)
-    for _ in range(2):
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(32)
-    return (mixed >> np.uint64(48)).astype(np.uint16)
+    return scramble(groups.astype(np.uint64)).astype(np.uint16)
 
 
 def estimate(sample_then_replicas: np.ndarray) -> Estimate:

@@ -94,4 +94,4 @@ def test_synthesis_shows_itself_unless_quiet(student, monkeypatch, capsys, progr
     monkeypatch.setattr(shutil, "which", lambda name: name)
     monkeypatch.setattr(synthesis, "_synthesised", lambda folder: {"luts": 1234})
     assert synthesis.resources(student.logic, PORTS, progress=progress)["luts"] == 1234
-    assert ("Yosys: 1,234 LUTs" in capsys.readouterr().err) == progress
+    assert ("1,234 LUTs" in capsys.readouterr().err) == progress

@@ -8,7 +8,7 @@ from hepnets.errors import InputError
 _EXACT = ("InputLayer", "Concatenate", "Add")
 
 
-def obstacle(model: Any) -> str | None:
+def _obstacle(model: Any) -> str | None:
     """The first layer of a Keras model that has no fixed-point form, ready for a message."""
     for layer in model.layers:
         kind = type(layer)
@@ -18,12 +18,12 @@ def obstacle(model: Any) -> str | None:
 
 
 def check_convertible(model: Any) -> None:
-    if cause := obstacle(model):
+    if cause := _obstacle(model):
         raise InputError(f"{model.name} cannot be converted: {cause}")
 
 
 def why_not(predictor: Any) -> str:
     """What keeps a floating-point predictor of either task from being firmware as it is."""
     held = (getattr(predictor, name, None) for name in ("network", "model"))
-    causes = (obstacle(model) for model in held if hasattr(model, "layers"))
+    causes = (_obstacle(model) for model in held if hasattr(model, "layers"))
     return next(filter(None, causes), "it is not a single network")

@@ -65,8 +65,6 @@ class MuonPorts:
 
     def quality(self, data: Tracks, columns: Columns) -> float:
         """The rate at the cut that these same tracks give."""
-        true_gev, predicted_gev = data.pt_gev, columns["pt"]
-        window = trigger.at_threshold(true_gev, trigger.MAIN_THRESHOLD_GEV)
-        cut = trigger.working_cut(predicted_gev[window])
-        weighted = trigger.with_rate_weights(Bootstrap.of(len(data)), true_gev)
-        return 1000 * float(trigger.rates(predicted_gev, np.array([cut]), weighted)[0, 0])
+        weighted = trigger.with_rate_weights(Bootstrap.of(len(data)), data.pt_gev)
+        rates = trigger.rate_at_equal_efficiency(data.pt_gev, columns["pt"], weighted)
+        return 1000 * float(rates[0])

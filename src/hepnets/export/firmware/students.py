@@ -51,10 +51,10 @@ class Plan:
         if teacher["task"] == "jets":
             defaults["particles"] = DEFAULT_PARTICLES
         settings = checked(f"the {name} student", defaults, given)
-        for key in given:
-            _check_size(key, settings[key])
         if teacher["task"] == "jets":  # which refuses before any file is read
             JetPorts.of(teacher["calibration"], settings["particles"])
+        for key in given:
+            _check_size(key, settings[key])
         return cls(name, builder, settings, max_luts or default_luts)
 
     def build(self, ports: Any) -> Circuit:

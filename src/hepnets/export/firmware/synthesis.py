@@ -5,14 +5,13 @@ import tempfile
 from pathlib import Path
 
 from alkaid.types import CombLogic
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from hepnets.export.firmware import verilog
 from hepnets.export.firmware.logic import estimate
 from hepnets.export.firmware.tools import run_tool
 from hepnets.export.firmware.words import Interface
 from hepnets.files import Json, read_json
+from hepnets.training.display import progress_bar
 
 CAVEAT = "open-source estimates without timing closure"
 
@@ -34,13 +33,10 @@ def resources(
             return earlier
         if not shutil.which("yosys"):
             return figures
-        # Yosys cannot tell how far it has come, so the bar pulses beside a clock.
-        columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-        with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
-            about = f"Yosys: counting about {figures['estimated_luts']:,} LUTs"
-            task = bar.add_task(about, total=None)
+        with progress_bar("Yosys", progress) as show:
+            show(None, f"counting about {figures['estimated_luts']:,} LUTs, which can take minutes")
             counts = _synthesised(folder)
-            bar.update(task, description=f"Yosys: {counts['luts']:,} LUTs", total=1, completed=1)
+            show(1, f"{counts['luts']:,} LUTs")
         return counts | figures
 
 

@@ -11,7 +11,7 @@ from hepnets.jets.figures.curves import (
     efficiency_plot,
     roc_plot,
 )
-from hepnets.jets.metrics import shown
+from hepnets.jets.metrics import TITLES, shown
 from hepnets.jets.metrics.classification import scores_for, signal_class
 from hepnets.jets.metrics.digest import Digest
 from hepnets.reporting.content import Plot, Section, Table
@@ -21,6 +21,7 @@ from hepnets.training.protocols import Outcome
 Outcomes = Mapping[str, Outcome]
 
 _MOST_CLASSES_DRAWN = 10
+_CLASS_FIGURES = ("auc", "rejection_50", "rejection_30")
 _SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
 
 
@@ -114,9 +115,9 @@ def _class_table(outcomes: Outcomes) -> Table:
             opponents = {"the rest": own, "the background": own.get("against_background")}
             rows += [
                 [model, name, f"{own['jets']:,}", opponent]
-                + [shown(figures, key) for key in ("auc", "rejection_50", "rejection_30")]
+                + [shown(figures, key) for key in _CLASS_FIGURES]
                 for opponent, figures in opponents.items()
                 if figures and own["jets"]
             ]
-    header = ["model", "class", "jets", "against", "AUC", "rejection at 50%", "rejection at 30%"]
+    header = ["model", "class", "jets", "against", *(TITLES[key] for key in _CLASS_FIGURES)]
     return Table("Each class as the signal", header, rows)

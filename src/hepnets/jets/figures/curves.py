@@ -8,11 +8,12 @@ import numpy as np
 
 from hepnets.jets.figures.binned import Profile
 from hepnets.jets.metrics.classification import scores_for
-from hepnets.jets.metrics.digest import Digest, Predictions
+from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import CURVE_EFFICIENCIES, Roc, first_reaching
 from hepnets.reporting.content import Plot
 from hepnets.reporting.style import literal, new_plot
 from hepnets.training.bootstrap import ratio
+from hepnets.training.protocols import Predictions
 
 
 @dataclass(frozen=True)

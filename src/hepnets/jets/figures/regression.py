@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from hepnets.jets.figures.binned import Profile, thinned
-from hepnets.jets.metrics import shown
+from hepnets.jets.metrics import TITLES, shown
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.regression import residuals
 from hepnets.reporting.content import Plot, Section, Table
@@ -13,7 +13,7 @@ from hepnets.reporting.style import literal, new_plot
 from hepnets.training.bootstrap import ratio
 from hepnets.training.protocols import Outcome
 
-_FIGURES = {"rmse": "RMSE", "mae": "MAE", "bias": "bias", "r2": "R²"}
+_FIGURES = ("rmse", "mae", "bias", "r2")
 
 
 def regression_sections(jets: Digest, outcomes: Mapping[str, Outcome]) -> list[Section]:
@@ -31,7 +31,7 @@ def regression_sections(jets: Digest, outcomes: Mapping[str, Outcome]) -> list[S
             _distribution(target, jets, outcomes),
             _bias(target, profiles),
             _resolution(target, profiles),
-            Table("", ["model", *_FIGURES.values()], rows),
+            Table("", ["model", *(TITLES[name] for name in _FIGURES)], rows),
         ]
         sections.append(Section(f"Residuals of {target}", items))
     return sections

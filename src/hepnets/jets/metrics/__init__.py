@@ -7,14 +7,15 @@ import numpy as np
 from hepnets.files import Json
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.classification import classification_estimates, classification_metrics
-from hepnets.jets.metrics.digest import Digest, Predictions, digested
+from hepnets.jets.metrics.digest import Digest, digested
 from hepnets.jets.metrics.regression import regression_estimates, regression_metrics
 from hepnets.reporting.content import with_error
 from hepnets.training.bootstrap import with_errors
+from hepnets.training.protocols import Predictions
 
 __all__ = ["Digest", "contrasts", "headline", "measure"]
 
-_HEADLINE = {
+TITLES = {
     "auc": "AUC",
     "rejection_50": "rejection at 50%",
     "rejection_30": "rejection at 30%",
@@ -52,10 +53,10 @@ def contrasts(jets: Jets | Digest, predictions: Mapping[str, Predictions]) -> di
 
 def headline(metrics: Json) -> dict[str, str]:
     """The top-level figures, ready to print."""
-    figures = {title: shown(metrics, name) for name, title in _HEADLINE.items() if name in metrics}
+    figures = {title: shown(metrics, name) for name, title in TITLES.items() if name in metrics}
     for name in ("auc", "r2"):
         if f"{name}_difference" in metrics:
-            title = f"{_HEADLINE[name]} − {metrics['baseline']}"
+            title = f"{TITLES[name]} − {metrics['baseline']}"
             figures[title] = shown(metrics, f"{name}_difference")
     return figures
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.metrics.digest import Digest, Predictions
+from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import Tail, separation
 from hepnets.training.bootstrap import (
     Estimate,
@@ -14,6 +14,7 @@ from hepnets.training.bootstrap import (
     ratio,
     with_errors,
 )
+from hepnets.training.protocols import Predictions
 
 _BACKGROUND_NAMES = frozenset({"qcd", "gluon", "gluons", "background", "bkg", "bg", "light"})
 

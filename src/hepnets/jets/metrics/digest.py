@@ -1,20 +1,19 @@
 """The little that judging needs to know of each jet."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.jets.features import centred, observables
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import labels_of
 from hepnets.training.bootstrap import Bootstrap, short_groups
-
-# Columns are looked up when needed and soon let go, so a mapping may read them from disk.
-Predictions = Mapping[str, np.ndarray]
+from hepnets.training.protocols import Columns, Predictions
 
 _JETS_FOR_REACH = 512
 
@@ -58,26 +57,20 @@ class Digest:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """In order. The parts share their classes or targets, and which columns they have."""
+        """In order. The parts share their classes or targets."""
 
         def joined(columns: list[Columns]) -> Columns:
             return {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
 
-        def optional(arrays: list[np.ndarray | None]) -> np.ndarray | None:
-            given = [array for array in arrays if array is not None]
-            if 0 < len(given) < len(arrays):
-                raise InputError(
-                    "some files have weights or event numbers and others do not; "
-                    "files judged together must match"
-                )
-            return np.concatenate(given) if given else None
-
+        weights = [part.given_weights for part in parts if part.given_weights is not None]
+        if 0 < len(weights) < len(parts):
+            raise InputError("some files have weights and others do not; they must match")
         return cls(
             parts[0].class_names,
             np.concatenate([part.labels for part in parts]),
             joined([part.targets for part in parts]),
-            optional([part.given_weights for part in parts]),
-            optional([part.groups for part in parts]),
+            np.concatenate(weights) if weights else None,
+            _joined_groups(parts),
             joined([part.observables for part in parts]),
             max(part.reach for part in parts),
         )
@@ -86,7 +79,10 @@ class Digest:
         return len(next(iter(self.targets.values()), self.labels))
 
     def column(self, predictions: Predictions, name: str) -> np.ndarray:
-        """One of the predicted columns, which must have a number for each of these jets."""
+        """One of the predicted columns, which must have a number for each of these jets.
+
+        It may come from disk, so callers look columns up one by one and soon let them go.
+        """
         if name not in list(predictions):
             raise InputError(f"the predictions lack the column {name}")
         values = np.asarray(predictions[name], float)
@@ -103,6 +99,19 @@ class Digest:
     @cached_property
     def bootstrap(self) -> Bootstrap:
         return Bootstrap.of(len(self), self.groups, self.given_weights)
+
+
+def _joined_groups(parts: Sequence[Digest]) -> np.ndarray | None:
+    """Beside jets that have event numbers, each jet without one is an event of its own."""
+    if all(part.groups is None for part in parts):
+        return None
+    bounds = pairwise(accumulate(map(len, parts), initial=0))
+    return np.concatenate(
+        [
+            short_groups(-1 - np.arange(*rows)) if part.groups is None else part.groups
+            for part, rows in zip(parts, bounds, strict=True)
+        ]
+    )
 
 
 def digested(jets: Jets | Digest) -> Digest:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from hepnets.files import Json
-from hepnets.jets.metrics.digest import Digest, Predictions
+from hepnets.jets.metrics.digest import Digest
 from hepnets.training.bootstrap import Estimates, estimate, ratio, with_errors
+from hepnets.training.protocols import Predictions
 
 
 def prediction_column(target: str) -> str:

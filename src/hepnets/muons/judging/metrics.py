@@ -1,7 +1,5 @@
 """The content of `metrics.json` for one model. Each figure's error is under `NAME_error`."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from hepnets.files import Json
@@ -16,6 +14,7 @@ from hepnets.muons.judging.binned import (
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
 from hepnets.training.bootstrap import Bootstrap, estimate
+from hepnets.training.protocols import Predictions
 
 PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
 ETA_EDGES = np.arange(12, 26) / 10
@@ -35,7 +34,7 @@ def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
     }
 
 
-def judge(tracks: Tracks | Digest, columns: Mapping[str, np.ndarray], calibration: Json) -> Json:
+def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> Json:
     """The quoted figures come first, then the curves that the report draws."""
     tracks = tracks if isinstance(tracks, Digest) else Digest.of(tracks)
     true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
@@ -138,9 +137,7 @@ def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_poi
     return curves
 
 
-def _charge_and_interval(
-    tracks: Digest, columns: Mapping[str, np.ndarray]
-) -> dict[str, np.ndarray]:
+def _charge_and_interval(tracks: Digest, columns: Predictions) -> dict[str, np.ndarray]:
     """For the columns that the model gives, a flag for each track; False if it is unpredicted."""
     flags = {}
     if "charge" in columns:

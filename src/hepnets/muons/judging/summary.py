@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from hepnets.files import Json
 from hepnets.muons.judging.contrast import RATE_RATIO
+from hepnets.muons.judging.study import QUOTED_GEV
 from hepnets.muons.judging.trigger import MAIN_THRESHOLD_GEV, MIN_TRACKS_FOR_CUT
 from hepnets.reporting.content import Table, with_error
 
@@ -17,7 +18,7 @@ def shown(figures: Json, name: str, scale: float = 1, place: int | None = None) 
 
 
 def headline(metrics: Json) -> dict[str, str]:
-    figures = {f"F1 at {pt} GeV": shown(metrics, f"f1_{pt}") for pt in (20, 25)}
+    figures = {f"F1 at {pt} GeV": shown(metrics, f"f1_{pt}") for pt in QUOTED_GEV}
     figures["MAE at 20 GeV"] = shown(metrics, "mae_20")
     if versus := metrics.get("versus_baseline"):
         # Beside other models, a rate at a validation cut would invite the wrong comparison.
