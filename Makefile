@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# The benchmarks' peers. Name interpreters of your own, or none to do without.
+ENERGYFLOW_PYTHON ?= .peers/energyflow/bin/python
+TORCH_PYTHON ?= .peers/torch/bin/python
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-gpu
 
 demo: $(INSTALLED)
 	$(BIN)/hepnets demo --out hepnets-demo --overwrite
@@ -15,18 +18,23 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(INSTALLED) .peers/energyflow/installed .peers/torch/installed
-	$(BIN)/python benchmarks/archs_speed.py --peer-python .peers/energyflow/bin/python
-	$(BIN)/python benchmarks/gnn_speed.py --peer-python .peers/torch/bin/python
-	$(BIN)/python benchmarks/onnx_latency.py --peer-python .peers/torch/bin/python
+bench: .venv/extra-pythia .venv/extra-fpga $(ENERGYFLOW_PYTHON) $(TORCH_PYTHON)
+	$(BIN)/python benchmarks/speed.py --out build/bench \
+		--energyflow-python=$(ENERGYFLOW_PYTHON) --torch-python=$(TORCH_PYTHON) $(ARGS)
+
+bench-gpu: .venv/extra-pythia .venv/extra-cuda $(TORCH_PYTHON)
+	$(BIN)/python benchmarks/gpu.py --out build/bench-gpu --torch-python=$(TORCH_PYTHON) $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,onnx]"
 	touch $@
 
-# Each peer has an environment of its own, of a few gigabytes.
-.peers/%/installed: benchmarks/peer-%.txt
-	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --requirement $<
+.venv/extra-%: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	touch $@
+
+# Each peer has an environment of its own, of a few gigabytes. A failed one is not kept.
+.peers/%/bin/python: | benchmarks/peer-%.txt
+	$(PYTHON) -m venv .peers/$*
+	$@ -m pip install --quiet --requirement $| || (rm -r .peers/$* && false)

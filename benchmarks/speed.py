@@ -6,7 +6,7 @@ A row whose peer's interpreter is not given shows hepnets alone.
 import tempfile
 from pathlib import Path
 
-from areas import archs, muon_networks
+from areas import archs, arrays, muon_networks, readers, workflows
 from suite.inputs import Inputs
 from suite.processes import OURS, PEER_AT_ITS_BEST, Environment
 from suite.running import describe_machine, new_parser, run_tables
@@ -30,6 +30,9 @@ def main() -> None:
         tables = {
             "Architectures": archs.rows(inputs, energyflow),
             "Muon networks": muon_networks.rows(inputs, torch),
+            "Arrays and metrics": arrays.rows(inputs, energyflow),
+            "Readers": readers.rows(inputs),
+            "Workflows": workflows.rows(inputs),
         }
         run_tables(tables, f"{machine} {inputs.origin}", options)
 

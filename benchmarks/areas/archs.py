@@ -10,11 +10,11 @@ import numpy as np
 
 from areas.operations import Layers, dense, operations, valid_convolutions
 from hepnets.jets.images import jet_images
+from jobs import PHI, F
 from suite.inputs import Inputs
 from suite.processes import Call, Command, Environment
 from suite.rows import Row, Target, small_and_large
 
-PHI, F = (100, 100, 128), (100, 100, 100)
 PEER_BATCHES = (100, 500, 2000)
 SCRIPT = Path(__file__).parents[1] / "jobs" / "pfn_script.py"
 

@@ -1,9 +1,9 @@
 """The same calls on `hepnets.archs` or on `energyflow.archs`, which `library` chooses."""
 
-import importlib
 import json
 from collections.abc import Callable
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -27,19 +27,32 @@ def one_by_one(library: str, model: dict, **data: Any) -> Job:
     return lambda: [network.predict(single, verbose=0) for single in singles]
 
 
+def scores_before_and_after(model: dict, **data: Any) -> Job:
+    """Of an epoch from seeded weights. Adam would magnify the rounding of tiny gradients."""
+    import_module("hepnets.archs")
+    import_module("keras").utils.set_random_seed(0)
+    network = _network("hepnets", json.dumps(model | {"optimizer": "sgd"}))
+    x, y = examples(model["kind"], **data)
+    before = network.predict(x, verbose=0)
+    network.fit(x, y, batch_size=500, shuffle=False, verbose=0)
+    return lambda: [before.tolist(), network.predict(x, verbose=0).tolist()]
+
+
 @lru_cache(maxsize=2)
-def examples(kind: str, path: str, slots: int | None = None) -> tuple[Any, np.ndarray]:
-    """In double precision, as EnergyFlow's loaders give them. Without `slots`, sets are ragged."""
+def examples(
+    kind: str, path: str, slots: int | None = None, dtype: str = "float64"
+) -> tuple[Any, np.ndarray]:
+    """EnergyFlow's loaders give double precision. Without `slots`, sets are ragged."""
     stored = np.load(path)
     y = np.eye(2)[stored["labels"]]
     if kind in ("CNN", "DNN"):
-        return stored["x"].astype(float), y
-    rows, counts = stored["particles"].astype(float), stored["counts"]
+        return stored["x"].astype(dtype), y
+    rows, counts = stored["particles"].astype(dtype), stored["counts"]
 
     def by_jet(values: np.ndarray) -> Any:
         if slots is None:
             return np.split(np.ascontiguousarray(values), counts.cumsum()[:-1])
-        padded = np.zeros((len(counts), slots, *values.shape[1:]))
+        padded = np.zeros((len(counts), slots, *values.shape[1:]), dtype)
         padded[np.arange(slots) < counts[:, None]] = values
         return padded
 
@@ -49,5 +62,7 @@ def examples(kind: str, path: str, slots: int | None = None) -> tuple[Any, np.nd
 @cache
 def _network(library: str, model: str) -> Any:
     options = json.loads(model)
-    kind = getattr(importlib.import_module(f"{library}.archs"), options.pop("kind"))
+    kind = getattr(import_module(f"{library}.archs"), options.pop("kind"))
+    if library == "hepnets":
+        import_module("keras").config.set_dtype_policy(options.pop("policy", "float32"))
     return kind(options, summary=False)

@@ -29,6 +29,14 @@ def fit(model: str, path: str, batch_size: int, **more: Any) -> Job:
     return one_at_a_time(lambda: network.fit(tracks, tracks[:VALIDATION_TRACKS], options))
 
 
+def gnn_losses(path: str, bfloat16: bool) -> Job:
+    """The training and the validation loss of one epoch from seeded weights."""
+    keras.utils.set_random_seed(0)
+    tracks, options = _tracks(path), TrainingOptions(1, progress=False, bfloat16=bfloat16)
+    history = models.build("gnn", tracks).fit(tracks, tracks, options)
+    return lambda: [history["loss"], history["val_loss"]]
+
+
 def predict(model: str, path: str) -> Job:
     network, tracks = _network(model, path), _tracks(path)
     return lambda: network.predict(tracks)

@@ -9,9 +9,7 @@ from torch_geometric.nn import MessagePassing
 from torch_geometric.nn.aggr import AttentionalAggregation
 from torch_geometric.utils import softmax
 
-
-def dense(*widths: int) -> nn.Sequential:
-    return nn.Sequential(*(part for w in pairwise(widths) for part in (nn.Linear(*w), nn.ReLU())))
+from jobs.torch_training import dense
 
 
 def convolutions(*channels: int) -> nn.Sequential:

@@ -1,7 +1,6 @@
 """The peers of muon_networks.py. They get standardised features, already in batches."""
 
-from collections.abc import Callable, Iterator
-from copy import copy
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -11,7 +10,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader
 
 from jobs.torch_muon_models import GNN, cnn, fcnn, weighted_loss
-from jobs.torch_training import epoch
+from jobs.torch_training import epoch, to_device
 
 Job = Callable[[], object]
 
@@ -21,17 +20,8 @@ MODELS = {"gnn": GNN, "fcnn": fcnn, "cnn": cnn}
 
 @cache
 def fit(model: str, path: str, batch_size: int, channels_last: bool = False, **how: Any) -> Job:
-    device = how.get("device", "cpu")
-    batches = _batches(model, path, batch_size)
-    if device == "cuda":
-        batches = [(x.pin_memory(), y.pin_memory()) for x, y in batches]
-
-    def on_device() -> Iterator[tuple[Any, torch.Tensor]]:
-        for x, y in batches:
-            movable = copy(x) if model == "gnn" else x  # a batch of graphs moves in place
-            yield movable.to(device, non_blocking=True), y.to(device, non_blocking=True)
-
-    return epoch(_network(model, channels_last), weighted_loss, on_device, clipped=True, **how)
+    batches = to_device(_batches(model, path, batch_size), how.get("device", "cpu"))
+    return epoch(_network(model, channels_last), weighted_loss, batches, clipped=True, **how)
 
 
 @cache

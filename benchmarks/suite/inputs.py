@@ -11,6 +11,7 @@ import numpy as np
 
 from hepnets import jets, muons
 from hepnets.jets.features import centred
+from suite.jet_formats import energyflow_arrays
 
 CACHED_SAMPLE = Path(__file__).parents[2] / "build" / "benchmark-jets.npz"
 PYTHIA_JETS = 4000
@@ -66,13 +67,8 @@ class Inputs:
 
     def jet_file(self, count: int, part: int = 0) -> Path:
         """EnergyFlow's layout and precision, uncompressed."""
-
-        def make() -> dict[str, np.ndarray]:
-            drawn = self.jets(count, part)
-            columns = [drawn.pt_gev, drawn.rapidity, drawn.phi, drawn.pdg_id]
-            return {"X": drawn.pad(columns, slots=self.slots).astype(float), "y": drawn.labels}
-
-        return self.arrays(f"jets-{count}-{part}", make)
+        name = f"jets-{count}-{part}"
+        return self.arrays(name, lambda: energyflow_arrays(self.jets(count, part), self.slots))
 
     def particles(self, count: int, counts: np.ndarray | None = None) -> dict[str, np.ndarray]:
         """Rows of (z, Δy, Δφ) end to end. With `counts`, jets are cut and joined to those."""

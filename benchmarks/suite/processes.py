@@ -97,7 +97,8 @@ class _Worker:
             stdout=subprocess.PIPE,
             stderr=self._log,
             text=True,
-            env={**os.environ, **environment.variables},
+            # Modules are compiled to bytecode once, as they are wherever pip installed them.
+            env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment.variables},
         )
 
     def ask(self, *request: Any) -> Any:
