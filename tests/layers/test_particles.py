@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hepnets.layers.large_tile import LargeTile
 from hepnets.layers.particles import PaddedParticles, pack, slots_for
-from hepnets.layers.tiles import CACHED_PARTICLES, TiledParticles
+from hepnets.layers.tiles import USUAL_TILE, TiledParticles
 
 
 def network(gather, first, second, x, real):
@@ -34,7 +34,7 @@ def test_values_and_gradients_against_float64(gather):
         output, pull_back = jax.vjp(lambda *a: network(gather, *a, real), first, second, x)
         return output, pull_back(upstream.astype(np.float32))
 
-    for count in (0, 1, CACHED_PARTICLES, CACHED_PARTICLES + 1, 5000, 70 * 90):
+    for count in (0, 1, USUAL_TILE, USUAL_TILE + 1, 5000, 70 * 90):
         real = (random.permutation(70 * 90) < count).reshape(shape)
         x = np.where(real[..., None], random.normal(size=(*shape, 3)), np.nan)
         arguments = [random.normal(size=(3, 4)), random.normal(size=(3, 4)), x]

@@ -23,6 +23,7 @@ from hepnets.archs.sources import ArrayBatches, Checker, is_stream, map_inputs
 from hepnets.errors import InputError
 from hepnets.files import PathLike
 from hepnets.layers.activations import activation_layer
+from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.precision import full_precision
 from hepnets.training.inference import CompiledModel
 
@@ -48,9 +49,10 @@ class NNBase(ArchBase):
 
     def _construct(self, given: list[Mapping[str, Any]]) -> None:
         self.options = self.options_class.parse(given)
-        self._adopt(self._build())
-        if self.options.compile:
-            self.model.compile(**self.options.compile_opts)
+        with weights_drawn_on_host():
+            self._adopt(self._build())
+            if self.options.compile:
+                self.model.compile(**self.options.compile_opts)
         if self.options.summary:
             self.model.summary()
 

@@ -1,8 +1,34 @@
 """Where the layers run, which decides how their work is scheduled."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 import jax
 import keras
+
+_ONE_CORE = ContextVar("one_core", default=False)
 
 
 def on_jax_cpu() -> bool:
     return keras.backend.backend() == "jax" and jax.default_backend() == "cpu"
+
+
+def has_one_core() -> bool:
+    return _ONE_CORE.get()
+
+
+@contextmanager
+def tracing_for_one_core(is_so: bool) -> Iterator[None]:
+    """Tells the layers whether what is traced will run on one core, beside other batches."""
+    before = _ONE_CORE.set(is_so)
+    try:
+        yield
+    finally:
+        _ONE_CORE.reset(before)
+
+
+def usable_cores() -> int:
+    """Those that a batch system or `taskset` leaves to this process."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
+from hepnets.layers.compaction import add_rows
 from hepnets.layers.tiles import TiledParticles
 
 # Up to here every slot is computed, and the host never waits.
@@ -25,21 +25,19 @@ _LARGEST_TILE = 2**19  # bounds the memory
 @dataclass(frozen=True)
 class LargeTile:
     particles: TiledParticles
+    size: int  # of each tile
 
     @classmethod
     def pack(cls, features: Sequence[Array], real: Array) -> Self:
         size = min(-(-real.size // _TILES), _LARGEST_TILE)
-        return cls(TiledParticles.pack(features, real, size))
+        return cls(TiledParticles.pack(features, real, size), size)
 
     def pool(self, function: Callable[..., Array], *per_jet: Array) -> Array:
-        tiles, jets = self.particles.tiles, self.particles.jets
-        slot = tiles.slot[:_JOINED_TILES].ravel()
-        is_real = jnp.arange(slot.size) < tiles.total
-        jet = jnp.where(is_real, tiles.jet[:_JOINED_TILES].ravel(), jets)
-        values = function(
-            *(jnp.where(is_real[:, None], values[slot], 1) for values in self.particles.per_slot),
-            *(values.at[jet].get(mode="clip", indices_are_sorted=True) for values in per_jet),
+        particles, joined = self.particles, _JOINED_TILES * self.size
+        tile = particles.listed.tile(0, joined, particles.slots)
+        values = function(*tile.inputs(particles.per_slot, per_jet))
+        sums = add_rows(
+            jnp.zeros((particles.jets, values.shape[-1]), values.dtype), tile.jet, values
         )
-        sums = jax.ops.segment_sum(values, jet, jets, indices_are_sorted=True)
-        overflow = replace(self.particles, tiles=tiles.after(_JOINED_TILES))
-        return sums + overflow.pool(function, *per_jet)
+        overflow = replace(particles, listed=particles.listed.after(joined))
+        return sums + overflow.in_tiles(function, per_jet, self.size, store_bytes=0)

@@ -1,137 +1,72 @@
-"""The JAX schedule of `Particles.pool`: real particles only, one cache-sized tile at a time.
-
-Shapes stay fixed and only the number of loop passes depends on the data, so it compiles once.
-JAX cannot differentiate such a loop; the backward pass is a second loop that recomputes each tile.
-"""
+"""The CPU's schedule of `Particles.pool`: real particles only, one cache-sized tile at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import ClassVar, Self
 
 import jax
-import jax.numpy as jnp
-from jax import Array, lax
-from jax.custom_derivatives import custom_vjp_primal_tree_values
-from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
+from jax import Array
+from jax.extend.core import ClosedJaxpr, get_opaque_trace_state
 
-CACHED_PARTICLES = 2048
+from hepnets.layers.compaction import Compacted
+from hepnets.layers.device import has_one_core
+from hepnets.layers.tile_loop import Loop, Operands, summed
 
+USUAL_TILE = 2048
 
-class Tiles(NamedTuple):
-    """Which slots hold particles. The last tile is filled with copies of the first particle."""
-
-    slot: Array  # (tiles, tile size) into the flattened slots
-    jet: Array  # (tiles, tile size) the jet that the slot belongs to
-    total: Array  # () real particles
-
-    @property
-    def used(self) -> Array:
-        return -(-self.total // self.slot.shape[1])
-
-    def after(self, tiles: int) -> "Tiles":
-        rest = jnp.maximum(self.total - tiles * self.slot.shape[1], 0)
-        return Tiles(self.slot[tiles:], self.jet[tiles:], rest)
-
-    def destination(self, tile: Array, jets: int) -> Array:
-        """The sum that each particle of a tile joins: out of range, so none, for the filler."""
-        size = self.slot.shape[1]
-        return jnp.where(tile * size + jnp.arange(size) < self.total, self.jet[tile], jets)
-
-
-class Operands(NamedTuple):
-    """Everything that the pooled function reads."""
-
-    weights: Sequence[Any]
-    per_slot: Sequence[Any]
-    per_jet: Sequence[Any]
-
-    def of_tile(self, tiles: Tiles, tile: Array) -> "Operands":
-        return Operands(
-            self.weights,
-            [values[tiles.slot[tile]] for values in self.per_slot],
-            [values[tiles.jet[tile]] for values in self.per_jet],
-        )
+_SMALLEST_TILE, _LARGEST_TILE = 512, 8192
+# In a tile's widest array. XLA shares a product among cores only from about the first of these.
+_VALUES_FOR_ALL_CORES, _VALUES_FOR_ONE_CORE = 2**18, 2**16
+# Past 32 MB in all, glibc maps a step's memory anew each time, which can double the step's time.
+_STORE_BYTES = 15 * 2**20
 
 
 @dataclass(frozen=True)
 class TiledParticles:
     per_slot: Sequence[Array]  # each (jets × slots, k)
-    tiles: Tiles
+    listed: Compacted
     jets: int
+    slots: int
+
+    _trace_with_store: ClassVar[object] = None
 
     @classmethod
-    def pack(cls, features: Sequence[Array], real: Array, size: int = CACHED_PARTICLES) -> Self:
-        jets, slots = real.shape
-        real = real.ravel()
-        capacity = -(-real.size // size) * size
-        rank = jnp.cumsum(real, dtype=jnp.int32)
-        slot = jnp.full(capacity, jnp.argmax(real), jnp.int32)
-        slot = slot.at[jnp.where(real, rank - 1, capacity)].set(
-            jnp.arange(real.size, dtype=jnp.int32), mode="drop"
-        )
-        slot = slot.reshape(-1, size)
-        tiles = Tiles(slot, lax.div(slot, jnp.int32(slots)), rank[-1])
-        return cls([feature.reshape(real.size, -1) for feature in features], tiles, jets)
+    def pack(cls, features: Sequence[Array], real: Array, largest: int = _LARGEST_TILE) -> Self:
+        """A tile's size must divide `largest`."""
+        per_slot = [feature.reshape(real.size, -1) for feature in features]
+        return cls(per_slot, Compacted.of(real, largest), *real.shape)
 
     def pool(self, function: Callable[..., Array], *per_jet: Array) -> Array:
-        # Tracing turns the weights that `function` closes over into explicit operands.
-        traced = jax.make_jaxpr(function)(
-            *(
-                jax.ShapeDtypeStruct((self.tiles.slot.shape[1], values.shape[-1]), values.dtype)
-                for values in (*self.per_slot, *per_jet)
-            )
+        size = self._size(self._traced(function, per_jet, 1))
+        return self.in_tiles(function, per_jet, size, self._store_bytes())
+
+    def in_tiles(
+        self, function: Callable[..., Array], per_jet: Sequence[Array], size: int, store_bytes: int
+    ) -> Array:
+        traced = self._traced(function, per_jet, size)
+        loop = Loop(traced.jaxpr, self.jets, self.slots, size, store_bytes)
+        return summed(loop, self.listed, Operands(traced.consts, self.per_slot, list(per_jet)))
+
+    def _traced(
+        self, function: Callable[..., Array], per_jet: Sequence[Array], size: int
+    ) -> ClosedJaxpr:
+        """Tracing turns the weights that `function` closes over into explicit operands."""
+        given = (*self.per_slot, *per_jet)
+        shapes = [jax.ShapeDtypeStruct((size, values.shape[-1]), values.dtype) for values in given]
+        return jax.make_jaxpr(function)(*shapes)
+
+    def _size(self, traced: ClosedJaxpr) -> int:
+        """A power of two that suits the function's width, and leaves little of a batch unfilled."""
+        made = [value.aval for equation in traced.eqns for value in equation.outvars]
+        width = max(
+            (size for value in made for size in getattr(value, "shape", ())[-1:]), default=1
         )
-        operands = Operands(traced.consts, self.per_slot, list(per_jet))
-        return _pool(traced.jaxpr, self.jets, self.tiles, operands)
+        values = _VALUES_FOR_ONE_CORE if has_one_core() else _VALUES_FOR_ALL_CORES
+        size = min(values // width, max(USUAL_TILE, self.jets * self.slots // 8), _LARGEST_TILE)
+        return 2 ** (max(size, _SMALLEST_TILE).bit_length() - 1)
 
-
-def _apply(function: Jaxpr, operands: Operands) -> Array:
-    bound = jaxpr_as_fun(ClosedJaxpr(function, operands.weights))
-    (values,) = bound(*operands.per_slot, *operands.per_jet)
-    return values
-
-
-@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
-def _pool(function: Jaxpr, jets: int, tiles: Tiles, operands: Operands) -> Array:
-    def add_tile(tile: Array, sums: Array) -> Array:
-        values = _apply(function, operands.of_tile(tiles, tile))
-        return sums.at[tiles.destination(tile, jets)].add(values, mode="drop")
-
-    result: Any = function.outvars[0].aval
-    return lax.fori_loop(0, tiles.used, add_tile, jnp.zeros((jets, result.shape[-1]), result.dtype))
-
-
-def _pool_forward(function: Jaxpr, jets: int, tiles: Tiles, operands: Operands) -> Any:
-    # None marks an operand whose gradient nobody asked for, usually the input itself.
-    zeros = jax.tree.map(
-        lambda x: jnp.zeros(x.value.shape, x.value.dtype) if x.perturbed else None, operands
-    )
-    tiles, operands = custom_vjp_primal_tree_values((tiles, operands))
-    return _pool(function, jets, tiles, operands), (tiles, operands, zeros)
-
-
-def _pool_backward(function: Jaxpr, jets: int, saved: Any, upstream: Array) -> Any:
-    tiles, operands, zeros = saved
-
-    def add_tile(tile: Array, totals: Operands) -> Operands:
-        _, pull_back = jax.vjp(partial(_apply, function), operands.of_tile(tiles, tile))
-        (part,) = pull_back(
-            jnp.asarray(upstream).at[tiles.destination(tile, jets)].get(mode="fill", fill_value=0)
-        )
-        slot, jet = tiles.slot[tile], tiles.jet[tile]
-        return Operands(
-            _accumulate(jnp.add, totals.weights, part.weights),
-            _accumulate(lambda t, p: t.at[slot].add(p), totals.per_slot, part.per_slot),
-            _accumulate(lambda t, p: t.at[jet].add(p), totals.per_jet, part.per_jet),
-        )
-
-    return None, lax.fori_loop(0, tiles.used, add_tile, zeros)
-
-
-def _accumulate(add: Callable[..., Array], totals: Sequence[Any], parts: Sequence[Any]) -> list:
-    pairs = zip(totals, parts, strict=True)
-    return [None if total is None else add(total, part) for total, part in pairs]
-
-
-_pool.defvjp(_pool_forward, _pool_backward, symbolic_zeros=True)
+    @classmethod
+    def _store_bytes(cls) -> int:
+        """There is room for one store in a step, which goes to its first sum."""
+        previous, cls._trace_with_store = cls._trace_with_store, get_opaque_trace_state()
+        return 0 if cls._trace_with_store == previous else _STORE_BYTES

@@ -1,7 +1,7 @@
 """Prediction without the per-call set-up of `keras.Model.predict`."""
 
+import math
 import operator
-import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,13 +12,20 @@ import jax
 import keras
 import numpy as np
 
-from hepnets.layers.device import on_jax_cpu
+from hepnets.layers.device import on_jax_cpu, tracing_for_one_core, usable_cores
 from hepnets.origins import Rows
 
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
 _SIZE_STEP = 8
 _TILE_ROWS = 256
-_LARGE_BATCHES = 4  # at a time, to bound the memory
+_SHARED_BATCHES = 4  # at a time, where the cores share each
+_LEAST_BUSY_SHARE = 0.8  # of the cores' time, for each to get batches of its own
+_ONE_CORE_OPTIONS = {
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_prefer_vector_width": 512,
+}
+
+Forward = Callable[[Any], Any]
 
 
 class CompiledModel:
@@ -37,18 +44,20 @@ class CompiledModel:
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
         self._on_cpu = on_jax_cpu()
-        self._tiled = small and self._on_cpu
         self._embedded: list[Any] | None = None
-        self._with_weights = jax.jit(self._forward)
+        self._on_all_cores = jax.jit(self._forward)
+        self._on_one_core = jax.jit(
+            partial(self._forward, one_core=True), compiler_options=_ONE_CORE_OPTIONS
+        )
 
-    def _forward(self, values: list[Any], x: Any) -> Any:
+    def _forward(self, values: list[Any], x: Any, one_core: bool = False) -> Any:
         def apply(batch: Any) -> Any:
-            state = list(zip(self._variables, values, strict=True))
-            with keras.StatelessScope(state), _on_one_device(), _exact_products():
+            state = keras.StatelessScope(list(zip(self._variables, values, strict=True)))
+            with state, _on_one_device(), _exact_products(), tracing_for_one_core(one_core):
                 return self._model(batch, training=False)
 
         tiles, rest = divmod(len(jax.tree.leaves(x)[0]), _TILE_ROWS)
-        if not self._tiled or rest or tiles < 2:
+        if not (self._small and self._on_cpu) or rest or tiles < 2:
             return apply(x)
         tiled = jax.tree.map(lambda a: a.reshape(tiles, _TILE_ROWS, *a.shape[1:]), x)
         return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:]), jax.lax.map(apply, tiled))
@@ -58,27 +67,21 @@ class CompiledModel:
         if not self._on_jax:
             return self._model.predict_on_batch(x)
         if not self._small:
-            return self._with_weights(self._local_values(), x)
+            return self._on_all_cores(self._local_values(), x)
         # The public `value` would take as long as the network itself.
         values = [variable._value for variable in self._variables]
         if self._embedded is None or not all(map(operator.is_, values, self._embedded)):
-            self._compiled = jax.jit(partial(self._forward, self._local_values()))
+            self._with_constants = jax.jit(partial(self._forward, self._local_values()))
             self._embedded = values
-        return self._compiled(x)
+        return self._with_constants(x)
 
-    def _local_values(self) -> list[Any]:
-        return [_local(variable.value) for variable in self._variables]
+    def predict(
+        self, count: int, inputs: Callable[[Rows], Any], batch_size: int, filler: float = 0.0
+    ) -> Any:
+        """NumPy outputs for `count` rows, where `inputs` maps rows to the model's input.
 
-    def _on_devices(self) -> list[Callable[[Any], Any]]:
-        """The forward pass on each local device, with a copy of the weights there."""
-        devices = jax.local_devices() if self._on_jax else []
-        if len(devices) < 2:
-            return [self]
-        values = self._local_values()
-        return [partial(self._with_weights, jax.device_put(values, device)) for device in devices]
-
-    def predict(self, count: int, inputs: Callable[[Rows], Any], batch_size: int) -> Any:
-        """NumPy outputs for `count` rows, where `inputs` maps rows to the model's input."""
+        A short batch is filled with rows of `filler`, which cost nothing if that means padding.
+        """
         if count == 0:
             return jax.tree.map(
                 lambda out: np.zeros((0, *out.shape[1:]), out.dtype), self._model.output
@@ -88,35 +91,48 @@ class CompiledModel:
         size = 1
         while size < min(count, batch_size):
             size = min(size * _SIZE_STEP, batch_size)
+        starts = range(0, count, size)
+        forwards, at_once = self._schedule(count / size)
 
-        def batch_from(start: int) -> Any:
-            stop = start + size
-            filled = stop > count
-            return inputs(
-                np.arange(start, stop).clip(max=count - 1) if filled else slice(start, stop)
-            )
+        def begun(start: int) -> Any:
+            batch = inputs(slice(start, min(start + size, count)))
+            if start + size > count:
+                batch = jax.tree.map(lambda values: filled(values, size, filler), batch)
+            return forwards[start // size % len(forwards)](batch)
 
-        forwards = self._on_devices() if count > size else [self]
+        first = begun(0)  # before the others, as it may compile
 
-        def output_from(start: int) -> Any:
-            forward = forwards[start // size % len(forwards)]
-            return jax.tree.map(np.asarray, forward(batch_from(start)))
+        def output(start: int) -> Any:
+            return jax.tree.map(np.asarray, begun(start) if start else first)
 
-        outputs = [output_from(0)]  # alone, as it may compile
-        starts = range(size, count, size)
-        if self._on_jax and starts:
-            with ThreadPoolExecutor(self._batches_at_once(len(forwards))) as pool:
-                outputs += pool.map(output_from, starts)
-        else:
-            outputs += map(output_from, starts)
+        with ThreadPoolExecutor(at_once) as pool:
+            outputs = list((pool.map if at_once > 1 else map)(output, starts))
         return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *outputs)
 
-    def _batches_at_once(self, devices: int) -> int:
-        if not self._on_cpu:
-            return 2 * devices  # one is built and sent while the other is computed
+    def _schedule(self, batches: float) -> tuple[list[Forward], int]:
+        """The forward passes that take batches in turn, and how many batches run at once."""
+        if not self._on_jax or batches <= 1:
+            return [self], 1
+        values, devices, cores = self._local_values(), jax.local_devices(), usable_cores()
+        if len(devices) > 1 or not self._on_cpu:
+            copies = [jax.device_put(values, device) for device in devices]
+            # One batch is built and sent while another is computed.
+            return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
+        if self._small:
+            return [self], cores
         # Cores that each take a batch wait for one another less than cores that share one.
-        cores = os.cpu_count() or 1
-        return cores if self._small else min(cores, _LARGE_BATCHES)
+        if batches >= _LEAST_BUSY_SHARE * cores * math.ceil(batches / cores):
+            return [partial(self._on_one_core, values)], cores
+        return [partial(self._on_all_cores, values)], min(cores, _SHARED_BATCHES)
+
+    def _local_values(self) -> list[Any]:
+        return [_local(variable.value) for variable in self._variables]
+
+
+def filled(values: np.ndarray, rows: int, filler: float) -> np.ndarray:
+    """`values`, and after them as much `filler` as makes so many rows."""
+    rest = np.full((rows - len(values), *values.shape[1:]), filler, values.dtype)
+    return np.concatenate([values, rest])
 
 
 def _local(value: Any) -> Any:
