@@ -1,5 +1,6 @@
 """Reading and writing files so that a failure is named and loses nothing."""
 
+import errno
 import glob
 import json
 import os
@@ -14,6 +15,8 @@ from hepnets.errors import InputError
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 Json = dict[str, Any]
+
+PARTIAL_PREFIX = ".partial-"  # of files and folders that are being written
 
 
 def expand(paths: Paths) -> list[str]:
@@ -34,10 +37,30 @@ def atomic_path(path: PathLike, suffix: str | None = None) -> Iterator[Path]:
     """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
+    with (
+        _naming_a_full_disk(target),
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=PARTIAL_PREFIX) as folder,
+    ):
         scratch = Path(folder) / f"partial{target.suffix if suffix is None else suffix}"
         yield scratch
+        if scratch.is_file():
+            with scratch.open("r+b") as file:
+                os.fsync(file)  # a network file system reports a full disk only now
         scratch.replace(target)
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def _naming_a_full_disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_disk_full(error):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 def check_output(path: PathLike, overwrite: bool) -> None:
@@ -54,13 +77,17 @@ def check_output(path: PathLike, overwrite: bool) -> None:
         raise InputError(f"cannot write {path}: {parent} is not a folder that you may write to")
 
 
-@contextmanager
-def reading(path: PathLike, what: str) -> Iterator[None]:
-    """Turn whatever a library raises on a missing or damaged file into an error naming it."""
+def require_file(path: PathLike) -> None:
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     if Path(path).stat().st_size == 0:
         raise InputError(f"{path}: the file is empty")
+
+
+@contextmanager
+def reading(path: PathLike, what: str) -> Iterator[None]:
+    """Turn whatever a library raises on a missing or damaged file into an error naming it."""
+    require_file(path)
     try:
         yield
     except (InputError, MemoryError):

@@ -22,13 +22,16 @@ def outcome(model, train, test):
     tagger = TASK.build(model, train, {"phi_sizes": [8]} if model == "efn" else {}, {})
     kernel = tagger.network.get_layer("output").kernel
     kernel.assign(np.random.default_rng(0).normal(size=kernel.shape))
-    calibration, columns = TASK.calibrate(tagger, train), tagger.predict(test)
-    return Outcome(tagger, calibration, columns, TASK.judge(test, columns, calibration))
+    calibration = TASK.calibrate(tagger, TASK.digest(tagger, train), tagger.predict(train))
+    columns = tagger.predict(test)
+    metrics = TASK.judge(TASK.digest(tagger, test), columns, calibration)
+    return Outcome(tagger, calibration, columns, metrics)
 
 
 def plots_by_section(data, outcomes):
+    digest = TASK.digest(outcomes["linear"].predictor, data)
     with plot_style():
-        sections = TASK.sections(data, outcomes)
+        sections = TASK.sections(digest, outcomes)
     return {
         section.title: [item.figure.axes[0] for item in section.items if isinstance(item, Plot)]
         for section in sections
@@ -37,7 +40,7 @@ def plots_by_section(data, outcomes):
 
 def test_classes_are_matched_by_name(jets):
     found = outcome("linear", jets, jets)
-    swapped = jets.with_classes(["quark", "gluon"])
+    swapped = TASK.digest(found.predictor, jets.with_classes(["quark", "gluon"]))
     assert TASK.judge(swapped, found.columns, found.calibration) == found.metrics
 
 
@@ -63,8 +66,9 @@ def test_each_of_several_classes_gets_a_roc_curve(jets):
 def test_background_alone_still_shows_sculpting_and_names_stay_text(jets, tmp_path):
     jets = replace(jets, class_names=("gluon", r"$\nonsense$ <b>"))
     gluons = jets[jets.labels == 0]
+    found = outcome("linear", jets, gluons)
     with plot_style():
-        sections = TASK.sections(gluons, {"linear": outcome("linear", jets, gluons)})
+        sections = TASK.sections(TASK.digest(found.predictor, gluons), {"linear": found})
         write_page(tmp_path / "report.html", "gluons", sections)
     assert [s.title for s in sections] == ["Scores", "Efficiency against jet pT and mass"]
 
@@ -77,5 +81,5 @@ def test_a_regression_shows_residuals(jets):
 
 def test_a_run_passes_on_how_it_read_its_files_but_not_which_files():
     trained_with = {"max_particles": 5, "classes": {"a": ["gone.npz"]}}
-    jets = TASK.read([DEMO_SAMPLE], labelled=True, reading={}, trained_with=trained_with)
+    jets = TASK.stream([DEMO_SAMPLE], labelled=True, reading={}, trained_with=trained_with).load()
     assert (jets.counts.max(), jets.class_names) == (5, ("gluon", "quark"))

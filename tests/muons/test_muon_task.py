@@ -26,7 +26,10 @@ def smeared(tracks, blind_to=None):
 
 def outcome(tracks, validation, blind_to=None):
     predictor = SimpleNamespace(predict=lambda data: smeared(data, blind_to))
-    calibration, columns = TASK.calibrate(predictor, validation), predictor.predict(tracks)
+    calibration, columns = (
+        TASK.calibrate(predictor, validation, predictor.predict(validation)),
+        predictor.predict(tracks),
+    )
     return Outcome(predictor, calibration, columns, TASK.judge(tracks, columns, calibration))
 
 
@@ -92,7 +95,7 @@ def test_a_comparison_overlays_its_models(tracks, tmp_path):
 
 def test_reading_options(tracks, tmp_path):
     write(tracks[:5], path := tmp_path / "tracks.csv")
-    data = TASK.read([path], labelled=True, reading={"keep": ["index"]}, trained_with={})
-    assert data.kept["index"].tolist() == [0, 1, 2, 3, 4]
+    data = TASK.stream([path], labelled=True, reading={"keep": ["index"]}, trained_with={})
+    assert data.load().kept["index"].tolist() == [0, 1, 2, 3, 4]
     with pytest.raises(InputError, match="unknown option for muon files 'tree'"):
-        TASK.read([path], labelled=True, reading={"tree": "Events"}, trained_with={})
+        TASK.stream([path], labelled=True, reading={"tree": "Events"}, trained_with={})

@@ -3,18 +3,18 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
-from hepnets.training.batches import EvenBatches, Examples
+from hepnets import InputError
+from hepnets.training import checkpoints
+from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import Recipe, fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.protocols import TrainingOptions
 
 X = np.random.default_rng(0).normal(size=(96, 3)).astype("float32")
 Y = X @ np.array([[1.0], [-2.0], [0.5]], "float32")
-EXAMPLES = Examples(len(X), lambda rows: X[rows], Y)
+EXAMPLES = Examples.in_memory(len(X), Labelled(lambda rows: X[rows], Y))
 SGD = Recipe("mse", lambda _: keras.optimizers.SGD(0.1), epochs=2, batch_size=96)
 
 
@@ -34,20 +34,6 @@ def gradient_descent(rates):
     for rate in rates:
         kernel -= rate * 2 * X.T @ (X @ kernel - Y) / len(X)
     return kernel
-
-
-@given(st.integers(1, 200), st.integers(1, 20), st.integers(1, 5))
-def test_batches_hold_every_row_once(count, size, parts):
-    examples = Examples(count, lambda rows: rows, np.arange(count))
-    batches = EvenBatches(examples, size * parts, shuffle_seed=0, parts=parts)
-    batches.on_epoch_begin()
-    rows, targets, weights = (
-        np.stack(a) for a in zip(*map(batches.__getitem__, range(len(batches))), strict=True)
-    )
-    assert rows.shape[1] % parts == 0 and rows.shape[1] <= size * parts
-    assert_array_equal(rows, targets)
-    assert sorted(rows[weights > 0]) == list(range(count))
-    assert weights.mean() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("tile_rows", [None, 32, 20])
@@ -72,6 +58,53 @@ def test_cooling_down_lowers_the_rate_in_a_straight_line():
     model = fitted(replace(SGD, epochs=8, cool_down=0.5))
     expected = gradient_descent([0.1] * 5 + [0.075, 0.05, 0.025])
     assert_allclose(model.get_weights()[0], expected, rtol=1e-5)
+
+
+def test_the_rate_is_halved_on_a_plateau_and_the_best_epoch_is_kept():
+    model = linear_model()
+    worse_and_worse = Examples.in_memory(len(X), Labelled(lambda rows: X[rows], -Y))
+    recipe = replace(SGD, epochs=6, halve_after=2)
+    history = fit_network(model, EXAMPLES, worse_and_worse, recipe, TrainingOptions(progress=False))
+    rates = [0.1, 0.1, 0.1, 0.05, 0.05, 0.025]
+    expected = [np.mean((X @ gradient_descent(rates[:n]) + Y) ** 2) for n in range(1, 7)]
+    assert_allclose(history["val_loss"], expected, rtol=1e-5)
+    assert_allclose(model.get_weights()[0], gradient_descent([0.1]), rtol=1e-5)
+
+
+class Killed(Exception):
+    pass
+
+
+def test_a_training_stopped_after_any_step_goes_on_as_if_it_had_not(tmp_path, monkeypatch):
+    adam = Recipe("mse", lambda _: keras.optimizers.Adam(0.3), 3, 32, halve_after=1, cool_down=0.5)
+
+    def trained(folder, epochs=None):
+        keras.utils.set_random_seed(0)
+        layers = [keras.Input((3,)), keras.layers.Dropout(0.3), keras.layers.Dense(1)]
+        model = keras.Sequential(layers, name="net")
+        options = TrainingOptions(epochs, progress=False, checkpoints=folder)
+        return fit_network(model, EXAMPLES, EXAMPLES, adam, options), model.get_weights()
+
+    history, weights = trained(None)
+    save, stops = checkpoints.Checkpoint.save, []
+
+    def save_and_die(checkpoint, progress):
+        save(checkpoint, progress)
+        if not progress.finished:
+            stops.append((progress.epoch, progress.call))
+            raise Killed
+
+    monkeypatch.setattr(checkpoints.Checkpoint, "save", save_and_die)
+    for _ in range(9):
+        with pytest.raises(Killed):
+            trained(tmp_path)
+    assert stops == [(epoch, call) for epoch in range(3) for call in (1, 2, 3)]
+    for _ in ("the end", "after the end"):
+        resumed_history, resumed_weights = trained(tmp_path)
+        assert resumed_history == history
+        assert all(map(np.array_equal, resumed_weights, weights))
+    with pytest.raises(InputError, match="other epochs"):
+        trained(tmp_path, epochs=4)
 
 
 @pytest.mark.parametrize("small", [False, True])

@@ -1,47 +1,51 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hepnets import InputError
-from hepnets.origins import Origins
-from hepnets.training.splits import split_rows
-
-DIGESTS = {"a": "1f" * 32, "b": "c7" * 32}
+from hepnets import InputError, jets, muons
+from hepnets.training.splits import Shares
+from hepnets.utils import blocks
 
 
-class Rows(SimpleNamespace):
-    def __len__(self):
-        return len(self.origins.row)
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    paths = [tmp_path_factory.mktemp("tracks") / f"{name}.npz" for name in "ab"]
+    for seed, path in enumerate(paths):
+        muons.write(muons.simulate(2000, seed=seed), path)
+    return paths
 
 
-def split_of(names, rows=2000, groups=None, **options):
-    origins = Origins.concatenate([Origins.of_file(name, rows) for name in names])
-    split = split_rows(Rows(origins=origins, groups=groups), [DIGESTS[n] for n in names], **options)
-    return [{origins.name(index) for index in part} for part in split], split
+def names_by_part(paths, **shares):
+    parts = [part.load().origins for part in muons.stream(paths).split(**shares)]
+    return [{origins.name(index) for index in range(len(origins.row))} for origins in parts]
 
 
-@given(st.integers(0, 2**32 - 1))
-def test_rows_are_divided_once_whatever_the_file_order(seed):
-    names, split = split_of("ab", seed=seed, validation=0.1, test=0.3)
-    assert np.array_equal(np.sort(np.concatenate(split)), np.arange(4000))
-    assert [len(part) / 4000 for part in split] == pytest.approx([0.6, 0.1, 0.3], abs=0.04)
-    assert names == split_of("ba", seed=seed, validation=0.1, test=0.3)[0]
+def test_rows_are_divided_once_whatever_the_files_order_and_blocks(files, monkeypatch):
+    names = names_by_part(files, validation=0.1, test=0.3)
+    assert sum(map(len, names)) == len(set.union(*names)) == 4000
+    assert [len(part) / 4000 for part in names] == pytest.approx([0.6, 0.1, 0.3], abs=0.04)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 30_000)
+    assert names == names_by_part(files[::-1], validation=0.1, test=0.3)
+    assert names_by_part(files[0], validation=0.1, test=0.3)[2] < names[2]
 
 
-def test_the_seed_changes_the_split():
-    first, second = (split_of("a", seed=seed)[0][2] for seed in (0, 1))
+def test_the_seed_changes_the_split(files):
+    first, second = (names_by_part(files, seed=seed)[2] for seed in (0, 1))
     assert len(first & second) < 0.2 * len(first)
 
 
-def test_a_group_stays_together_across_files():
-    groups = np.arange(4000) % 700 - 5
-    train, validation, test = (set(groups[part]) for part in split_of("ab", groups=groups)[1])
+@given(st.integers(0, 2**32 - 1))
+def test_a_group_stays_together_across_files(seed):
+    ones, groups = np.ones((2000, 1)), np.arange(2000) % 700 - 5
+    block = jets.Jets.from_arrays(ones, ones, ones, groups=groups)
+    one, other = (Shares(seed=seed).rows(block, digest * 32) for digest in ("1f", "c7"))
+    assert all(map(np.array_equal, one, other))
+    train, validation, test = (set(groups[part]) for part in one)
     assert not (train & validation or train & test or validation & test)
 
 
-def test_too_few_rows():
+def test_too_few_rows(tmp_path):
+    muons.write(muons.simulate(2), tmp_path / "two.npz")
     with pytest.raises(InputError, match="2 rows are too few"):
-        split_of("a", rows=2)
+        muons.stream(tmp_path / "two.npz").split()

@@ -1,5 +1,6 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ app.add_typer(muons.app, name="muons")
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends in one line on standard error."""
+    # A batch system ends jobs with SIGTERM; as an exception, it lets them tidy up.
+    earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
@@ -29,6 +32,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (InputError, OSError) as error:
         _say(f"error: {' '.join(str(error).splitlines())}")
         sys.exit(1)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
 def _say(line: str) -> None:

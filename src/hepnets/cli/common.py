@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 import hepnets
 from hepnets.cli.commands import new_app, show, show_comparison, with_groups
-from hepnets.cli.options import Files, JetReading, Overwrite, RunFolder, Training, model_names
+from hepnets.cli.options import Farm, Files, JetReading, Overwrite, RunFolder, Training, model_names
 
 app = new_app("Collider-physics neural networks, from data files to the trigger.")
 
@@ -87,17 +87,20 @@ def predict(
     from hepnets import workflows
 
     options = {**reading.options(), "keep": [n for text in keep or [] for n in text.split(",")]}
-    columns = workflows.predict(run, files or [], out, reading=options, overwrite=overwrite)
-    print(f"Wrote {len(next(iter(columns.values()))):,} rows of {', '.join(columns)} to {out}")
+    rows, columns = workflows.predict(run, files or [], out, reading=options, overwrite=overwrite)
+    print(f"Wrote {rows:,} rows of {', '.join(columns)} to {out}")
 
 
 def train_and_show(
-    task: str, files: list[Path] | None, out: Path, training: Training, **more: Any
+    task: str, files: list[Path] | None, out: Path, training: Training, farm: Farm, **more: Any
 ) -> None:
     from hepnets import workflows
 
+    hosts = farm.hosts()
+    more |= {"resume": farm.resume, "hosts": hosts}
     run = workflows.train(task, files or [], out, **training.arguments(), **more)
-    show(run.headline, out / "report.html")
+    if hosts is None or hosts.process_id == 0:
+        show(run.headline, out / "report.html")
 
 
 def compare_and_show(

@@ -8,7 +8,16 @@ from typer import Option
 
 from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
-from hepnets.cli.options import Files, JetReading, Models, ModelSettings, Overwrite, Seed, Training
+from hepnets.cli.options import (
+    Farm,
+    Files,
+    JetReading,
+    Models,
+    ModelSettings,
+    Overwrite,
+    Seed,
+    Training,
+)
 from hepnets.files import check_output
 
 app = new_app("Classify or regress jets.")
@@ -33,11 +42,12 @@ def train(
     ] = None,
     settings: Settings,
     training: Training,
+    farm: Farm,
     reading: JetReading,
 ) -> None:
     """Train a tagger and judge it on held-out jets."""
     more = {"settings": settings.values(), "reading": reading.options()}
-    train_and_show("jets", files, out, training, model=model, **more)
+    train_and_show("jets", files, out, training, farm, model=model, **more)
 
 
 @app.command()

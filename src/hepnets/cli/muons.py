@@ -8,7 +8,7 @@ from typer import Option
 
 from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
-from hepnets.cli.options import Files, Models, ModelSettings, Overwrite, Seed, Training
+from hepnets.cli.options import Farm, Files, Models, ModelSettings, Overwrite, Seed, Training
 from hepnets.files import check_output
 
 app = new_app("Estimate muon pT from endcap trigger hits.")
@@ -53,9 +53,10 @@ def train(
     ] = None,
     settings: Settings,
     training: Training,
+    farm: Farm,
 ) -> None:
     """Train a pT estimator and judge it on held-out tracks."""
-    train_and_show("muons", files, out, training, model=model, settings=settings.values())
+    train_and_show("muons", files, out, training, farm, model=model, settings=settings.values())
 
 
 @app.command()

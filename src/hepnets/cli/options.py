@@ -1,13 +1,17 @@
 """Options that several commands take."""
 
+import os
 import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from hepnets.errors import InputError
+
+if TYPE_CHECKING:
+    from hepnets.workflows import Hosts
 
 Files = Annotated[list[Path] | None, Argument(metavar="FILES", help="Data files, read in order.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `train`.")]
@@ -63,6 +67,12 @@ class Training:
         list[Path] | None, Option(help="Test on this file instead of held-out rows; repeatable.")
     ] = None
     split_seed: Annotated[int, Option(min=0, help="Divides the rows; --seed does not.")] = 0
+    bfloat16: Annotated[
+        bool, Option("--bfloat16", help="Train with half-precision products, for a GPU.")
+    ] = False
+    scratch: Annotated[
+        Path | None, Option(metavar="DIR", help="Where rows are unpacked; by default --out.")
+    ] = None
     quiet: Annotated[bool, Option("--quiet", help="Show no progress bar.")] = False
     overwrite: Overwrite = False
 
@@ -73,10 +83,46 @@ class Training:
         budget = (self.epochs, self.batch_size, self.max_minutes)
         fractions = (self.validation_fraction, self.test_fraction)
         return {
-            "options": TrainingOptions(*budget, self.seed, progress=not self.quiet),
+            "options": TrainingOptions(*budget, self.seed, self.bfloat16, progress=not self.quiet),
             "division": Division(*fractions, self.test or (), self.split_seed),
             "overwrite": self.overwrite,
+            "scratch": self.scratch,
         }
+
+
+@dataclass
+class Farm:
+    """What a long job on a batch farm needs."""
+
+    resume: Annotated[
+        bool, Option("--resume", help="Go on from the checkpoint in --out, if there is one.")
+    ] = False
+    slurm: Annotated[
+        bool, Option("--slurm", help="Train together with the other tasks of this srun.")
+    ] = False
+    coordinator: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Where process 0 listens for the others.")
+    ] = None
+    processes: Annotated[
+        int | None, Option(metavar="N", min=1, help="How many train together.")
+    ] = None
+    process_id: Annotated[int | None, Option(metavar="I", min=0, help="Which this is, from 0.")] = (
+        None
+    )
+
+    def hosts(self) -> "Hosts | None":
+        from hepnets.workflows import Hosts
+
+        if self.processes is None and self.process_id is None:
+            if self.slurm or (self.coordinator and "SLURM_PROCID" in os.environ):
+                return Hosts.from_slurm(self.coordinator)
+            if self.coordinator is None:
+                return None
+        if self.slurm:
+            raise InputError("with --slurm, Slurm sets --processes and --process-id")
+        if self.coordinator is None or self.processes is None or self.process_id is None:
+            raise InputError("--coordinator, --processes and --process-id go together")
+        return Hosts(self.coordinator, self.processes, self.process_id)
 
 
 @dataclass

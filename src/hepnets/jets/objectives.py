@@ -7,9 +7,11 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import Json
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.census import Census
+from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.regression import prediction_column
-from hepnets.jets.metrics.truth import labels_of, weights_of
+from hepnets.jets.metrics.truth import labels_of
+from hepnets.training.protocols import Columns
 
 
 @dataclass(frozen=True)
@@ -19,21 +21,20 @@ class Classification:
     names: list[str]
 
     @classmethod
-    def of(cls, train: Jets) -> Self:
-        names, source = list(train.class_names), train.origins.paths[0]
-        if train.labels is None:
+    def of(cls, sample: Jets, census: Census) -> Self:
+        names, source = list(sample.class_names), sample.origins.paths[0]
+        if sample.labels is None:
             raise InputError(f"{source}: has neither class labels nor regression targets")
-        if len(np.unique(train.labels)) < 2:
-            only = names[train.labels[0]]
+        present = np.flatnonzero(census.class_jets)
+        if len(present) < 2:
             raise InputError(
-                f"{source}: every training jet is {only!r}; a tagger needs two classes"
+                f"{source}: every training jet is {names[present[0]]!r}; a tagger needs two classes"
             )
-        totals = np.bincount(train.labels, weights_of(train))
-        for index in np.unique(train.labels):
-            if totals[index] <= 0:
+        for index in present:
+            if census.class_weights[index] <= 0:
                 raise InputError(
                     f"the weights of the training jets of class {names[index]!r} sum to "
-                    f"{totals[index]:g}; the sum must be positive"
+                    f"{census.class_weights[index]:g}; the sum must be positive"
                 )
         return cls(names)
 
@@ -63,10 +64,9 @@ class Regression:
     spreads: list[float]
 
     @classmethod
-    def of(cls, train: Jets) -> Self:
-        values = np.array(list(train.targets.values()))
-        spreads = [spread or 1.0 for spread in values.std(axis=1).tolist()]
-        return cls(list(train.targets), values.mean(axis=1).tolist(), spreads)
+    def of(cls, sample: Jets, census: Census) -> Self:
+        spreads = [spread or 1.0 for spread in census.target_spreads.tolist()]
+        return cls(list(sample.targets), census.target_means.tolist(), spreads)
 
     def to_json(self) -> Json:
         return {"targets": asdict(self)}
@@ -89,9 +89,9 @@ class Regression:
 Objective = Classification | Regression
 
 
-def objective_of(train: Jets) -> Objective:
+def objective_of(sample: Jets, census: Census) -> Objective:
     """Regression if the jets were read with targets, and otherwise classification."""
-    return Regression.of(train) if train.targets else Classification.of(train)
+    return (Regression if sample.targets else Classification).of(sample, census)
 
 
 def objective_from_json(saved: Json) -> Objective:

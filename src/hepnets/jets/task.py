@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, cast
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, expand
 from hepnets.jets import inspection
-from hepnets.jets.jets import Columns, Jets
-from hepnets.jets.metrics import contrasts, headline, measure
+from hepnets.jets.jets import Jets
+from hepnets.jets.metrics import Digest, contrasts, headline, measure
 from hepnets.jets.metrics.classification import working_points
-from hepnets.jets.objectives import objective_from_json
-from hepnets.jets.readers import read
 from hepnets.jets.readers.mapping import load_mapping
+from hepnets.jets.streaming import stream
 from hepnets.reporting.content import Section, Table
-from hepnets.training.protocols import Outcome, Predictor, Task
+from hepnets.training.protocols import Outcome, Predictions, Predictor, Task
+from hepnets.training.streams import FileStream, Stream
 
 if TYPE_CHECKING:
     from hepnets.jets.taggers import Tagger
@@ -42,15 +42,15 @@ class JetTask:
 
         return default_settings(model)
 
-    def read(
+    def stream(
         self, paths: Sequence[PathLike], *, labelled: bool, reading: Json, trained_with: Json
-    ) -> Jets:
+    ) -> FileStream[Jets]:
         given = {name: value for name, value in reading.items() if value is not None}
         obsolete = [old for name in _REPLACES if given.get(name) for old in _REPLACES[name]]
         inherited = {
             n: trained_with[n] for n in _INHERITED if n in trained_with and n not in obsolete
         }
-        return read(paths, labelled=labelled, **(inherited | given))
+        return stream(paths, labelled=labelled, **(inherited | given))
 
     def recorded(self, reading: Json) -> Json:
         kept = {name: value for name, value in reading.items() if value is not None}
@@ -68,7 +68,11 @@ class JetTask:
         return inspection.describe(path, **reading)
 
     def build(
-        self, model: str, train: Jets, settings: Json, trained: Mapping[str, Predictor[Jets]]
+        self,
+        model: str,
+        train: Jets | Stream[Jets],
+        settings: Json,
+        trained: Mapping[str, Predictor[Jets]],
     ) -> Tagger:
         from hepnets.jets.taggers import Tagger
 
@@ -81,41 +85,38 @@ class JetTask:
             raise InputError(f"{folder}: holds a jet model of the unknown kind {kind!r}")
         return Tagger.load(folder)
 
-    def calibrate(self, predictor: Predictor[Jets], validation: Jets) -> Json:
+    def digest(self, predictor: Predictor[Jets], block: Jets) -> Digest:
+        return Digest.of(_tagger(predictor).objective.aligned(block))
+
+    def calibrate(
+        self, predictor: Predictor[Jets], validation: Digest, columns: Predictions
+    ) -> Json:
         """The model's classes or targets, and the cut that keeps half of each class."""
-        objective = _tagger(predictor).objective
-        jets = objective.aligned(validation)
-        cuts = {} if jets.targets else {"cuts_50": working_points(jets, predictor.predict(jets))}
-        return objective.to_json() | cuts
+        cuts = {} if validation.targets else {"cuts_50": working_points(validation, columns)}
+        return _tagger(predictor).objective.to_json() | cuts
 
-    def judge(self, data: Jets, columns: Columns, calibration: Json) -> Json:
-        return measure(objective_from_json(calibration).aligned(data), columns)
+    def judge(self, digest: Digest, columns: Predictions, calibration: Json) -> Json:
+        return measure(digest, columns)
 
-    def contrast(self, data: Jets, outcomes: Mapping[str, Outcome[Jets]]) -> dict[str, Json]:
+    def contrast(self, digest: Digest, outcomes: Mapping[str, Outcome[Jets]]) -> dict[str, Json]:
         predictions = {model: outcome.columns for model, outcome in outcomes.items()}
-        return contrasts(_aligned(data, outcomes), predictions)
+        return contrasts(digest, predictions)
 
     def headline(self, metrics: Json) -> dict[str, str]:
         return headline(metrics)
 
-    def sections(self, data: Jets, outcomes: Mapping[str, Outcome[Jets]]) -> list[Section]:
+    def sections(self, digest: Digest, outcomes: Mapping[str, Outcome[Jets]]) -> list[Section]:
         from hepnets.jets.figures.classification import classification_sections
         from hepnets.jets.figures.filters import filter_sections
         from hepnets.jets.figures.regression import regression_sections
 
-        jets = _aligned(data, outcomes)
-        draw = regression_sections if jets.targets else classification_sections
+        draw = regression_sections if digest.targets else classification_sections
         taggers = {model: _tagger(outcome.predictor) for model, outcome in outcomes.items()}
-        return [*draw(jets, outcomes), *filter_sections(jets, taggers)]
+        return [*draw(digest, outcomes), *filter_sections(digest, taggers)]
 
 
 def _tagger(predictor: Predictor[Jets]) -> Tagger:
     return cast("Tagger", predictor)
-
-
-def _aligned(data: Jets, outcomes: Mapping[str, Outcome[Jets]]) -> Jets:
-    """Models that are compared were trained on the same jets, so they share their classes."""
-    return _tagger(next(iter(outcomes.values())).predictor).objective.aligned(data)
 
 
 TASK: Task[Jets] = JetTask()

@@ -2,7 +2,8 @@
 
 from hepnets.muons.readers import read
 from hepnets.muons.simulator.gun import simulate
+from hepnets.muons.streaming import stream
 from hepnets.muons.tracks import Tracks
 from hepnets.muons.writers import simulate_to_file, write
 
-__all__ = ["Tracks", "read", "simulate", "simulate_to_file", "write"]
+__all__ = ["Tracks", "read", "simulate", "simulate_to_file", "stream", "write"]

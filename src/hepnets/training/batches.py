@@ -1,58 +1,86 @@
 """Batches of one shape, so that a training step compiles once."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, Generic, NamedTuple, Self
 
 import keras
 import numpy as np
 
+from hepnets.training.prefetch import ahead
+from hepnets.training.protocols import Data
+from hepnets.training.streams import Stored, stored
+from hepnets.training.streams.order import FILLER, Order
 
-@dataclass(frozen=True)
-class Examples:
-    """Labelled rows for a network.
+
+class Labelled(NamedTuple):
+    """Rows in memory, as a network takes them.
 
     `inputs` maps row indices to the network's input (an array, or a tuple or dict of them), so
     that ragged data are padded one batch at a time. `targets` has the structure of the output.
     """
 
-    count: int
     inputs: Callable[[np.ndarray], Any]
     targets: Any
     weights: np.ndarray | None = None
 
 
-class EvenBatches(keras.utils.PyDataset):
-    """Every row once an epoch, in batches of equal size; filler rows have weight zero.
+@dataclass(frozen=True)
+class Examples(Generic[Data]):
+    """Rows, and how those of them that are in memory become a network's arrays."""
 
-    The size is a multiple of `parts`, as `batch_size` must be.
+    rows: Stored[Data]
+    labelled: Callable[[Data], Labelled]
+
+    @classmethod
+    def in_memory(cls, count: int, labelled: Labelled) -> Self:
+        numbers: Any = range(count)
+        return cls(stored(numbers), lambda _: labelled)
+
+
+class Batches:
+    """This process's part of every batch. Filler rows have weight zero.
+
+    A batch has at most `most_rows`, a multiple of `parts`, and is filled up until each part
+    divides among `devices`. The process has those numbered `own`.
     """
 
     def __init__(
-        self, examples: Examples, batch_size: int, shuffle_seed: int | None, parts: int = 1
+        self, examples: Examples, most_rows: int, parts: int, seed: int, devices: int, own: range
     ) -> None:
-        super().__init__()
-        self._examples = examples
-        self._count = math.ceil(examples.count / batch_size)
-        self._size = parts * math.ceil(examples.count / (self._count * parts))
-        self._random = None if shuffle_seed is None else np.random.default_rng(shuffle_seed)
-        self._order = np.arange(examples.count)
-        weights = np.ones(examples.count) if examples.weights is None else examples.weights
+        self._examples, rows = examples, examples.rows
+        part_rows = math.ceil(rows.count / (math.ceil(rows.count / most_rows) * parts))
+        self._order = Order(rows.page_rows, parts * part_rows, rows.window_rows, seed)
+        device_rows = parts * math.ceil(part_rows / devices)
+        self._filled_rows = devices * device_rows
+        self._own_columns = slice(own.start * device_rows, own.stop * device_rows)
         # Keras averages over filler rows too; this makes the epoch's loss the true mean.
-        self._weights = (weights * (self._count * self._size / examples.count)).astype(np.float32)
+        self._weight = len(self) * self._filled_rows / rows.count
+        self._latest: tuple[Any, Labelled] | None = None
 
     def __len__(self) -> int:
-        return self._count
+        return self._order.batches
 
-    def __getitem__(self, index: int) -> tuple[Any, Any, np.ndarray]:
-        real = self._order[index * self._size : (index + 1) * self._size]
-        rows = np.resize(real, self._size)
-        weights = self._weights[rows]
-        weights[len(real) :] = 0
-        targets = keras.tree.map_structure(lambda column: column[rows], self._examples.targets)
-        return self._examples.inputs(rows), targets, weights
+    def makers(self, epoch: int, first: int = 0) -> Iterator[Callable[[], tuple]]:
+        """For each batch from `first` on, a function that gives its (inputs, targets, weights)."""
+        windows = self._order.windows(epoch, first)
+        for labelled, places, real in ahead(partial(self._fetch, rows) for rows in windows):
+            for batch in zip(places, real, strict=True):
+                yield partial(self._batch, labelled, *batch)
 
-    def on_epoch_begin(self) -> None:
-        if self._random is not None:
-            self._random.shuffle(self._order)
+    def _fetch(self, window: np.ndarray) -> tuple[Labelled, np.ndarray, np.ndarray]:
+        filling = [(0, 0), (0, self._filled_rows - window.shape[1])]
+        rows = np.pad(window, filling, constant_values=FILLER)[:, self._own_columns]
+        real = rows != FILLER
+        rows[~real] = np.resize(rows[real], np.count_nonzero(~real))
+        data, places = self._examples.rows.fetch(rows)
+        if self._latest is None or self._latest[0] is not data:
+            self._latest = data, self._examples.labelled(data)
+        return self._latest[1], places, real
+
+    def _batch(self, labelled: Labelled, rows: np.ndarray, real: np.ndarray) -> tuple:
+        weights = self._weight * real * (1 if labelled.weights is None else labelled.weights[rows])
+        targets = keras.tree.map_structure(lambda column: column[rows], labelled.targets)
+        return labelled.inputs(rows), targets, weights.astype(np.float32)

@@ -1,19 +1,28 @@
 """How the workflows train a Keras network."""
 
 import math
+import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import jax
 import keras
 
+from hepnets.errors import InputError
 from hepnets.layers.device import on_jax_cpu
-from hepnets.training.batches import EvenBatches, Examples
-from hepnets.training.callbacks import ProgressBar, StopOnNonFiniteLoss, TimeLimit
+from hepnets.training import cluster
+from hepnets.training.batches import Batches, Examples
+from hepnets.training.callbacks import require_finite_training
+from hepnets.training.checkpoints import Checkpoint
+from hepnets.training.display import progress_bar
+from hepnets.training.prefetch import ahead
 from hepnets.training.protocols import History, TrainingOptions
+from hepnets.training.steps import JaxSteps, Steps
+
+_MOST_BATCH_MAKERS = 8
+_CALLS_BETWEEN_CLOCKS = 16
 
 
 @dataclass(frozen=True)
@@ -25,10 +34,13 @@ class Recipe:
     epochs: int
     batch_size: int
     loss_weights: Any = None
-    patience: int | None = None
-    callbacks: Callable[[], list[keras.callbacks.Callback]] = list
-    # The last share of the epochs or of the time limit, in which a fixed rate falls to zero.
+    # A fixed rate is halved after so many epochs without a better validation loss,
+    halve_after: int | None = None
+    # and falls to zero over this last share of the epochs or of the time limit.
     cool_down: float = 0.0
+    # Gets the share that is done after each call, and may change the model's variables. The
+    # last epoch is then kept, rather than the best.
+    steer: Callable[[float], None] | None = None
     # These two change the speed, and the result only if a layer mixes rows. Small networks
     # take several steps in one compiled call, and on a CPU the gradient of a large batch is
     # summed over tiles that stay in the cache.
@@ -44,40 +56,138 @@ def fit_network(
     options: TrainingOptions,
 ) -> History:
     """Train `model`, and leave it with the weights of its best validation epoch."""
-    epochs = options.epochs or recipe.epochs
-    batch_size = min(options.batch_size or recipe.batch_size, train.count)
-    steps, tiles = _steps_and_tiles(recipe, train.count, batch_size)
-    tile_rows, passes = math.ceil(batch_size / tiles), steps * tiles
-    batches = EvenBatches(train, tile_rows * passes, shuffle_seed=options.seed, parts=passes)
-    optimizer = recipe.optimizer(epochs * len(batches) * steps)
-    if tiles > 1:
-        optimizer.gradient_accumulation_steps = tiles
-    model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
-    if passes > 1:
-        model.train_function = _looped_train_function(model, passes)
-
-    keep_best = keras.callbacks.EarlyStopping(
-        patience=recipe.patience or epochs, restore_best_weights=True
-    )
-    callbacks = [StopOnNonFiniteLoss(), *recipe.callbacks(), keep_best]
-    if options.max_minutes:
-        callbacks.append(TimeLimit(options.max_minutes))
-    if recipe.cool_down:
-        callbacks.append(_CoolDown(recipe.cool_down, options.max_minutes))
-    with ProgressBar(model.name, visible=options.progress) as progress:
-        fitted = model.fit(
-            batches,
-            validation_data=EvenBatches(validation, tile_rows, shuffle_seed=None),
-            epochs=epochs,
-            callbacks=[*callbacks, progress],
-            shuffle=False,
-            verbose=0,
-        )
-    model.train_function = None  # a later `model.fit` must get Keras' own step
-    return {name: [float(value) for value in values] for name, values in fitted.history.items()}
+    return _Training(model, train, validation, recipe, options).run()
 
 
-def _steps_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int, int]:
+class _Training:
+    def __init__(
+        self,
+        model: keras.Model,
+        train: Examples,
+        validation: Examples,
+        recipe: Recipe,
+        options: TrainingOptions,
+    ) -> None:
+        self.model, self.recipe, self.options = model, recipe, options
+        self.epochs = options.epochs or recipe.epochs
+        self.time_limit = 60 * (options.max_minutes or math.inf)
+        batch_size = min(options.batch_size or recipe.batch_size, train.rows.count)
+        updates, tiles = _updates_and_tiles(recipe, train.rows.count, batch_size)
+        passes = updates * tiles
+        self.steps = _steps(model, passes, options)
+        call_rows = passes * math.ceil(batch_size / tiles)
+        devices = self.steps.devices, self.steps.own_devices
+        self.train = Batches(train, call_rows, passes, options.seed, *devices)
+        self.validation = Batches(validation, call_rows, passes, options.seed, *devices)
+
+        optimizer = recipe.optimizer(self.epochs * len(self.train) * updates)
+        if tiles > 1:
+            optimizer.gradient_accumulation_steps = tiles
+        model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
+        model._symbolic_build(data_batch=next(self.validation.makers(0))())
+        terms = {
+            "rows": [train.rows.count, validation.rows.count],
+            "epochs": self.epochs,
+            "batches": [call_rows, passes],
+            "seed": options.seed,
+        }
+        if recipe.cool_down or recipe.halve_after:
+            self.full_rate = float(optimizer.learning_rate)
+        self.checkpoint = Checkpoint(options.checkpoints, model, terms)
+        self.progress = self.checkpoint.restore()
+        self.started = time.monotonic() - self.progress.seconds
+
+    def run(self) -> History:
+        progress = self.progress
+        cluster.exchange(None)  # a first step gives up if the others keep it waiting
+        with progress_bar(self.model.name, self.options.progress) as self.show:
+            while not progress.finished:
+                self.train_epoch()
+                self.end_epoch()
+        self.checkpoint.save(progress)
+        if not self.recipe.steer:
+            self.model.set_weights(progress.best_weights)
+        return progress.history
+
+    def train_epoch(self) -> None:
+        progress, earlier_loss = self.progress, 0.0
+        for batch in self.placed(self.train.makers(progress.epoch, progress.call)):
+            self.cool_down()
+            loss = self.steps.train(batch)
+            progress.call += 1
+            # Waiting for the call before this one leaves the device with work to do.
+            if not math.isfinite(earlier_loss) or self.is_out_of_time():
+                break
+            earlier_loss = loss
+            if self.recipe.steer:
+                self.steps.settle()
+                self.recipe.steer(self.share_done())
+            if self.checkpoint.is_due and math.isfinite(loss):
+                self.steps.settle()
+                self.checkpoint.save(progress)
+            self.show(self.share_done(), self.status())
+
+    def end_epoch(self) -> None:
+        progress, logs = self.progress, self.take_logs()
+        for batch in self.placed(self.validation.makers(0)):
+            float(self.steps.test(batch))  # so that batches do not pile up on the device
+        logs |= {f"val_{name}": value for name, value in self.take_logs().items()}
+        require_finite_training(self.model, logs, progress.epoch)
+        progress.stale_epochs += 1
+        if logs["val_loss"] < min(progress.history.get("val_loss", [math.inf])):
+            progress.best_weights, progress.stale_epochs = self.model.get_weights(), 0
+        elif self.recipe.halve_after and progress.stale_epochs % self.recipe.halve_after == 0:
+            progress.halvings += 1
+            self.set_rate()
+        for name, value in logs.items():
+            progress.history.setdefault(name, []).append(value)
+        self.show(self.share_done(), self.status())
+        progress.epoch, progress.call = progress.epoch + 1, 0
+        progress.finished = progress.epoch == self.epochs or self.is_out_of_time()
+
+    def placed(self, makers: Iterator[Callable[[], tuple]]) -> Iterator[tuple]:
+        """An accelerator takes batches faster than one core makes them."""
+        workers = 1 if on_jax_cpu() else min(os.cpu_count() or 1, _MOST_BATCH_MAKERS)
+        return ahead((partial(self.steps.place, make) for make in makers), workers)
+
+    def take_logs(self) -> dict[str, float]:
+        self.steps.settle()
+        logs = {name: float(value) for name, value in self.model.get_metrics_result().items()}
+        self.model.reset_metrics()
+        return logs
+
+    def is_out_of_time(self) -> bool:
+        """Several processes go by the first one's clock, so that they stay in step."""
+        seconds = time.monotonic() - self.started
+        if cluster.size() == 1 or not self.options.max_minutes:
+            self.progress.seconds = seconds
+        elif self.progress.call % _CALLS_BETWEEN_CLOCKS == 0:
+            self.progress.seconds = cluster.exchange(seconds)[0]
+        return self.progress.seconds > self.time_limit
+
+    def share_done(self) -> float:
+        calls = self.progress.epoch * len(self.train) + self.progress.call
+        return max(calls / (self.epochs * len(self.train)), self.progress.seconds / self.time_limit)
+
+    def cool_down(self) -> None:
+        factor = (1 - self.share_done()) / self.recipe.cool_down if self.recipe.cool_down else 1
+        if 0 < factor < 0.98 * self.progress.cooling:  # each change gathers the whole state
+            self.progress.cooling = factor
+            self.set_rate()
+
+    def set_rate(self) -> None:
+        self.steps.settle()
+        factor = self.progress.cooling / 2**self.progress.halvings
+        self.model.optimizer.learning_rate = self.full_rate * factor
+
+    def status(self) -> str:
+        losses = [
+            f", val_loss {loss:.4g}" for loss in self.progress.history.get("val_loss", [])[-1:]
+        ]
+        return "".join([f"epoch {self.progress.epoch + 1}/{self.epochs}", *losses])
+
+
+def _updates_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int, int]:
     """The optimiser's steps in each compiled call, and the tiles in each step."""
     if keras.backend.backend() != "jax":
         return 1, 1
@@ -87,46 +197,9 @@ def _steps_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int, i
     return math.ceil(steps / calls), math.ceil(batch_size / (tile_rows or batch_size))
 
 
-def _looped_train_function(model: keras.Model, passes: int) -> Callable[..., Any]:
-    """Keras' training step, taken `passes` times inside one compiled loop."""
-
-    @partial(jax.jit, donate_argnums=0)
-    def loop(state: Any, batch: Any) -> tuple[Any, Any]:
-        # Dealt out like cards, so that no pass gets all the filler rows at the end.
-        hands = jax.tree.map(lambda a: a.reshape(-1, passes, *a.shape[1:]).swapaxes(0, 1), batch)
-        state, logs = jax.lax.scan(lambda s, hand: model.train_step(s, hand)[::-1], state, hands)
-        return jax.tree.map(lambda values: values[-1], logs), state
-
-    def train_function(state: Any, batches: Iterator[Any]) -> tuple[Any, Any]:
-        return loop(state, next(batches))
-
-    return train_function
-
-
-class _CoolDown(keras.callbacks.Callback):
-    """Lowers the learning rate in a straight line, to end with the epochs or with the time.
-
-    It multiplies the rate, so another callback may change it as well.
-    """
-
-    def __init__(self, share: float, minutes: float | None) -> None:
-        super().__init__()
-        self._share = share
-        self._seconds = 60 * (minutes or math.inf)
-
-    def on_train_begin(self, logs: Any = None) -> None:
-        self._start = time.monotonic()
-        self._calls = 0
-        self._factor = 1.0
-
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        done = max(
-            self._calls / (self.params["epochs"] * self.params["steps"]),
-            (time.monotonic() - self._start) / self._seconds,
-        )
-        self._calls += 1
-        factor = (1 - done) / self._share
-        if 0 < factor < 0.98 * self._factor:  # each change makes Keras gather its whole state
-            optimizer = self.model.optimizer
-            optimizer.learning_rate = float(optimizer.learning_rate) * factor / self._factor
-            self._factor = factor
+def _steps(model: keras.Model, passes: int, options: TrainingOptions) -> Steps:
+    if keras.backend.backend() == "jax":
+        return JaxSteps(model, passes, options.bfloat16)
+    if options.bfloat16 or cluster.size() > 1:
+        raise InputError("bfloat16 and several processes need the JAX backend")
+    return Steps(model)

@@ -1,10 +1,12 @@
 """What the workflows need from a physics task and from its models."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -13,7 +15,11 @@ from hepnets.files import Json, PathLike
 from hepnets.origins import Origins, Rows
 from hepnets.reporting.content import Section, Table
 
+if TYPE_CHECKING:
+    from hepnets.training.streams import FileStream, Stream
+
 Columns = dict[str, np.ndarray]  # one value per row under each name
+Predictions = Mapping[str, np.ndarray]  # the same, but perhaps read from disk at each look-up
 History = dict[str, list[float]]  # one value per epoch under `loss`, `val_loss`, ...
 
 
@@ -25,7 +31,10 @@ class TrainingOptions:
     batch_size: int | None = None
     max_minutes: float | None = None
     seed: int = 0
+    bfloat16: bool = False  # for the products in training; the weights stay float32
     progress: bool = field(default=True, compare=False)
+    # A folder in which a network's training keeps its state, and from which it goes on.
+    checkpoints: PathLike | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         for name, kind in (("epochs", Integral), ("batch_size", Integral), ("max_minutes", Real)):
@@ -38,7 +47,7 @@ class TrainingOptions:
 
 
 class Dataset(Protocol):
-    """Validated rows, such as jets or tracks."""
+    """Validated rows, such as jets or tracks: a dataclass of arrays, and of dicts of them."""
 
     @property
     def origins(self) -> Origins: ...
@@ -51,13 +60,25 @@ class Dataset(Protocol):
     def kept(self) -> Columns:
         """The columns that the user asked to have copied beside the predictions."""
 
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """In order. It raises if their files do not match."""
+
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: Rows) -> Self: ...
 
 
+class Digest(Protocol):
+    """A few bytes for each labelled row, so that millions can be judged at once."""
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self: ...
+
+    def __len__(self) -> int: ...
+
+
 Data = TypeVar("Data", bound=Dataset)
-Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -68,17 +89,19 @@ class Source(Generic[Data]):
     blocks: Callable[[], Iterator[Data]]
 
 
-class Predictor(Protocol[Data_contra]):
+class Predictor(Protocol[Data]):
     """A model with its preprocessing."""
 
     @property
     def kind(self) -> str:
         """Recorded in `run.json`; tells `Task.load` how to open what `save` wrote."""
 
-    def fit(self, train: Data_contra, validation: Data_contra, options: TrainingOptions) -> History:
+    def fit(
+        self, train: Data | Stream[Data], validation: Data | Stream[Data], options: TrainingOptions
+    ) -> History:
         """Train, keeping the state that did best on `validation`."""
 
-    def predict(self, data: Data_contra) -> Columns:
+    def predict(self, data: Data | Stream[Data]) -> Columns:
         """One value per row of `data`, in order, under each name. Needs no labels."""
 
     def save(self, folder: Path) -> None:
@@ -93,7 +116,7 @@ class Outcome(Generic[Data]):
 
     predictor: Predictor[Data]
     calibration: Json
-    columns: Columns
+    columns: Predictions
     metrics: Json
 
 
@@ -110,10 +133,10 @@ class Task(Protocol[Data]):
     def settings(self, model: str) -> Json:
         """The settings that `model` takes, with their defaults."""
 
-    def read(
+    def stream(
         self, paths: Sequence[PathLike], *, labelled: bool, reading: Json, trained_with: Json
-    ) -> Data:
-        """Read files in order. `labelled` demands valid truth in every row.
+    ) -> FileStream[Data]:
+        """The files' rows in order. `labelled` demands valid truth in every row.
 
         `reading` holds the user's reading options, and `trained_with` those of the run that
         the data are for (empty when training).
@@ -129,23 +152,30 @@ class Task(Protocol[Data]):
         """What `hepnets inspect` shows. Bad values are counted, not raised."""
 
     def build(
-        self, model: str, train: Data, settings: Json, trained: Mapping[str, Predictor[Data]]
+        self,
+        model: str,
+        train: Data | Stream[Data],
+        settings: Json,
+        trained: Mapping[str, Predictor[Data]],
     ) -> Predictor[Data]:
         """An untrained model. An ensemble may take members from those already `trained`."""
 
     def load(self, kind: str, folder: Path) -> Predictor[Data]: ...
 
-    def calibrate(self, predictor: Predictor[Data], validation: Data) -> Json:
+    def digest(self, predictor: Predictor[Data], block: Data) -> Digest:
+        """What the methods below need of labelled rows."""
+
+    def calibrate(self, predictor: Predictor[Data], validation: Any, columns: Predictions) -> Json:
         """What judging must fix before it sees test data, such as a trigger's cuts."""
 
-    def judge(self, data: Data, columns: Columns, calibration: Json) -> Json:
+    def judge(self, digest: Any, columns: Predictions, calibration: Json) -> Json:
         """The content of `metrics.json`."""
 
-    def contrast(self, data: Data, outcomes: Mapping[str, Outcome[Data]]) -> dict[str, Json]:
+    def contrast(self, digest: Any, outcomes: Mapping[str, Outcome[Data]]) -> dict[str, Json]:
         """For each model of a comparison, further metrics with paired errors."""
 
     def headline(self, metrics: Json) -> dict[str, str]:
         """The few figures for the terminal and the top of the report, ready to print."""
 
-    def sections(self, data: Data, outcomes: Mapping[str, Outcome[Data]]) -> list[Section]:
+    def sections(self, digest: Any, outcomes: Mapping[str, Outcome[Data]]) -> list[Section]:
         """The report's figures for one model, or overlaid for several."""

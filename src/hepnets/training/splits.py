@@ -1,69 +1,67 @@
 """The division of rows into training, validation and test sets."""
 
 import hashlib
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import PathLike
+from hepnets.files import PathLike, reading
 from hepnets.training.protocols import Dataset
+
+Part = TypeVar("Part")
 
 DEFAULT_FRACTION = 0.1
 
 
-class Split(NamedTuple):
-    """Row indices, ascending."""
+class Split(NamedTuple, Generic[Part]):
+    train: Part
+    validation: Part
+    test: Part
 
-    train: np.ndarray
-    validation: np.ndarray
-    test: np.ndarray
+
+@dataclass(frozen=True)
+class Shares:
+    """The fractions of the rows that are held out, and the seed that chooses them."""
+
+    validation: float = DEFAULT_FRACTION
+    test: float = DEFAULT_FRACTION
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if not (self.validation > 0 and self.test >= 0 and self.validation + self.test < 1):
+            raise InputError(
+                f"the validation and test fractions ({self.validation} and {self.test}) must be "
+                "positive and leave something to train on"
+            )
+
+    def rows(self, block: Dataset, file_fingerprint: str) -> Split[np.ndarray]:
+        """Place each row by a hash of its group, or else of its file's content and its number.
+
+        A row's place therefore depends on no other row or file. `block` comes from one file.
+        """
+        if block.groups is None:
+            keys = np.uint64(int(file_fingerprint[:16], 16)) + block.origins.row.astype(np.uint64)
+        else:
+            keys = block.groups.astype(np.uint64)
+        place = scramble(scramble(keys) + np.uint64(self.seed)) / 2.0**64
+        held_out = self.test + self.validation
+        return Split(
+            train=np.flatnonzero(place >= held_out),
+            validation=np.flatnonzero((place >= self.test) & (place < held_out)),
+            test=np.flatnonzero(place < self.test),
+        )
 
 
 def fingerprint(path: PathLike) -> str:
     """The SHA-256 of a file's content, in hexadecimal."""
-    with Path(path).open("rb") as file:
+    with reading(path, "data"), Path(path).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def split_rows(
-    data: Dataset,
-    fingerprints: Sequence[str],
-    seed: int = 0,
-    validation: float = DEFAULT_FRACTION,
-    test: float = DEFAULT_FRACTION,
-) -> Split:
-    """Place each row by a hash of its group, or else of its file's content and its row number.
-
-    A row's place therefore depends neither on the order of the files nor on the other rows.
-    `fingerprints` has one entry for each of `data.origins.paths`.
-    """
-    if not (validation > 0 and test >= 0 and validation + test < 1):
-        raise InputError(
-            f"the validation and test fractions ({validation} and {test}) must be positive "
-            "and leave something to train on"
-        )
-    if data.groups is None:
-        file_keys = np.array([int(digest[:16], 16) for digest in fingerprints], np.uint64)
-        keys = file_keys[data.origins.file] + data.origins.row.astype(np.uint64)
-    else:
-        keys = data.groups.astype(np.uint64)
-    place = _scramble(_scramble(keys) + np.uint64(seed)) / 2.0**64
-    split = Split(
-        train=np.flatnonzero(place >= test + validation),
-        validation=np.flatnonzero((place >= test) & (place < test + validation)),
-        test=np.flatnonzero(place < test),
-    )
-    for name, rows in split._asdict().items():
-        if len(rows) == 0 and (name != "test" or test > 0):
-            groups = "" if data.groups is None else f" in {len(np.unique(keys))} groups"
-            raise InputError(f"{len(data)} rows{groups} are too few: the {name} set is empty")
-    return split
-
-
-def _scramble(keys: np.ndarray) -> np.ndarray:
+def scramble(keys: np.ndarray) -> np.ndarray:
     """SplitMix64: neighbouring integers give unrelated ones."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,5 +1,6 @@
 """What the commands do, as functions. Each is written once, for jets and muons alike."""
 
+from hepnets.training.cluster import Hosts
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.comparison import compare
 from hepnets.workflows.demonstration import demo
@@ -14,6 +15,7 @@ from hepnets.workflows.training import train
 
 __all__ = [
     "Division",
+    "Hosts",
     "Run",
     "TrainingOptions",
     "compare",

@@ -1,12 +1,14 @@
 """Several models, trained on one split and judged side by side."""
 
-import json
+import hashlib
 import re
 import statistics
 import time
 import timeit
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +18,16 @@ from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, atomic_path, write_json
 from hepnets.files import reading as reading_as
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Columns, Task, TrainingOptions
+from hepnets.training.protocols import Task, TrainingOptions
+from hepnets.training.scanning import scanned
+from hepnets.workflows.folders import CHECKPOINT, Start, check_run_folder, locked, starting_point
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, check_run_folder, open_run
+from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 from hepnets.workflows.training import Job, default_settings, fit_run, parse_settings
 
 _OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")
-_KEY = "test files"
 _TIMED_ROWS = 20_000
 
 
@@ -39,25 +42,36 @@ def compare(
     options: TrainingOptions | None = None,
     division: Division | None = None,
     overwrite: bool = False,
+    scratch: PathLike | None = None,
 ) -> Table:
     """Train each model into a run folder under `out`, and write one report. Returns its table.
 
     A model may carry its own settings and options, as in 'gnn:conv=gatv2:epochs=5'; `settings`
-    go to every model that takes them. Finished runs are reused, so a second call resumes.
+    go to every model that takes them. A second call reuses finished runs, and resumes the rest.
     """
-    found, folder = find_task(task), Path(out)
-    jobs = _plan(found, models, settings or {}, options or TrainingOptions())
-    if (folder / RECORD).exists():
+    found, folder, options = find_task(task), Path(out), options or TrainingOptions()
+    jobs = _plan(found, models, settings or {}, options)
+    if (folder / RECORD).exists() or (folder / CHECKPOINT).exists():
         raise InputError(f"{out} holds a single run; choose another folder")
-    sample = Sample.read(found, files, reading or {}, division or Division())
+    with locked(folder):
+        if not any(folder.glob(f"*/{RECORD}")):
+            check_run_folder(folder, overwrite)  # results there would be somebody else's
+        sample = Sample.read(
+            found, files, reading or {}, division or Division(), scratch or folder, options.progress
+        )
+        runs = _trained(found, jobs, sample, folder, overwrite)
+        return _judged(found, runs, sample, folder)
+
+
+def _trained(
+    task: Task, jobs: Mapping[str, Job], sample: Sample, folder: Path, overwrite: bool
+) -> dict[str, Run]:
     folders = {label: folder / re.sub(r"[^\w.=+-]", "_", label) for label in jobs}
-    runs = {
-        label: run
-        for label, job in jobs.items()
-        if (run := _finished_run(folders[label], job, sample, overwrite))
-    }
-    if not any(folder.glob(f"*/{RECORD}")):
-        check_run_folder(folder, overwrite)  # results there would be somebody else's
+
+    def start(label: str) -> Start:
+        return starting_point(folders[label], jobs[label].facts | sample.facts, True, overwrite)
+
+    runs = {label: open_run(folders[label]) for label in jobs if start(label) == "finished"}
     for label, job in jobs.items():
         if label not in runs:
             members = {
@@ -65,19 +79,26 @@ def compare(
                 for name, run in runs.items()
                 if _agree(jobs[name], job)
             }
-            runs[label] = fit_run(found, job, sample, folders[label], overwrite, members)
+            with locked(folders[label]):
+                run = fit_run(task, job, sample, folders[label], start(label), members)
+            runs[label] = run or open_run(folders[label])
+    return {label: runs[label] for label in jobs}
 
-    test, test_files = sample.test, sample.test_files
-    del sample  # the training rows are no longer needed
-    runs = {label: runs[label] for label in jobs}
+
+def _judged(task: Task, runs: Mapping[str, Run], sample: Sample, folder: Path) -> Table:
+    first = next(iter(runs.values()))
+    digest, _ = scanned(None, sample.test, partial(task.digest, first.predictor))
     outcomes = {}
-    for label, run in runs.items():
-        outcomes[label] = run.judge(test, _test_predictions(run, test, test_files))
-        write_json(run.folder / METRICS, outcomes[label].metrics)
-    paired = found.contrast(test, outcomes)
-    for label, run in runs.items():
-        outcomes[label].metrics.update(paired.get(label, {}), cost=_cost(run, test))
-    return write_results(folder, runs, outcomes, test, test_files, comparing=True)
+    with ExitStack() as open_files:
+        for label, run in runs.items():
+            columns = open_files.enter_context(_test_predictions(run, sample))
+            outcomes[label] = run.outcome(digest, columns)
+            write_json(run.folder / METRICS, outcomes[label].metrics)
+        paired = task.contrast(digest, outcomes)
+        timed = sample.test.block(range(min(sample.test.count, _TIMED_ROWS)))
+        for label, run in runs.items():
+            outcomes[label].metrics.update(paired.get(label, {}), cost=_cost(run, timed))
+        return write_results(folder, runs, outcomes, digest, sample.test_files, comparing=True)
 
 
 def _plan(
@@ -107,40 +128,23 @@ def _agree(member: Job, ensemble: Job) -> bool:
     return same_settings and member.options == ensemble.options
 
 
-def _finished_run(folder: Path, job: Job, sample: Sample, overwrite: bool) -> Run | None:
-    """The run in `folder`, if it is what `job` would make."""
-    if not (folder / RECORD).exists():
-        check_run_folder(folder, overwrite)
-        return None
-    run = open_run(folder)
-    wanted = json.loads(json.dumps({**job.facts, **sample.facts}))
-    differing = [name for name, value in wanted.items() if run.record[name] != value]
-    if differing and not overwrite:
-        raise InputError(
-            f"{folder} was trained with other {' and '.join(differing)}; "
-            "choose another folder, or train it anew (--overwrite)"
-        )
-    return None if differing else run
-
-
-def _test_predictions(run: Run, test: Any, test_files: list[Json]) -> Columns:
+def _test_predictions(run: Run, sample: Sample) -> np.lib.npyio.NpzFile:
     """Kept beside the model, as millions of rows can take longer than the training did."""
-    path = run.folder / MODEL / "test_predictions.npz"
-    key = " ".join(file["sha256"] for file in test_files)
-    if path.exists():
-        with reading_as(path, "stored predictions"), np.load(path) as stored:
-            if stored[_KEY] == key:
-                return {name: stored[name] for name in stored.files if name != _KEY}
-    columns = run.predict(test)
-    with atomic_path(path) as scratch:
-        arrays: Json = {_KEY: key, **columns}
-        np.savez(scratch, **arrays)
-    return columns
+    key = hashlib.sha256(" ".join(file["sha256"] for file in sample.test_files).encode())
+    path = run.folder / MODEL / f"test_predictions_{key.hexdigest()[:16]}.npz"
+    if not path.exists():
+        for outdated in path.parent.glob("test_predictions_*.npz"):
+            outdated.unlink()
+        with atomic_path(path) as scratch:
+            columns: Json = run.predict(sample.test)
+            np.savez(scratch, **columns)
+    with reading_as(path, "stored predictions"):
+        return np.load(path)
 
 
-def _cost(run: Run, data: Any) -> Json:
+def _cost(run: Run, many: Any) -> Json:
     """Times through the public `predict`, once compiled."""
-    one, many = data[:1], data[:_TIMED_ROWS]
+    one = many[:1]
     for rows in (one, many):
         run.predict(rows)
     calls = timeit.repeat(lambda: run.predict(one), number=1, repeat=100)

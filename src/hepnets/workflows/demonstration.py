@@ -7,7 +7,7 @@ from hepnets.files import PathLike
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.comparison import compare
-from hepnets.workflows.run import REPORT, check_run_folder
+from hepnets.workflows.run import REPORT
 from hepnets.workflows.samples import Division
 from hepnets.workflows.training import train
 
@@ -24,7 +24,6 @@ def demo(
     from hepnets import jets, muons
 
     folder = Path(out)
-    check_run_folder(folder / "jets", overwrite)
     options, division = TrainingOptions(progress=progress), Division(test_fraction=0.25)
     run = train(
         "jets",

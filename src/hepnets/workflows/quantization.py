@@ -8,10 +8,10 @@ from hepnets.export import firmware
 from hepnets.files import Json, PathLike, Paths
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.splits import DEFAULT_FRACTION
-from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import Run, check_run_folder, open_run, save_run
+from hepnets.workflows.folders import check_run_folder, locked
+from hepnets.workflows.run import Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
-from hepnets.workflows.training import Job
+from hepnets.workflows.training import Job, write_test_results
 
 
 def quantize(
@@ -46,29 +46,33 @@ def quantize(
 
     task, record = teacher.task, teacher.record
     plan = Plan.checked(record, teacher.predictor, student, settings or {}, max_luts)
-    sample = _divided_like(teacher, files, reading or {})
-    keras.utils.set_random_seed(options.seed)
-    started = time.perf_counter()
-    predictor, results = train_student(
-        plan, teacher.predictor, record["calibration"], sample.train, sample.validation, options
-    )
-    facts = {
-        **Job(predictor.model, {**plan.settings, "max_luts": plan.max_luts}, options).facts,
-        **sample.facts,
-        "teacher": {name: record[name] for name in ("model", "settings", "data")},
-        "training_seconds": round(time.perf_counter() - started, 1),
-        "parameters": predictor.count_params(),
-        "history": {},
-        "calibration": task.calibrate(predictor, sample.validation),
-        **results,
-    }
-    saved = save_run(folder, task, predictor, facts, overwrite)
-    outcomes = {predictor.model: saved.judge(sample.test)}
-    write_results(folder, {predictor.model: saved}, outcomes, sample.test, sample.test_files)
+    with locked(folder):
+        check_run_folder(folder, overwrite)  # another job may have finished meanwhile
+        sample = _divided_like(teacher, files, reading or {}, folder, options.progress)
+        keras.utils.set_random_seed(options.seed)
+        started = time.perf_counter()
+        rows = sample.train.load(), sample.validation.load()
+        predictor, results = train_student(
+            plan, teacher.predictor, record["calibration"], *rows, options
+        )
+        facts = {
+            **Job(predictor.model, {**plan.settings, "max_luts": plan.max_luts}, options).facts,
+            **sample.facts,
+            "teacher": {name: record[name] for name in ("model", "settings", "data")},
+            "training_seconds": round(time.perf_counter() - started, 1),
+            "parameters": predictor.count_params(),
+            "history": {},
+            "calibration": calibrated(task, predictor, sample.validation, folder),
+            **results,
+        }
+        saved = save_run(folder, task, predictor, facts)
+        write_test_results(saved, sample)
     return saved
 
 
-def _divided_like(teacher: Run, files: Paths, reading: Json) -> Sample:
+def _divided_like(
+    teacher: Run, files: Paths, reading: Json, scratch: Path, progress: bool
+) -> Sample:
     """Rows fall as they did for the teacher, so the student never learns from its test rows.
 
     If the teacher had test files instead, the student is tested on the teacher's validation rows.
@@ -83,7 +87,7 @@ def _divided_like(teacher: Run, files: Paths, reading: Json) -> Sample:
     division = Division(
         fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]
     )
-    sample = Sample.read(teacher.task, files, inherited | reading, division)
+    sample = Sample.read(teacher.task, files, inherited | reading, division, scratch, progress)
     tested_on = {source["sha256"] for source in teacher.record.get("test_data", ())}
     for source in sample.facts["data"]:
         if source["sha256"] in tested_on:

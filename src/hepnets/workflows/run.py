@@ -1,9 +1,9 @@
 """The run folder: a trained model and the record of how it was made."""
 
-import os
 import platform
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,17 +12,19 @@ import hepnets
 from hepnets.errors import InputError
 from hepnets.export import firmware
 from hepnets.files import (
+    PARTIAL_PREFIX,
     Json,
     PathLike,
     Paths,
-    check_output,
     expand,
     read_json,
     reading,
     write_json,
 )
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Columns, Outcome, Predictor, Task
+from hepnets.training.protocols import Columns, Outcome, Predictions, Predictor, Task
+from hepnets.training.scanning import scanned
+from hepnets.training.streams import FileStream, Stream
 from hepnets.workflows.tasks import find_task
 
 FORMAT_VERSION = 1
@@ -46,23 +48,36 @@ class Run:
         """The main ones of those figures."""
         return headline(self.task, self.metrics)
 
-    def read(self, files: Paths, labelled: bool = False, reading: Json | None = None) -> Any:
-        """Read files in the way that the training files were read, but for `reading`."""
-        return self.task.read(
+    def stream(
+        self, files: Paths, labelled: bool = False, reading: Json | None = None
+    ) -> FileStream:
+        """The files, to be read in the way that the training files were, but for `reading`."""
+        return self.task.stream(
             expand(files),
             labelled=labelled,
             reading=reading or {},
             trained_with=self.record["reading"],
         )
 
+    def read(self, files: Paths, labelled: bool = False, reading: Json | None = None) -> Any:
+        """All of that stream at once."""
+        return self.stream(files, labelled, reading).load()
+
     def predict(self, data: Any) -> Columns:
-        """Named columns with one value for each of the `Jets` or `Tracks`, in order."""
+        """Named columns with one value for each row of `Jets`, `Tracks` or a stream, in order."""
         return self.predictor.predict(data)
 
-    def judge(self, data: Any, columns: Columns | None = None) -> Outcome:
-        """Predictions (unless they are given) and metrics for labelled data."""
-        columns, calibration = columns or self.predict(data), self.record["calibration"]
-        metrics = self.task.judge(data, columns, calibration)
+    def judge(self, data: Any) -> Outcome:
+        """Predictions and metrics for labelled rows."""
+        return self.outcome(*self.scan(data))
+
+    def scan(self, data: Any, scratch: PathLike | None = None) -> tuple[Any, Predictions]:
+        """The digest of labelled rows, and the predictions for them."""
+        return scanned(self.predictor, data, partial(self.task.digest, self.predictor), scratch)
+
+    def outcome(self, digest: Any, columns: Predictions) -> Outcome:
+        calibration = self.record["calibration"]
+        metrics = self.task.judge(digest, columns, calibration)
         return Outcome(self.predictor, calibration, columns, metrics)
 
 
@@ -86,19 +101,13 @@ def open_run(folder: PathLike) -> Run:
         return Run(folder, record, task, task.load(record["predictor"], folder / MODEL))
 
 
-def check_run_folder(folder: Path, overwrite: bool) -> None:
-    """Refuse a folder in which saving a run would destroy something unasked."""
-    if (folder / RECORD).exists() and not overwrite:
-        raise InputError(
-            f"{folder} holds a run; choose another folder, or replace it (--overwrite)"
-        )
-    if os.path.lexists(folder / MODEL) and not (folder / RECORD).exists():
-        raise InputError(f"{folder / MODEL} is in the way, and is not part of a run")
-    for name in (METRICS, REPORT):
-        check_output(folder / name, overwrite)
+def calibrated(task: Task, predictor: Predictor, validation: Stream, scratch: PathLike) -> Json:
+    """A run's `calibration`."""
+    digest, columns = scanned(predictor, validation, partial(task.digest, predictor), scratch)
+    return task.calibrate(predictor, digest, columns)
 
 
-def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json, overwrite: bool) -> Run:
+def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run:
     """Write the model and its record in full, and only then replace any run that is there."""
     libraries = ("keras", "jax", "numpy")
     record = {
@@ -112,13 +121,11 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json, overwr
             **{name: version(name) for name in libraries},
         },
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as name:
+    with tempfile.TemporaryDirectory(dir=folder, prefix=PARTIAL_PREFIX) as name:
         scratch = Path(name)
         (scratch / MODEL).mkdir()
         predictor.save(scratch / MODEL)
         write_json(scratch / RECORD, record)
-        check_run_folder(folder, overwrite)  # another job may have finished meanwhile
         # The record goes first and comes last, so that it never describes another model.
         for entry in (RECORD, MODEL, METRICS, REPORT):
             if (folder / entry).exists():

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-
-import numpy as np
+from typing import Self
 
 from hepnets.errors import InputError
-from hepnets.files import Json, Paths, expand
-from hepnets.training.protocols import Dataset, Task
-from hepnets.training.splits import DEFAULT_FRACTION, fingerprint, split_rows
+from hepnets.files import Json, PathLike, Paths, expand
+from hepnets.training import cluster
+from hepnets.training.protocols import Task
+from hepnets.training.splits import DEFAULT_FRACTION
+from hepnets.training.streams import FileStream, Stored
 
 
 @dataclass(frozen=True)
@@ -24,54 +24,58 @@ class Division:
 
 @dataclass(frozen=True)
 class Sample:
-    train: Any
-    validation: Any
-    test: Any
+    train: Stored
+    validation: Stored
+    test: Stored
     facts: Json  # what identifies the training and validation rows
     test_files: list[Json]
 
     @classmethod
-    def read(cls, task: Task, files: Paths, reading: Json, division: Division) -> Self:
-        data = task.read(expand(files), labelled=True, reading=reading, trained_with={})
-        sources, reading = describe_files(data), task.recorded(reading)
-        test_paths = expand(division.test_files)
-        if not test_paths and not division.test_fraction > 0:
+    def read(
+        cls,
+        task: Task,
+        files: Paths,
+        reading: Json,
+        division: Division,
+        scratch: PathLike,
+        progress: bool,
+    ) -> Self:
+        """Check every row, and unpack it into `scratch`."""
+        data = task.stream(expand(files), labelled=True, reading=reading, trained_with={})
+        reading, tests = task.recorded(reading), None
+        if test_paths := expand(division.test_files):
+            tests = task.stream(test_paths, labelled=True, reading={}, trained_with=reading)
+        elif not division.test_fraction > 0:
             raise InputError("the test fraction must be positive, unless there are test files")
+        streams = [data, tests] if tests else [data]
+        cluster.require_same(
+            files=[[Path(path).name for path in stream.paths] for stream in streams],
+            reading=reading,
+            splits=[division.validation_fraction, division.test_fraction, division.split_seed],
+        )
+        _refuse_repeats(streams)
         fractions = {
             "validation": division.validation_fraction,
-            "test": 0.0 if test_paths else division.test_fraction,
+            "test": 0.0 if tests else division.test_fraction,
         }
-        rows = split_rows(data, [s["sha256"] for s in sources], division.split_seed, **fractions)
-        train, validation, test = data[rows.train], data[rows.validation], data[rows.test]
-        del data  # the test files may be far larger
-        test_sources = []
-        if test_paths:
-            test = task.read(test_paths, labelled=True, reading={}, trained_with=reading)
-            test_sources = describe_files(test)
-        _refuse_repeats([*sources, *test_sources])
-        split = {
-            "seed": division.split_seed,
-            "fractions": fractions,
-            "rows": {name: len(part) for name, part in rows._asdict().items()},
-        }
-        facts = {"reading": reading, "data": sources, "split": split}
-        return cls(train, validation, test, facts, test_sources)
+        data.scratch = scratch
+        with data.watched(progress):
+            parts = data.split(**fractions, seed=division.split_seed)
+        rows = {name: part.count for name, part in parts._asdict().items()}
+        split = {"seed": division.split_seed, "fractions": fractions, "rows": rows}
+        facts = {"reading": reading, "data": data.described(), "split": split}
+        if tests is None:
+            return cls(*parts, facts, [])
+        tests.scratch = scratch
+        with tests.watched(progress):
+            return cls(parts.train, parts.validation, tests.stored(), facts, tests.described())
 
 
-def describe_files(data: Dataset) -> list[Json]:
-    """The name, fingerprint and row count of each file. Folders are left out: runs get shared."""
-    counts = np.bincount(data.origins.file, minlength=len(data.origins.paths))
-    return [
-        {"file": Path(path).name, "sha256": fingerprint(path), "rows": int(count)}
-        for path, count in zip(data.origins.paths, counts, strict=True)
-    ]
-
-
-def _refuse_repeats(sources: list[Json]) -> None:
-    first_with: dict[str, Json] = {}
-    for source in sources:
-        first = first_with.setdefault(source["sha256"], source)
-        if first is not source:
-            raise InputError(
-                f"{first['file']} and {source['file']} are the same data; give it once"
-            )
+def _refuse_repeats(streams: list[FileStream]) -> None:
+    first_with: dict[str, str] = {}
+    for stream in streams:
+        for path, fingerprint in zip(stream.paths, stream.fingerprints, strict=True):
+            if fingerprint in first_with:
+                names = f"{Path(first_with[fingerprint]).name} and {Path(path).name}"
+                raise InputError(f"{names} are the same data; give it once")
+            first_with[fingerprint] = path

@@ -1,18 +1,21 @@
 """Training one model, from files to a run folder."""
 
-import contextlib
 import json
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, nullcontext, suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import Json, PathLike, Paths
+from hepnets.training import cluster
+from hepnets.training.cluster import Hosts
 from hepnets.training.protocols import Predictor, Task, TrainingOptions
+from hepnets.workflows.folders import CHECKPOINT, Start, checkpointing, locked, starting_point
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import Run, check_run_folder, save_run
+from hepnets.workflows.run import REPORT, Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 
@@ -38,7 +41,7 @@ class Job:
     @property
     def facts(self) -> Json:
         options = asdict(self.options)
-        del options["progress"]
+        del options["progress"], options["checkpoints"]
         seed = options.pop("seed")
         return {"model": self.model, "settings": self.settings, "options": options, "seed": seed}
 
@@ -56,7 +59,7 @@ def parse_settings(assignments: Iterable[str]) -> Json:
         name, equals, value = text.partition("=")
         if not equals:
             raise InputError(f"the setting {text!r} should read NAME=VALUE")
-        with contextlib.suppress(ValueError):
+        with suppress(ValueError):
             value = json.loads(value)
         settings[name.replace("-", "_")] = value
     return settings
@@ -73,19 +76,41 @@ def train(
     options: TrainingOptions | None = None,
     division: Division | None = None,
     overwrite: bool = False,
+    resume: bool = False,
+    scratch: PathLike | None = None,
+    hosts: Hosts | None = None,
 ) -> Run:
     """Train a model of the task 'jets' or 'muons', judge it on held-out rows and save it in `out`.
 
-    `settings` are the model's own, and `reading` the options of the task's `read`.
+    `settings` are the model's own, and `reading` the options of the task's `read`. With `resume`
+    it goes on from the checkpoint in `out`, if there is one. The rows are unpacked into
+    `scratch`, by default `out`. With `hosts`, this is one of several processes.
     """
     found = find_task(task)
     job = Job.checked(found, model or found.models[0], settings or {}, options or TrainingOptions())
-    check_run_folder(Path(out), overwrite)
-    sample = Sample.read(found, files, reading or {}, division or Division())
-    run = fit_run(found, job, sample, Path(out), overwrite, trained={})
-    outcomes = {job.model: run.judge(sample.test)}
-    write_results(run.folder, {job.model: run}, outcomes, sample.test, sample.test_files)
-    return run
+    division = division or Division()
+    with cluster.joined(hosts), ExitStack() as stack:
+        if cluster.is_leader():
+            stack.enter_context(locked(Path(out)))
+            starting_point(Path(out), job.facts, resume, overwrite)  # before the long reading
+        cluster.require_same(**job.facts)
+        leaders_folder = cluster.from_leader(lambda: str(Path(out).absolute()))
+        folder = Path(out if cluster.is_leader() else leaders_folder)
+        sample = Sample.read(
+            found, files, reading or {}, division, scratch or folder, job.options.progress
+        )
+        facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
+        start = cluster.from_leader(lambda: starting_point(folder, facts, resume, overwrite))
+        run = None if start == "finished" else fit_run(found, job, sample, folder, start, {})
+        if cluster.is_leader() and not (folder / REPORT).exists():
+            write_test_results(run or open_run(folder), sample)
+    return run or open_run(folder)
+
+
+def write_test_results(run: Run, sample: Sample) -> None:
+    model, (digest, columns) = run.record["model"], run.scan(sample.test, run.folder)
+    outcomes = {model: run.outcome(digest, columns)}
+    write_results(run.folder, {model: run}, outcomes, digest, sample.test_files)
 
 
 def fit_run(
@@ -93,21 +118,28 @@ def fit_run(
     job: Job,
     sample: Sample,
     folder: Path,
-    overwrite: bool,
+    start: Start,
     trained: Mapping[str, Predictor],
-) -> Run:
-    """Train and save. The test rows play no part."""
-    import keras  # slow to import, and not needed to refuse a mistake
+) -> Run | None:
+    """Train and save; only the first process gets the run. The test rows play no part."""
+    import keras  # slow to import, like the next, and not needed to refuse a mistake
 
-    keras.utils.set_random_seed(job.options.seed)
-    started = time.perf_counter()
-    predictor = task.build(job.model, sample.train, job.settings, trained)
-    history = predictor.fit(sample.train, sample.validation, job.options)
-    results = {
-        "test_data": sample.test_files,
-        "training_seconds": round(time.perf_counter() - started, 1),
-        "parameters": predictor.count_params(),
-        "history": history,
-        "calibration": task.calibrate(predictor, sample.validation),
-    }
-    return save_run(folder, task, predictor, {**job.facts, **sample.facts, **results}, overwrite)
+    from hepnets.training.checkpoints import seconds_trained
+
+    facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
+    options = replace(job.options, checkpoints=folder / CHECKPOINT)
+    with checkpointing(folder, facts, start) if cluster.is_leader() else nullcontext():
+        earlier_seconds = cluster.from_leader(lambda: seconds_trained(folder / CHECKPOINT))
+        started = time.perf_counter() - earlier_seconds
+        keras.utils.set_random_seed(options.seed)
+        predictor = task.build(job.model, sample.train, job.settings, trained)
+        history = predictor.fit(sample.train, sample.validation, options)
+        if not cluster.is_leader():
+            return None
+        results = {
+            "training_seconds": round(time.perf_counter() - started, 1),
+            "parameters": predictor.count_params(),
+            "history": history,
+            "calibration": calibrated(task, predictor, sample.validation, folder),
+        }
+        return save_run(folder, task, predictor, facts | results)

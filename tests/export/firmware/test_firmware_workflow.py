@@ -60,7 +60,7 @@ def quantized(teacher, data):
 def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
     """One test, since each parallel worker would train and synthesise the design anew."""
     tracks = quantized.read(data, labelled=True)
-    columns = workflows.predict(quantized.folder, data, tmp_path / "pt.csv")
+    columns = quantized.predict(quantized.stream(data))
     taught = teacher.predict(tracks)
     assert np.nanmedian(np.abs(np.log(columns["pt"] / taught["pt"]))) < 0.15
     assert np.mean(columns["charge"] == np.sign(tracks.q_over_pt)) > 0.9
@@ -125,7 +125,9 @@ def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, 
     monkeypatch.setattr(fitting, "train_student", record_rows)
     with pytest.raises(KeyboardInterrupt):
         workflows.quantize(teacher.folder, data, tmp_path / "out")
-    held_out = Sample.read(teacher.task, data, {}, DIVISION).test.origins.row
+    held_out = (
+        Sample.read(teacher.task, data, {}, DIVISION, tmp_path, False).test.load().origins.row
+    )
     assert sorted([*seen, *held_out]) == list(range(TRACKS))
 
 

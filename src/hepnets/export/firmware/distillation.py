@@ -1,9 +1,9 @@
 """Training a circuit on a teacher's answers while a penalty on its bits shrinks it to a budget."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +11,7 @@ import keras
 import numpy as np
 
 from hepnets.export.firmware.circuit import Circuit
-from hepnets.training.batches import Examples
+from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import Recipe, fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.protocols import TrainingOptions
@@ -56,17 +56,17 @@ class Course:
 
         def examples(lesson: Lesson) -> Examples:
             features = exact_outputs(fixed, lesson.words)
-            return Examples(
-                len(lesson.words),
+            labelled = Labelled(
                 lambda rows: tuple(feature[rows] for feature in features),
                 lesson.targets.astype(np.float32),
                 lesson.weights / lesson.weights.mean(),
             )
+            return Examples.in_memory(len(lesson.words), labelled)
 
         return cls(circuit, examples(train), examples(validation))
 
     def default_epochs(self, batch_size: int | None) -> int:
-        steps_per_epoch = math.ceil(self.train.count / (batch_size or _BATCH_SIZE))
+        steps_per_epoch = math.ceil(self.train.rows.count / (batch_size or _BATCH_SIZE))
         return min(math.ceil(_DEFAULT_STEPS / steps_per_epoch), _MOST_EPOCHS)
 
     def teach(self, steering: "Steering", options: TrainingOptions) -> None:
@@ -76,17 +76,14 @@ class Course:
             lambda _: keras.optimizers.Adam(_LEARNING_RATE),
             self.default_epochs(options.batch_size),
             _BATCH_SIZE,
-            callbacks=lambda: [steering],
+            steer=steering.of(core),
             cool_down=0.5,
             rows_per_call=64 * _BATCH_SIZE,
         )
-        steering.max_minutes = options.max_minutes
         fit_network(core, self.train, self.validation, recipe, options)
-        # The best epoch, which that leaves in place, may be an early one that is far too large.
-        core.set_weights(steering.last_weights)
 
 
-class Steering(keras.callbacks.Callback):
+class Steering:
     """Holds the size on a falling path that ends at `aim_luts`.
 
     HGQ2 counts bit operations at every step. At each checkpoint `measure` gives the LUTs, which
@@ -94,11 +91,9 @@ class Steering(keras.callbacks.Callback):
     """
 
     def __init__(self, aim_luts: float, measure: Callable[[], float]) -> None:
-        super().__init__()
         self._aim_luts = aim_luts
         self._start_factor = _START_FACTOR
         self._measure = measure
-        self.max_minutes: float | None = None
         self._luts_per_operation = 0.6
         self._log_beta = math.log(_FIRST_BETA)
 
@@ -106,13 +101,14 @@ class Steering(keras.callbacks.Callback):
         """For a further training, which starts near its aim."""
         self._aim_luts, self._start_factor = aim_luts, 1.0
 
-    def on_train_begin(self, logs: Any = None) -> None:
-        self._start, self._calls, self._done = time.monotonic(), 0, 0.0
+    def of(self, model: keras.Model) -> Callable[[float], None]:
+        """What steers one training of `model`, given the share of it that is done."""
+        self._done = 0.0
+        layers = [layer for layer in model.layers if getattr(layer, "enable_ebops", False)]
+        return partial(self._steer, layers)
 
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self._calls += 1
-        before, self._done = self._done, self._share_done()
-        layers = [layer for layer in self.model.layers if getattr(layer, "enable_ebops", False)]
+    def _steer(self, layers: list[Any], done: float) -> None:
+        before, self._done = self._done, done
         operations = max(1, sum(int(layer._ebops.numpy()) for layer in layers))
         if any(before < share <= self._done for share in _CHECKPOINTS):
             self._luts_per_operation = self._measure() / operations
@@ -122,10 +118,3 @@ class Steering(keras.callbacks.Callback):
         self._log_beta = np.clip(self._log_beta + drift, *_LOG_BETA_RANGE)
         for layer in layers:
             layer._beta.assign(math.exp(self._log_beta + _PROPORTIONAL_GAIN * excess))
-
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        self.last_weights = self.model.get_weights()
-
-    def _share_done(self) -> float:
-        by_steps = self._calls / (self.params["epochs"] * self.params["steps"])
-        return max(by_steps, (time.monotonic() - self._start) / 60 / (self.max_minutes or math.inf))

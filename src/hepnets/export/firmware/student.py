@@ -16,6 +16,7 @@ from hepnets.export.firmware.muon_ports import MuonPorts
 from hepnets.files import read_json, reading, write_json
 from hepnets.training.keras_files import load_keras_model
 from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.streams import blockwise
 
 _PORTS = {"jets": JetPorts, "muons": MuonPorts}
 _DESCRIPTION, _LOGIC, _NETWORK, _EXAMPLES = (
@@ -46,6 +47,7 @@ class Student:
     def fit(self, train: Any, validation: Any, options: TrainingOptions) -> History:
         raise InputError("a fixed-point model is trained anew from its teacher, by `quantize`")
 
+    @blockwise
     def predict(self, data: Any) -> Columns:
         return self.ports.decode(simulate(self.logic, self.ports.encode(data)))
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.inputs import MOMENTA, Inputs, particle_column
-from hepnets.jets.taggers.networks import Body, Sizes, head, sample_of
+from hepnets.jets.taggers.networks import Body, Sizes, head
 from hepnets.layers.centring import CentredParticles
 from hepnets.layers.flow_geometry import JetCore, geometry
 from hepnets.layers.flow_sum import FlowSum
@@ -18,7 +18,7 @@ _MOST_CATEGORIES = 32
 
 
 def flow(
-    train: Jets,
+    sample: Jets,
     *,
     phi_sizes: Sizes = (32, 32, 32),
     f_sizes: Sizes = (64, 64),
@@ -26,10 +26,9 @@ def flow(
     augment: bool = True,
 ) -> Body:
     """A small set network on rich inputs: geometry, and every feature that the jets have."""
-    sample = sample_of(train)
     identity, categories = _identity(sample)
     inputs = Inputs(
-        (*MOMENTA, *identity, *train.particle_features), jet_features=list(train.jet_features)
+        (*MOMENTA, *identity, *sample.particle_features), jet_features=list(sample.jet_features)
     )
     further = list(sample.particle_features.values())
     pooling = FlowSum(
@@ -39,11 +38,11 @@ def flow(
         Squash.fitted_to(np.column_stack(further)) if further else None,
         context_layers,
     )
-    return _body(train, inputs, pooling, f_sizes, augment)
+    return _body(sample, inputs, pooling, f_sizes, augment)
 
 
 def flow_safe(
-    train: Jets,
+    sample: Jets,
     *,
     phi_sizes: Sizes = (32, 32, 64),
     f_sizes: Sizes = (64, 64),
@@ -51,19 +50,19 @@ def flow_safe(
     augment: bool = True,
 ) -> Body:
     """The infrared and collinear safe `flow`, which sees angles and pT-weighted sums only."""
-    standardise = _standardiser(sample_of(train), safe=True)
+    standardise = _standardiser(sample, safe=True)
     pooling = FlowSum(phi_sizes, standardise, context_layers=context_layers, safe=True)
-    return _body(train, Inputs(MOMENTA), pooling, f_sizes, augment)
+    return _body(sample, Inputs(MOMENTA), pooling, f_sizes, augment)
 
 
-def _body(train: Jets, inputs: Inputs, pooling: FlowSum, f_sizes: Sizes, augment: bool) -> Body:
+def _body(sample: Jets, inputs: Inputs, pooling: FlowSum, f_sizes: Sizes, augment: bool) -> Body:
     given = inputs.placeholders()
     particles = CentredParticles()(given["particles"])
     # A target may well depend on the orientation, as a pull angle does.
-    if augment and not train.targets:
+    if augment and not sample.targets:
         particles = RandomOrientation()(particles)
     latent = pooling(particles, JetCore(pooling.safe)(particles))
-    return Body(inputs, given, head(latent, train, inputs, given, f_sizes))
+    return Body(inputs, given, head(latent, sample, inputs, given, f_sizes))
 
 
 def _identity(sample: Jets) -> tuple[list[str], list[int]]:

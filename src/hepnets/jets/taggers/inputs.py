@@ -1,20 +1,23 @@
 """The arrays that a tagger's network takes, by name, so that a run can record them."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import keras
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import Json
+from hepnets.jets.census import usual_multiplicity
 from hepnets.jets.features import observables
 from hepnets.jets.images import jet_images
-from hepnets.jets.jets import Columns, Jets
+from hepnets.jets.jets import Jets
 from hepnets.layers.particles import Tensor, slots_for
 from hepnets.origins import Rows
+from hepnets.training.protocols import Columns
 
 MOMENTA = ("pt_gev", "rapidity", "phi")
+_MEASURED = "the input jet"
 
 
 @dataclass(frozen=True)
@@ -47,17 +50,20 @@ class Inputs:
                 f"needs; it has {', '.join(jets.feature_names) or 'only momenta'}"
             )
 
-    def batches(self, jets: Jets) -> Callable[[Rows], Columns]:
-        """From rows to the network's input. Padding and images are made a batch at a time."""
+    def batches(self, jets: Jets, room: int | None = None) -> Callable[[Rows], Columns]:
+        """From rows to the network's input. Padding and images are made a batch at a time.
+
+        Every batch has `room` for so many particles at least; by default, for those of a usual jet.
+        """
         columns = [particle_column(jets, name) for name in self.particles]
         per_jet = self.jet_matrix(jets)
         counts = jets.counts
-        usual = _usual_multiplicity(counts)
+        room = usual_multiplicity(counts) if room is None else room
 
         def batch(rows: Rows) -> Columns:
             arrays = {} if per_jet is None else {"jet": per_jet[rows]}
             if columns:
-                slots = slots_for(int(counts[rows].max(initial=usual)))
+                slots = slots_for(int(counts[rows].max(initial=room)))
                 arrays["particles"] = jets.pad(columns, rows, slots)
             if self.image:
                 arrays["image"] = jet_images(jets[rows], **self.image)
@@ -65,7 +71,14 @@ class Inputs:
 
         return batch
 
+    def measured(self, jets: Jets) -> Jets:
+        """The jets with the input `jet` in place of their particles, if that is the only one."""
+        without = jets.with_particles(np.zeros(len(jets.pt_gev), bool))
+        return replace(without, jet_features={_MEASURED: self.jet_matrix(jets)})
+
     def jet_matrix(self, jets: Jets) -> np.ndarray | None:
+        if _MEASURED in jets.jet_features:
+            return jets.jet_features[_MEASURED]
         computed = observables(jets, self.observables).values() if self.observables else ()
         columns = [*computed, *(jets.jet_features[name] for name in self.jet_features)]
         return np.column_stack(columns) if columns else None
@@ -73,9 +86,3 @@ class Inputs:
 
 def particle_column(jets: Jets, name: str) -> np.ndarray:
     return jets.particle_features[name] if name in jets.particle_features else getattr(jets, name)
-
-
-def _usual_multiplicity(counts: np.ndarray) -> int:
-    """What every batch has room for, so that all have one shape. A freak jet widens its own."""
-    most = int(counts.max(initial=0))
-    return min(most, 2 * int(np.quantile(counts, 0.999, method="lower"))) if most > 256 else most

@@ -7,11 +7,12 @@ from typing import Any
 
 import keras
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.errors import unknown_name
 from hepnets.files import Json
 from hepnets.jets.taggers import flow, networks
 from hepnets.training.fit import Recipe
 from hepnets.training.protocols import TrainingOptions
+from hepnets.training.settings import defaults_of
 
 OUTPUT_LAYER = "output"
 
@@ -71,32 +72,5 @@ def default_settings(model: str) -> Json:
     """The builder's keyword arguments, and the settings that every model takes."""
     if model not in MODELS:
         raise unknown_name("jet model", model, MODELS)
-    own = MODELS[model].builder.__kwdefaults__ or {}
-    own = {name: list(value) if isinstance(value, tuple) else value for name, value in own.items()}
-    return {**own, "learning_rate": MODELS[model].learning_rate, "reweight_pt": False}
-
-
-def checked_settings(model: str, given: Json) -> Json:
-    """The defaults with `given` laid over them, each value being of its default's kind."""
-    settings = default_settings(model)
-    for name, value in given.items():
-        if name not in settings:
-            raise unknown_name(f"setting of {model}", name, settings)
-        if isinstance(settings[name], list):
-            value = list(value) if isinstance(value, list | tuple) else [value]
-        wanted, is_valid = _KINDS[type(settings[name])]
-        if not is_valid(value):
-            raise InputError(f"the setting {name} must be {wanted}, not {given[name]!r}")
-        settings[name] = value
-    return settings
-
-
-_KINDS: dict[type, tuple[str, Callable[[Any], bool]]] = {
-    bool: ("true or false", lambda value: isinstance(value, bool)),
-    int: ("a whole number from 0", lambda value: type(value) is int and value >= 0),
-    float: ("a positive number", lambda v: isinstance(v, int | float) and 0 < v < math.inf),
-    list: (
-        "one or more positive whole numbers",
-        lambda sizes: bool(sizes) and all(type(size) is int and size > 0 for size in sizes),
-    ),
-}
+    common = {"learning_rate": MODELS[model].learning_rate, "reweight_pt": False}
+    return defaults_of(MODELS[model].builder) | common

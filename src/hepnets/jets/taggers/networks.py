@@ -1,7 +1,7 @@
 """The builders of the established taggers, and the parts that all builders share.
 
-A builder takes the training jets and gives the inputs and a network body, to which the tagger
-adds the output layer. Its keyword arguments are the model's settings.
+A builder takes a sample of the training jets and gives the inputs and a network body, to which
+the tagger adds the output layer. Its keyword arguments are the model's settings.
 """
 
 from collections.abc import Sequence
@@ -28,8 +28,6 @@ Sizes = Sequence[int]
 
 EFN_LAYER = "energy_flow"
 
-_SAMPLE_JETS = 2048
-
 
 class Body(NamedTuple):
     inputs: Inputs
@@ -37,17 +35,19 @@ class Body(NamedTuple):
     features: Tensor  # (jets, k), which the output layer takes
 
 
-def pfn(train: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3) -> Body:
+def pfn(sample: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3) -> Body:
     """The particle flow network, F(Σᵢ Φ(zᵢ, Δyᵢ, Δφᵢ))."""
-    return _particle_flow(train, Inputs(MOMENTA), phi_sizes, f_sizes)
+    return _particle_flow(sample, Inputs(MOMENTA), phi_sizes, f_sizes)
 
 
-def pfn_id(train: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3) -> Body:
+def pfn_id(
+    sample: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3
+) -> Body:
     """A particle flow network that also sees each particle's PDG code."""
-    return _particle_flow(train, Inputs((*MOMENTA, "pdg_id")), phi_sizes, f_sizes)
+    return _particle_flow(sample, Inputs((*MOMENTA, "pdg_id")), phi_sizes, f_sizes)
 
 
-def efn(train: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3) -> Body:
+def efn(sample: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3) -> Body:
     """The energy flow network, F(Σᵢ zᵢ Φ(Δyᵢ, Δφᵢ)), which is infrared and collinear safe."""
     inputs = Inputs(MOMENTA)
     given = inputs.placeholders()
@@ -55,11 +55,11 @@ def efn(train: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (10
     latent = ParticleSum(dense_layers(phi_sizes), name=EFN_LAYER)(
         particles[..., 1:], particles[..., 0]
     )
-    return Body(inputs, given, head(latent, train, inputs, given, f_sizes))
+    return Body(inputs, given, head(latent, sample, inputs, given, f_sizes))
 
 
 def cnn(
-    train: Jets,
+    sample: Jets,
     *,
     pixels: int = 32,
     charged_counts: bool = False,
@@ -69,40 +69,40 @@ def cnn(
     """3×3 convolutions, each followed by 2×2 pooling, on an image that fits the training jets."""
     if pixels < (fewest := 3 * 2 ** len(filters) - 2):
         raise InputError(f"{len(filters)} convolutions need at least {fewest} pixels, not {pixels}")
-    image = {"pixels": pixels, "width": image_width(train), "charged_counts": charged_counts}
-    inputs = Inputs(image=image, observables=["pt_gev"] if train.targets else [])
+    image = {"pixels": pixels, "width": image_width(sample), "charged_counts": charged_counts}
+    inputs = Inputs(image=image, observables=["pt_gev"] if sample.targets else [])
     given = inputs.placeholders()
     # The fourth root brings soft pixels into view beside a core a thousand times brighter.
     values = ops.sqrt(ops.sqrt(given["image"]))
     for count in filters:
         values = Conv2D(count, 3, kernel_initializer="he_uniform")(values)
         values = layers.ReLU()(MaxPooling2D(2)(values))
-    return Body(inputs, given, head(layers.Flatten()(values), train, inputs, given, dense_sizes))
+    return Body(inputs, given, head(layers.Flatten()(values), sample, inputs, given, dense_sizes))
 
 
-def dnn(train: Jets, *, dense_sizes: Sizes = (100, 100)) -> Body:
+def dnn(sample: Jets, *, dense_sizes: Sizes = (100, 100)) -> Body:
     """Dense layers on jet observables and on the file's own jet features."""
-    names = [name for name in OBSERVABLES if train.targets or name != "pt_gev"]
-    inputs = Inputs(observables=names, jet_features=list(train.jet_features))
+    names = [name for name in OBSERVABLES if sample.targets or name != "pt_gev"]
+    inputs = Inputs(observables=names, jet_features=list(sample.jet_features))
     given = inputs.placeholders()
-    return Body(inputs, given, head(None, train, inputs, given, dense_sizes))
+    return Body(inputs, given, head(None, sample, inputs, given, dense_sizes))
 
 
-def linear(train: Jets) -> Body:
+def linear(sample: Jets) -> Body:
     """Logistic or linear regression on the inputs of `dnn`."""
-    return dnn(train, dense_sizes=())
+    return dnn(sample, dense_sizes=())
 
 
 def head(
-    latent: Tensor, train: Jets, inputs: Inputs, given: dict[str, Tensor], sizes: Sizes
+    latent: Tensor, sample: Jets, inputs: Inputs, given: dict[str, Tensor], sizes: Sizes
 ) -> Tensor:
     """Dense layers on a jet's latent vector, if any, and on what is known of the jet as a whole."""
-    parts, sample = [] if latent is None else [latent], sample_of(train)
+    parts = [] if latent is None else [latent]
     if (known := inputs.jet_matrix(sample)) is not None:
         parts.append(Squash.fitted_to(known)(given["jet"]))
     # A target such as a mass or an energy needs the scale. A classifier would only learn the
     # spectra of its training samples from it.
-    if train.targets and inputs.particles:
+    if sample.targets and inputs.particles:
         parts.append(Squash.fitted_to(_jet_scale(sample))(JetScale()(given["particles"])))
     return chain(dense_layers(sizes), layers.concatenate(parts) if len(parts) > 1 else parts[0])
 
@@ -111,27 +111,22 @@ def dense_layers(sizes: Sizes) -> list[layers.Layer]:
     return [layer for size in sizes for layer in DenseBlock(size).layers()]
 
 
-def sample_of(jets: Jets) -> Jets:
-    """Enough jets to fix scales from, taken evenly, because files often hold one class each."""
-    return jets[np.linspace(0, len(jets) - 1, min(len(jets), _SAMPLE_JETS)).astype(int)]
-
-
 def image_width(jets: Jets) -> float:
     """The side of the square about the axis that holds all but a few particles."""
-    _, dy, dphi = centred(sample_of(jets))
+    _, dy, dphi = centred(jets)
     reach = np.quantile(np.maximum(np.abs(dy), np.abs(dphi)), 0.995) if len(dy) else 0
     return max(0.1, round(2 * float(reach), 2))
 
 
-def _particle_flow(train: Jets, inputs: Inputs, phi_sizes: Sizes, f_sizes: Sizes) -> Body:
+def _particle_flow(sample: Jets, inputs: Inputs, phi_sizes: Sizes, f_sizes: Sizes) -> Body:
     given = inputs.placeholders()
     particles = CentredParticles()(given["particles"])
     if "pdg_id" in inputs.particles:
         particles = ParticleCodes(STABLE_PIDS)(particles)
     # A constant factor on the sum, which F could absorb, starts the training at a sane scale.
-    share = ops.sign(particles[..., 0]) / float(train.counts.mean())
+    share = ops.sign(particles[..., 0]) / float(sample.counts.mean())
     latent = ParticleSum(dense_layers(phi_sizes))(particles, share)
-    return Body(inputs, given, head(latent, train, inputs, given, f_sizes))
+    return Body(inputs, given, head(latent, sample, inputs, given, f_sizes))
 
 
 def _jet_scale(jets: Jets) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Weights that give every class the same pT spectrum, so that a tagger cannot learn pT."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,9 @@ from hepnets.errors import InputError
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import labels_of, weights_of
+from hepnets.training.streams import Stream, stored
 
+_MOST_JETS = 2_000_000
 _MOST_BINS = 50
 _JETS_PER_BIN = 100  # of the smallest class, on average
 
@@ -26,8 +28,9 @@ class CommonSpectrum:
     factors: np.ndarray  # (classes, bins)
 
     @classmethod
-    def of(cls, train: Jets) -> Self:
-        pt_gev, labels = _pt_gev(train), labels_of(train)
+    def of(cls, jets: Jets | Stream[Jets]) -> Self:
+        train = stored(jets).derived(_with_pt_alone).sample(_MOST_JETS)
+        pt_gev, labels = train.jet_features["pt_gev"].astype(np.float64), labels_of(train)
         present, sizes = np.unique(labels, return_counts=True)
         bins = int(np.clip(sizes.min() // _JETS_PER_BIN, 2, _MOST_BINS))
         # Edges where a class begins or ends keep a bin from reaching beyond the overlap.
@@ -54,6 +57,14 @@ class CommonSpectrum:
         """The jets' own weights, times the factor for their class and pT."""
         place = np.searchsorted(self.edges_gev, _pt_gev(jets), side="right")
         return weights_of(jets) * self.factors[jets.with_classes(self.class_names).labels, place]
+
+    def total_weight(self, jets: Jets) -> float:
+        return float(self.weights(jets).sum())
+
+
+def _with_pt_alone(jets: Jets) -> Jets:
+    without = jets.with_particles(np.zeros(len(jets.pt_gev), bool))
+    return replace(without, jet_features=observables(jets, ("pt_gev",)))
 
 
 def _pt_gev(jets: Jets) -> np.ndarray:

@@ -1,29 +1,34 @@
 """A network with its inputs and its objective: the one predictor of the jet task."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
-import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, atomic_path, read_json, reading, write_json
-from hepnets.jets.jets import Columns, Jets
-from hepnets.jets.metrics import measure
+from hepnets.jets.census import Census
+from hepnets.jets.jets import Jets
+from hepnets.jets.metrics import Digest, measure
 from hepnets.jets.metrics.truth import weights_of
 from hepnets.jets.objectives import Classification, Objective, objective_from_json, objective_of
 from hepnets.jets.taggers.inputs import Inputs
-from hepnets.jets.taggers.models import MODELS, OUTPUT_LAYER, checked_settings
+from hepnets.jets.taggers.models import MODELS, OUTPUT_LAYER, default_settings
 from hepnets.jets.taggers.reweighting import CommonSpectrum
-from hepnets.training.batches import Examples
+from hepnets.training import cluster
+from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.keras_files import load_keras_model
-from hepnets.training.protocols import History, TrainingOptions
+from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.scanning import scanned
+from hepnets.training.settings import checked, taken_by
+from hepnets.training.streams import Stored, Stream, blockwise, stored
 
 _PREDICT_BATCH_SIZE = 512
+_SAMPLE_JETS = 2048  # enough to fix scales from
 
 
 @dataclass(frozen=True)
@@ -39,52 +44,61 @@ class Tagger:
     network: keras.Model  # from `inputs` to logits or standardised targets
 
     @classmethod
-    def build(cls, model: str, train: Jets, **settings: Any) -> Self:
+    def build(cls, model: str, train: Jets | Stream[Jets], **settings: Any) -> Self:
         """An untrained model, with the classes or targets, features and scales of `train`."""
-        settings = checked_settings(model, settings)
-        if len(train.pt_gev) == 0:
-            raise InputError(f"{train.origins.paths[0]}: the training jets have no particles")
-        objective = objective_of(train)
-        if settings["reweight_pt"] and train.targets:
+        settings = checked(model, default_settings(model), settings)
+        rows = stored(train)
+        sample, census = rows.sample(_SAMPLE_JETS), Census.of(rows)
+        if len(sample.pt_gev) == 0:
+            raise InputError(f"{sample.origins.paths[0]}: the training jets have no particles")
+        objective = objective_of(sample, census)
+        if settings["reweight_pt"] and sample.targets:
             raise InputError("reweight_pt matches the spectra of classes; a regression has none")
         builder = MODELS[model].builder
-        body = builder(train, **{name: settings[name] for name in builder.__kwdefaults__ or ()})
-        body.inputs.check(train, model)
+        body = builder(sample, **taken_by(builder, settings))
+        body.inputs.check(sample, model)
         output = keras.layers.Dense(
             len(objective.names), kernel_initializer="zeros", name=OUTPUT_LAYER
         )
         network = keras.Model(body.placeholders, output(body.features), name=model)
         return cls(model, settings, body.inputs, objective, network)
 
-    def fit(self, train: Jets, validation: Jets, options: TrainingOptions | None = None) -> History:
+    def fit(
+        self,
+        train: Jets | Stream[Jets],
+        validation: Jets | Stream[Jets],
+        options: TrainingOptions | None = None,
+    ) -> History:
         """Train, and keep the weights of the epoch with the lowest validation loss."""
         options = options or TrainingOptions()
-        weigh = CommonSpectrum.of(train).weights if self.settings["reweight_pt"] else weights_of
+        train, validation = stored(train), stored(validation)
+        spectrum = CommonSpectrum.of(train) if self.settings["reweight_pt"] else None
         loss = (
             keras.losses.SparseCategoricalCrossentropy(from_logits=True)
             if isinstance(self.objective, Classification)
             else keras.losses.MeanSquaredError()
         )
-        recipe = MODELS[self.model].recipe(
-            loss, self.settings["learning_rate"], len(train), options
-        )
+        rate = self.settings["learning_rate"]
         return fit_network(
             self.network,
-            self._examples(train, weigh(train), "training"),
-            self._examples(validation, weigh(validation), "validation"),
-            recipe,
+            self._examples(train, spectrum, "training"),
+            self._examples(validation, spectrum, "validation"),
+            MODELS[self.model].recipe(loss, rate, train.count, options),
             options,
         )
 
+    @blockwise
     def predict(self, data: Jets) -> Columns:
         """`score_0`, `score_1`, … or `predicted_TARGET`, with one value for each jet, in order."""
         self.inputs.check(data, self.model)
         outputs = self._compiled.predict(len(data), self.inputs.batches(data), _PREDICT_BATCH_SIZE)
         return self.objective.columns(outputs)
 
-    def evaluate(self, data: Jets) -> Json:
+    def evaluate(self, data: Jets | Stream[Jets]) -> Json:
         """The content of `metrics.json` for labelled jets."""
-        return measure(self.objective.aligned(data), self.predict(data))
+        return measure(
+            *scanned(self, data, lambda jets: Digest.of_truth(self.objective.aligned(jets)))
+        )
 
     def count_params(self) -> int:
         return self.network.count_params()
@@ -113,13 +127,29 @@ class Tagger:
     def _compiled(self) -> CompiledModel:
         return CompiledModel(self.network)
 
-    def _examples(self, jets: Jets, weights: np.ndarray, role: str) -> Examples:
-        self.inputs.check(jets, self.model)
-        if not weights.sum() > 0:
+    def _examples(self, rows: Stored[Jets], spectrum: CommonSpectrum | None, role: str) -> Examples:
+        self.inputs.check(rows.block(range(1)), self.model)
+        census = Census.of(rows)
+        total = sum(rows.survey(spectrum.total_weight)) if spectrum else census.weight
+        if not total > 0:
             raise InputError(
-                f"the weights of the {len(jets)} {role} jets sum to {weights.sum():g}; "
+                f"the weights of the {rows.count} {role} jets sum to {total:g}; "
                 "the sum must be positive"
             )
-        truth = self.objective.truth(jets)
-        # Cross sections come in any unit, and the size of the loss should not follow them.
-        return Examples(len(jets), self.inputs.batches(jets), truth, weights / weights.mean())
+        # Processes cannot see each other's jets, and their batches must have one shape.
+        room = census.usual_particles if cluster.size() == 1 else census.most_particles
+
+        def weighted(jets: Jets) -> Jets:
+            weights = spectrum.weights(jets) if spectrum else weights_of(jets)
+            # Cross sections come in any unit, and the size of the loss should not follow them.
+            return replace(jets, weights=weights * (rows.count / total))
+
+        def labelled(jets: Jets) -> Labelled:
+            return Labelled(
+                self.inputs.batches(jets, room), self.objective.truth(jets), jets.weights
+            )
+
+        if self.inputs.particles or self.inputs.image:
+            return Examples(rows, lambda jets: labelled(weighted(jets)))
+        # Observables take longer than such a network, so they are not computed in every epoch.
+        return Examples(rows.derived(lambda jets: self.inputs.measured(weighted(jets))), labelled)

@@ -3,6 +3,7 @@
 `build` and `load` give predictors by name; the Keras builders are in `study` and `compact`.
 """
 
-from hepnets.muons.models.table import MODELS, build, load, settings
+from hepnets.muons.models.table import MODELS, build, load
+from hepnets.muons.models.table import default_settings as settings
 
 __all__ = ["MODELS", "build", "load", "settings"]

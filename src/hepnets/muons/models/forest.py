@@ -14,6 +14,7 @@ import xgboost
 from hepnets.files import Json, atomic_path, read_json, reading, write_json
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.streams import Stream, blockwise, loaded
 
 _TREES = 400
 _PT_RANGE_GEV = (1.5, 128.0)  # the lower end only keeps the weight 1 / log₂ pT finite
@@ -34,8 +35,16 @@ class Forests:
         self.known: list[int] = []
         self.forests: dict[int, xgboost.Booster] = {}
 
-    def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
+    def fit(
+        self,
+        train: Tracks | Stream[Tracks],
+        validation: Tracks | Stream[Tracks],
+        options: TrainingOptions,
+    ) -> History:
         """Each forest keeps as many of its 400 trees as did best on `validation`."""
+        return self._fit(loaded(train), loaded(validation), options)
+
+    def _fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
         seconds = 60 * (options.max_minutes or np.inf)
         deadline = time.monotonic() + seconds
         self.known = np.unique(train.combination).tolist()
@@ -52,6 +61,7 @@ class Forests:
         self.forests = dict(zip(modes, _side_by_side(grow, modes), strict=True))
         return {}
 
+    @blockwise
     def predict(self, data: Tracks) -> Columns:
         pt = np.full(len(data), np.nan, np.float32)
 
@@ -74,15 +84,15 @@ class Forests:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        loaded = cls()
+        opened = cls()
         with reading(folder / _INDEX_FILE, "a list of forests"):
             index = read_json(folder / _INDEX_FILE)
-            loaded.known = index["combinations"]
+            opened.known = index["combinations"]
             files = {mode: _forest_file(folder, mode) for mode in index["modes"]}
         for mode, file in files.items():
             with reading(file, "an XGBoost model"):
-                loaded.forests[mode] = xgboost.Booster(_ONE_THREAD, model_file=file)
-        return loaded
+                opened.forests[mode] = xgboost.Booster(_ONE_THREAD, model_file=file)
+        return opened
 
     def count_params(self) -> int:
         """A threshold for each split and a value for each leaf."""

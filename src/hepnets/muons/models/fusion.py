@@ -8,6 +8,7 @@ import numpy as np
 from hepnets.muons.models.network import Network
 from hepnets.muons.tracks import Tracks
 from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.streams import Stream, blockwise
 
 MEMBERS = ("fcnn", "cnn", "gnn")
 
@@ -21,7 +22,12 @@ class MeanOfNetworks:
         self.members = members
         self.untrained = untrained
 
-    def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
+    def fit(
+        self,
+        train: Tracks | Stream[Tracks],
+        validation: Tracks | Stream[Tracks],
+        options: TrainingOptions,
+    ) -> History:
         """The members share the time limit equally."""
         if options.max_minutes and self.untrained:
             options = replace(options, max_minutes=options.max_minutes / len(self.untrained))
@@ -31,6 +37,7 @@ class MeanOfNetworks:
             for curve, values in self.members[name].fit(train, validation, options).items()
         }
 
+    @blockwise
     def predict(self, data: Tracks) -> Columns:
         return {"pt": np.mean([m.predict(data)["pt"] for m in self.members.values()], axis=0)}
 

@@ -10,10 +10,11 @@ import numpy as np
 from hepnets.files import Json, atomic_path, write_json
 from hepnets.muons.tracks import Tracks
 from hepnets.origins import Rows
-from hepnets.training.batches import Examples
+from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import Recipe, fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.streams import Stream, blockwise, stored
 
 MODEL_FILE = "model.keras"
 SETTINGS_FILE = "settings.json"
@@ -39,12 +40,18 @@ class Network:
         self._columns = [name for name in _COLUMNS if name in model.output]
         self._compiled = CompiledModel(self._giving(self._columns), small=True)
 
-    def fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
+    def fit(
+        self,
+        train: Tracks | Stream[Tracks],
+        validation: Tracks | Stream[Tracks],
+        options: TrainingOptions,
+    ) -> History:
         trained = self._giving(list(self.recipe.loss))
-        return fit_network(
-            trained, self._examples(train), self._examples(validation), self.recipe, options
-        )
+        train_examples = Examples(stored(train), self._labelled)
+        validation_examples = Examples(stored(validation), self._labelled)
+        return fit_network(trained, train_examples, validation_examples, self.recipe, options)
 
+    @blockwise
     def predict(self, data: Tracks) -> Columns:
         outputs = self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
         return {name: outputs[name] for name in self._columns}
@@ -68,6 +75,6 @@ class Network:
             return lambda rows: {"hits": hits[rows], "road": tracks.road[rows]}
         return lambda rows: {"hits": hits[rows]}
 
-    def _examples(self, tracks: Tracks) -> Examples:
+    def _labelled(self, tracks: Tracks) -> Labelled:
         truth = np.ascontiguousarray(tracks.q_over_pt[:, None])
-        return Examples(len(tracks), self._inputs(tracks), dict.fromkeys(self.recipe.loss, truth))
+        return Labelled(self._inputs(tracks), dict.fromkeys(self.recipe.loss, truth))

@@ -35,7 +35,7 @@ def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> R
         ),
         epochs=30,
         batch_size=batch_size,
-        callbacks=lambda: [keras.callbacks.ReduceLROnPlateau(factor=0.5, patience=3)],
+        halve_after=3,
         cool_down=0.5,
         rows_per_call=16 * batch_size,
         tile_rows=batch_size,

@@ -1,9 +1,7 @@
 """The muon models by name."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
 
 import keras
 
@@ -19,6 +17,8 @@ from hepnets.muons.tracks import Tracks
 from hepnets.training.fit import Recipe
 from hepnets.training.keras_files import load_keras_model
 from hepnets.training.protocols import Predictor
+from hepnets.training.settings import completed, defaults_of, taken_by
+from hepnets.training.streams import Stream, stored
 
 # A network's settings are the keyword arguments of its builder and of its recipe.
 _NETWORKS: dict[str, tuple[Callable[..., keras.Model], Callable[..., Recipe]]] = {
@@ -31,32 +31,34 @@ _NETWORKS: dict[str, tuple[Callable[..., keras.Model], Callable[..., Recipe]]] =
     "fusion-features": (study.fusion_features, multitask_recipe),
 }
 MODELS = (*_NETWORKS, "fusion-decision", "bdt")
+_SAMPLE_TRACKS = 150_000
 
 
-def settings(model: str) -> Json:
+def default_settings(model: str) -> Json:
     """The settings that `model` takes, with their defaults."""
     if model not in MODELS:
         raise unknown_name("muon model", model, MODELS)
     if model == "bdt":
         return {}
     networks = MEMBERS if model == "fusion-decision" else [model]
-    functions = [function for name in networks for function in _NETWORKS[name]]
-    return {name: value for f in functions for name, value in _keywords(f).items()}
+    return defaults_of(*(function for name in networks for function in _NETWORKS[name]))
 
 
 def build(
     model: str,
-    train: Tracks,
+    train: Tracks | Stream[Tracks],
     settings: Json | None = None,
     trained: Mapping[str, Predictor[Tracks]] | None = None,
 ) -> Predictor[Tracks]:
     """An untrained model. `fusion-decision` takes the members that it finds among `trained`."""
-    chosen = _completed(model, settings or {})
+    chosen = completed(model, default_settings(model), settings or {})
     if model == "bdt":
         return Forests()
+    # A network scales by its sample, and gives NaN for a combination of stations that it lacks.
+    sample = stored(train).sample(_SAMPLE_TRACKS, kinds=lambda tracks: tracks.combination)
     if model == "fusion-decision":
-        return _mean_of_networks(train, chosen, trained or {})
-    return _network(model, train, chosen)
+        return _mean_of_networks(sample, chosen, trained or {})
+    return _network(model, sample, chosen)
 
 
 def load(kind: str, folder: Path) -> Predictor[Tracks]:
@@ -70,25 +72,9 @@ def load(kind: str, folder: Path) -> Predictor[Tracks]:
     raise unknown_name("kind of model", kind, [Network.kind, Forests.kind, MeanOfNetworks.kind])
 
 
-def _keywords(function: Callable[..., Any]) -> Json:
-    parameters = inspect.signature(function).parameters.values()
-    return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
-
-
-def _narrowed(chosen: Json, taken: Json) -> Json:
-    return {name: chosen.get(name, default) for name, default in taken.items()}
-
-
-def _completed(model: str, chosen: Json) -> Json:
-    defaults = settings(model)
-    for name in chosen.keys() - defaults.keys():
-        raise unknown_name(f"setting of {model}", name, defaults)
-    return defaults | chosen
-
-
 def _network(name: str, train: Tracks, chosen: Json) -> Network:
     builder, _ = _NETWORKS[name]
-    return _with_recipe(builder(train, **_narrowed(chosen, _keywords(builder))), chosen)
+    return _with_recipe(builder(train, **taken_by(builder, chosen)), chosen)
 
 
 def _load_network(folder: Path) -> Network:
@@ -100,13 +86,13 @@ def _load_network(folder: Path) -> Network:
 
 def _with_recipe(model: keras.Model, chosen: Json) -> Network:
     _, recipe = _NETWORKS[model.name]
-    return Network(model, recipe(model, **_narrowed(chosen, _keywords(recipe))), chosen)
+    return Network(model, recipe(model, **taken_by(recipe, chosen)), chosen)
 
 
 def _mean_of_networks(
     train: Tracks, chosen: Json, trained: Mapping[str, Predictor[Tracks]]
 ) -> MeanOfNetworks:
-    wanted = {name: _narrowed(chosen, settings(name)) for name in MEMBERS}
+    wanted = {name: {n: chosen[n] for n in default_settings(name)} for name in MEMBERS}
     found = {
         network.model.name: network
         for network in trained.values()

@@ -1,0 +1,67 @@
+"""What a tagger must know of all its training jets, from one pass over them."""
+
+from dataclasses import dataclass
+from typing import Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hepnets.files import Json
+from hepnets.jets.jets import Jets
+from hepnets.jets.metrics.truth import weights_of
+from hepnets.training.streams import Stored
+
+_taken: WeakKeyDictionary = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Census:
+    weight: float  # of all jets together
+    most_particles: int
+    usual_particles: int  # that is, without freaks
+    class_jets: np.ndarray
+    class_weights: np.ndarray
+    target_means: np.ndarray
+    target_spreads: np.ndarray
+
+    @classmethod
+    def of(cls, jets: Stored[Jets]) -> Self:
+        if jets not in _taken:
+            _taken[jets] = cls._joined(jets.survey(_counted))
+        return _taken[jets]
+
+    @classmethod
+    def _joined(cls, blocks: list[Json]) -> Self:
+        found = {name: np.array([block[name] for block in blocks]) for name in blocks[0]}
+        share = found["jets"] / found["jets"].sum()
+        means = share @ found["means"]
+        return cls(
+            float(found["weight"].sum()),
+            int(found["most"].max()),
+            int(found["usual"].max()),
+            found["class_jets"].sum(axis=0),
+            found["class_weights"].sum(axis=0),
+            means,
+            np.sqrt(share @ (found["variances"] + (found["means"] - means) ** 2)),
+        )
+
+
+def usual_multiplicity(counts: np.ndarray) -> int:
+    """What every batch has room for, so that all have one shape. A freak jet widens its own."""
+    most = int(counts.max(initial=0))
+    return min(most, 2 * int(np.quantile(counts, 0.999, method="lower"))) if most > 256 else most
+
+
+def _counted(jets: Jets) -> Json:
+    weights, classes = weights_of(jets), len(jets.class_names)
+    labels = np.zeros(len(jets), int) if jets.labels is None else jets.labels
+    return {
+        "jets": len(jets),
+        "weight": float(weights.sum()),
+        "most": int(jets.counts.max()),
+        "usual": usual_multiplicity(jets.counts),
+        "class_jets": np.bincount(labels, minlength=classes).tolist(),
+        "class_weights": np.bincount(labels, weights, classes).tolist(),
+        "means": [float(values.mean()) for values in jets.targets.values()],
+        "variances": [float(values.var()) for values in jets.targets.values()],
+    }

@@ -1,0 +1,86 @@
+"""All that a training needs to go on from where it stopped, in one file."""
+
+import json
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.files import Json, atomic_path, reading
+from hepnets.training import cluster
+from hepnets.training.protocols import History
+
+_SECONDS_BETWEEN = 5.0
+_MOST_TIME_SPENT = 0.01  # on a slow disk, checkpoints get rarer
+
+
+@dataclass
+class Progress:
+    """How far a training has come."""
+
+    epoch: int = 0
+    call: int = 0  # the compiled calls made in this epoch
+    seconds: float = 0.0
+    finished: bool = False
+    history: History = field(default_factory=dict)
+    stale_epochs: int = 0  # since the best one
+    halvings: int = 0  # of the learning rate
+    cooling: float = 1.0  # a further factor on it
+    best_weights: list[np.ndarray] = field(default_factory=list)
+
+
+class Checkpoint:
+    """The state of `model` and of its optimizer. `terms` are what a resumed training must keep."""
+
+    def __init__(self, folder: Path | None, model: keras.Model, terms: Json) -> None:
+        self._path = folder and Path(folder) / f"{model.name}.npz"
+        self._variables = [*model.variables, *model.optimizer.variables, *model.metrics_variables]
+        self._terms = {**terms, "model": [list(variable.shape) for variable in self._variables]}
+        self._due = 0.0
+
+    def restore(self) -> Progress:
+        """Set the variables to the saved ones, if there are any."""
+        if not (self._path and self._path.exists()):
+            return Progress()
+        with reading(self._path, "a checkpoint"), np.load(self._path) as saved:
+            notes = json.loads(saved["notes"].item())
+            if changed := [name for name, v in self._terms.items() if notes["terms"][name] != v]:
+                raise InputError(
+                    f"{self._path} is of a training with other {' and '.join(changed)}"
+                )
+            arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
+        for variable, value in zip(self._variables, arrays, strict=False):
+            variable.assign(value)
+        return Progress(**notes["progress"], best_weights=arrays[len(self._variables) :])
+
+    @property
+    def is_due(self) -> bool:
+        return self._path is not None and time.monotonic() >= self._due and cluster.is_leader()
+
+    def save(self, progress: Progress) -> None:
+        if self._path is None or not cluster.is_leader():
+            return
+        started = time.monotonic()
+        counters = asdict(progress)
+        arrays = [
+            *(variable.numpy() for variable in self._variables),
+            *counters.pop("best_weights"),
+        ]
+        with atomic_path(self._path) as scratch:
+            np.savez(
+                scratch, *arrays, notes=json.dumps({"terms": self._terms, "progress": counters})
+            )
+        now = time.monotonic()
+        self._due = now + max(_SECONDS_BETWEEN, (now - started) / _MOST_TIME_SPENT)
+
+
+def seconds_trained(folder: Path) -> float:
+    """The time that the trainings checkpointed in `folder` have taken so far."""
+    total = 0.0
+    for path in folder.glob("*.npz"):
+        with reading(path, "a checkpoint"), np.load(path) as saved:
+            total += json.loads(saved["notes"].item())["progress"]["seconds"]
+    return total

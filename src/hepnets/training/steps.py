@@ -1,0 +1,118 @@
+"""Keras's own training and test steps, taken without the per-batch costs of `Model.fit`."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import jax
+import keras
+import numpy as np
+from jax.sharding import NamedSharding, PartitionSpec, SingleDeviceSharding
+
+from hepnets.layers.precision import bfloat16_products
+from hepnets.training import cluster
+
+
+class Steps:
+    """Steps of a compiled model, on any backend."""
+
+    devices, own_devices = 1, range(1)
+
+    def __init__(self, model: keras.Model) -> None:
+        self._model = model
+
+    def place(self, make: Callable[[], tuple]) -> tuple:
+        """Make a batch and send it to the devices. Any thread may call this."""
+        return make()
+
+    def train(self, batch: tuple) -> Any:
+        """The epoch's loss so far."""
+        return self._model.train_on_batch(*batch, return_dict=True)["loss"]
+
+    def test(self, batch: tuple) -> Any:
+        return self._model.test_on_batch(*batch, return_dict=True)["loss"]
+
+    def settle(self) -> None:
+        """Bring the model's variables up to date, so that they can be read or changed."""
+
+
+class JaxSteps(Steps):
+    """Takes `passes` steps in each compiled call, with the batch spread over all devices."""
+
+    def __init__(self, model: keras.Model, passes: int, bfloat16: bool) -> None:
+        super().__init__(model)
+        self._passes, self._bfloat16 = passes, bfloat16
+        devices = jax.devices() if cluster.size() > 1 else jax.local_devices()
+        devices = sorted(devices, key=lambda device: device.process_index)
+        first = devices.index(jax.local_devices()[0])
+        self.devices, self.own_devices = (
+            len(devices),
+            range(first, first + jax.local_device_count()),
+        )
+        self._distribution = None
+        self._whole = self._by_row = SingleDeviceSharding(devices[0])
+        if len(devices) > 1:
+            self._distribution = keras.distribution.DataParallel(devices=devices)
+            self._by_row = self._distribution.get_data_layout((None,)).backend_layout
+            self._whole = NamedSharding(self._by_row.mesh, PartitionSpec())
+        self._state: Any = None
+        self._train, self._test = (
+            jax.jit(partial(self._loop, step), out_shardings=self._whole)
+            for step in (model.train_step, self._test_step)
+        )
+
+    def place(self, make: Callable[[], tuple]) -> tuple:
+        if self._distribution:
+            return jax.tree.map(self._spread, make())
+        return jax.device_put(make(), self._by_row)
+
+    def train(self, batch: tuple) -> Any:
+        loss, self._state = self._train(self._state or self._gathered(), batch)
+        return loss
+
+    def test(self, batch: tuple) -> Any:
+        loss, self._state = self._test(self._state or self._gathered(), batch)
+        return loss
+
+    def settle(self) -> None:
+        for variables, values in zip(self._variables(), self._state or (), strict=False):
+            for variable, value in zip(variables, values, strict=True):
+                variable.assign(value.addressable_data(0))
+        self._state = None
+
+    def _variables(self) -> tuple[list[keras.Variable], ...]:
+        model = self._model
+        weights = model.trainable_variables, model.non_trainable_variables
+        return *weights, model.optimizer.variables, model.metrics_variables
+
+    def _gathered(self) -> Any:
+        values = tuple([variable.value for variable in group] for group in self._variables())
+        if not self._distribution:
+            return jax.device_put(values, self._whole)
+        return jax.make_array_from_process_local_data(self._whole, jax.tree.map(np.asarray, values))
+
+    def _spread(self, rows: np.ndarray) -> jax.Array:
+        shape = (len(rows) // len(self.own_devices) * self.devices, *rows.shape[1:])
+        return jax.make_array_from_process_local_data(self._by_row, rows, shape)
+
+    def _test_step(self, state: Any, batch: tuple) -> tuple[Any, Any]:
+        trainable, others, optimizer, metrics = state
+        logs, (_, _, metrics) = self._model.test_step((trainable, others, metrics), batch)
+        return logs, (trainable, others, optimizer, metrics)
+
+    def _loop(self, step: Callable[..., Any], state: Any, batch: tuple) -> tuple[Any, Any]:
+        with ExitStack() as tracing:
+            if self._distribution:
+                tracing.enter_context(self._distribution.scope())
+            if self._bfloat16:
+                tracing.enter_context(bfloat16_products(self._model))
+            if self._passes == 1:
+                logs, state = step(state, batch)
+                return logs["loss"], state
+            # Dealt out like cards, so that each device's rows stay its own.
+            hands = jax.tree.map(
+                lambda a: a.reshape(-1, self._passes, *a.shape[1:]).swapaxes(0, 1), batch
+            )
+            state, logs = jax.lax.scan(lambda s, hand: step(s, hand)[::-1], state, hands)
+            return logs["loss"][-1], state

@@ -1,0 +1,120 @@
+"""A stream straight from data files."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.files import Json, PathLike, require_file
+from hepnets.training import cluster
+from hepnets.training.display import progress_bar
+from hepnets.training.prefetch import prefetched
+from hepnets.training.protocols import Data, Source
+from hepnets.training.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
+from hepnets.training.streams.shelves import Scratch
+from hepnets.training.streams.spool import Spool, spooled
+from hepnets.training.streams.stream import Stored, Stream
+
+_QUIET_BYTES = 200 << 20
+
+
+class FileStream(Stream[Data]):
+    """Reads the files anew at each iteration. For training it unpacks them once, into `scratch`."""
+
+    def __init__(
+        self, kind: type[Data], sources: Sequence[Source[Data]], scratch: PathLike | None = None
+    ) -> None:
+        self.paths = tuple(source.path for source in sources)
+        self.scratch = scratch
+        self._kind, self._sources = kind, sources
+        self._show: Callable[[float, str], None] = lambda done, status: None
+        self._rows = np.zeros(len(sources), np.int64)  # in each file that this process has read
+        self._stored: Stored[Data] | None = None
+        for path in self.paths:
+            require_file(path)
+
+    @contextmanager
+    def watched(self, visible: bool = True) -> Iterator[None]:
+        """Show how far the reading has come, unless the files are small."""
+        is_large = sum(Path(path).stat().st_size for path in self.paths) > _QUIET_BYTES
+        with progress_bar("reading", visible and is_large) as self._show:
+            yield
+
+    def __iter__(self) -> Iterator[Data]:
+        first = None
+        for index in range(len(self._sources)):
+            for block in self._blocks(index):
+                first = block[np.zeros(1, int)] if first is None else first
+                self._kind.concatenate([first, block[:1]])  # raises if the files do not match
+                yield block
+
+    def stored(self) -> Stored[Data]:
+        def undivided(index: int) -> Iterator[list[Data]]:
+            return ([block] for block in self._blocks(index))
+
+        if self._stored is None:
+            (self._stored,) = self._spooled(undivided, 1)
+        return self._stored
+
+    def split(
+        self, validation: float = DEFAULT_FRACTION, test: float = DEFAULT_FRACTION, seed: int = 0
+    ) -> Split[Stored[Data]]:
+        """The training, validation and test rows, divided as the `train` command divides them."""
+        shares = Shares(validation, test, seed)
+        fingerprints = self.fingerprints
+
+        def divided(index: int) -> Iterator[list[Data]]:
+            for block in self._blocks(index):
+                yield [block[rows] for rows in shares.rows(block, fingerprints[index])]
+
+        split = Split[Stored[Data]](*self._spooled(divided, len(Split._fields)))
+        for name, part in split._asdict().items():
+            if part.count == 0 and (name != "test" or test > 0):
+                raise InputError(
+                    f"{sum(part.count for part in split)} rows are too few, or come from too few "
+                    f"events: the {name} set is empty"
+                )
+        return split
+
+    @property
+    def rows_read(self) -> int:
+        return int(self._rows.sum())
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        return cluster.shared_map(fingerprint, self.paths)
+
+    def described(self) -> list[Json]:
+        """The files, once they have been read. Their folders are left out: runs get shared."""
+        counts = np.max(cluster.exchange(self._rows.tolist()), axis=0).tolist()
+        return [
+            {"file": Path(path).name, "sha256": digest, "rows": rows}
+            for path, digest, rows in zip(self.paths, self.fingerprints, counts, strict=True)
+        ]
+
+    def _blocks(self, index: int) -> Iterator[Data]:
+        rows = 0
+        for block in prefetched(self._sources[index].blocks()):
+            rows += len(block)
+            self._show(index / len(self.paths), f"{Path(self.paths[index]).name}, row {rows:,}")
+            yield block
+        self._rows[index] = rows
+        self._show((index + 1) / len(self.paths), f"{self.rows_read:,} rows")
+
+    def _spooled(
+        self, blocks: Callable[[int], Iterator[list[Data]]], parts: int
+    ) -> list[Spool[Data]]:
+        shared = cluster.size() > 1
+        if shared and self.scratch is None:
+            raise InputError("several processes need a `scratch` folder that all of them can reach")
+        folder = self.scratch and Path(self.scratch).absolute()
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        sources = [partial(blocks, index) for index in range(len(self._sources))]
+        spools = spooled(Scratch(self._kind, self.paths, folder, shared), sources, parts)
+        if rows := [row for spool in spools for row in spool.first_rows()]:
+            self._kind.concatenate(rows)  # raises if the files do not match
+        return spools

@@ -1,0 +1,109 @@
+"""Rows unpacked once into scratch files, from which any of them can be read back quickly."""
+
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from hepnets.files import is_disk_full
+from hepnets.training import cluster
+from hepnets.training.protocols import Data
+from hepnets.training.streams.shelves import ROWS, SERIAL, SOURCE, Scratch, Shelf, Shelver
+from hepnets.training.streams.stream import Stored
+
+_WINDOW_BYTES = 128 << 20
+_MOST_WINDOW_ROWS = 1 << 20
+
+# Yields a source's blocks in order, each divided into the same number of parts.
+Divided = Callable[[], Iterable[Sequence[Data]]]
+
+
+class Spool(Stored[Data]):
+    """The pages of several shelves, in the order of their sources."""
+
+    def __init__(self, scratch: Scratch[Data], shelves: Sequence[Shelf]) -> None:
+        self._scratch, self._shelves = scratch, shelves
+        # One column a page: the index's first three values, the shelf, and the place on that.
+        pages = np.hstack(
+            [np.zeros((5, 0), np.int64)]
+            + [
+                [*s.index.T[[SOURCE, SERIAL, ROWS]], [n] * len(s.index), range(len(s.index))]
+                for n, s in enumerate(shelves)
+            ]
+        )
+        _, _, self.page_rows, self._shelf, self._place = pages[:, np.lexsort(pages[1::-1])]
+        self._ends = np.cumsum(self.page_rows)
+        size = sum(shelf.size for shelf in shelves)
+        self.window_rows = min(_MOST_WINDOW_ROWS, 1 + _WINDOW_BYTES * self.count // max(size, 1))
+        self._whole: tuple[Data, np.ndarray] | None = None
+
+    def fetch(self, rows: np.ndarray) -> tuple[Data, np.ndarray]:
+        page = np.searchsorted(self._ends, rows, side="right")
+        if self.count <= self.window_rows:
+            data, shifts = self._whole = self._whole or self._read(np.arange(len(self._ends)))
+        else:
+            data, shifts = self._read(np.flatnonzero(np.bincount(page.ravel())))
+        return data, rows + shifts[page]
+
+    def derived(self, change: Callable[[Data], Data]) -> Stored[Data]:
+        def changed(rows: range) -> list[list[Data]]:
+            return [[change(self.block(rows))]]
+
+        return spooled(self._scratch, [partial(changed, rows) for rows in self.blocks()], 1)[0]
+
+    def first_rows(self) -> list[Data]:
+        """A row of each layout."""
+        firsts = np.sort(np.unique(self._shelf, return_index=True)[1])
+        return [self._read(firsts[i : i + 1])[0][:1] for i in range(len(firsts))]
+
+    def _read(self, pages: np.ndarray) -> tuple[Data, np.ndarray]:
+        """The pages' rows, and for each page how far from their own numbers they lie in those."""
+        on_shelf = {n: pages[self._shelf[pages] == n] for n in self._shelves_of(pages)}
+        parts = [
+            self._scratch.put_together(
+                self._shelves[n].layout, self._shelves[n].read(self._place[own])
+            )
+            for n, own in on_shelf.items()
+        ]
+        pages = np.concatenate(list(on_shelf.values()))
+        shifts = np.zeros(len(self._ends), np.int64)
+        shifts[pages] = np.cumsum(self.page_rows[pages]) - self._ends[pages]
+        return self._scratch.kind.concatenate(parts), shifts
+
+    def _shelves_of(self, pages: np.ndarray) -> list[int]:
+        return list(dict.fromkeys(self._shelf[pages].tolist()))
+
+
+def spooled(scratch: Scratch[Data], sources: Sequence[Divided], parts: int) -> list[Spool[Data]]:
+    """A spool for each part of the sources. The processes of a job share the reading."""
+    try:
+        shelvers = [Shelver(scratch) for _ in range(parts)]
+        for source in cluster.share_of(range(len(sources))):
+            for blocks in sources[source]():
+                for shelver, block in zip(shelvers, blocks, strict=True):
+                    shelver.add(source, block)
+            for shelver in shelvers:
+                shelver.end(source)
+        shelves = [shelver.shelves() for shelver in shelvers]
+        return [
+            Spool(scratch, _of_all_processes(own) if scratch.shared else own) for own in shelves
+        ]
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        raise OSError(
+            f"{scratch.folder or tempfile.gettempdir()} has no room for the unpacked rows "
+            f"({error.strerror}); choose another folder for them (--scratch)"
+        ) from error
+
+
+def _of_all_processes(own: list[Shelf]) -> list[Shelf]:
+    notes = cluster.exchange([shelf.note() for shelf in own])
+    shelves = [Shelf.from_note(note) for of_process in notes for note in of_process]
+    if cluster.is_leader():  # which is the last to finish
+        for shelf in shelves:
+            weakref.finalize(shelf.file, Path(shelf.file.name).unlink, missing_ok=True)
+    return shelves

@@ -1,0 +1,130 @@
+"""Who may write in a run folder, and what becomes of what is there already."""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from hepnets.errors import InputError
+from hepnets.files import PARTIAL_PREFIX, Json, atomic_path, check_output, read_json, write_json
+from hepnets.workflows.run import METRICS, MODEL, RECORD, REPORT
+
+CHECKPOINT = "checkpoint"
+_JOB, _LOCK = "job.json", ".lock"
+
+Start = Literal["anew", "from the checkpoint", "finished"]
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only job in `folder`. The system frees the lock however the process ends."""
+    check_output(folder / _LOCK, overwrite=True)
+    made = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / _LOCK).open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = os.path.samestat(os.fstat(lock.fileno()), (folder / _LOCK).stat())
+        except (BlockingIOError, FileNotFoundError):
+            is_ours = False
+        if not is_ours:
+            raise InputError(
+                f"another job is writing {folder}; processes that should train together "
+                "need --slurm or --coordinator"
+            )
+        try:
+            _sweep(folder)
+            yield
+        finally:
+            _sweep(folder)
+            (folder / _LOCK).unlink()
+            for path in made:
+                with suppress(OSError):  # it stays unless it is empty
+                    path.rmdir()
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what a killed job was in the middle of writing."""
+    for path in [
+        *folder.glob(f"{PARTIAL_PREFIX}*"),
+        *folder.glob(f"{CHECKPOINT}/{PARTIAL_PREFIX}*"),
+    ]:
+        with suppress(OSError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def check_run_folder(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder in which saving a run would destroy something unasked."""
+    is_begun = (folder / CHECKPOINT / _JOB).exists()
+    if is_begun and any((folder / CHECKPOINT).glob("*.npz")) and not overwrite:
+        raise InputError(
+            f"{folder} holds an unfinished run; finish it (--resume), or replace it (--overwrite)"
+        )
+    if (folder / RECORD).exists() and not overwrite:
+        raise InputError(
+            f"{folder} holds a run; choose another folder, or replace it (--overwrite)"
+        )
+    for name, is_ours in ((MODEL, is_begun or (folder / RECORD).exists()), (CHECKPOINT, is_begun)):
+        if os.path.lexists(folder / name) and not is_ours:
+            raise InputError(f"{folder / name} is in the way, and is not part of a run")
+    for name in (METRICS, REPORT):
+        check_output(folder / name, overwrite)
+
+
+def starting_point(folder: Path, facts: Json, resume: bool, overwrite: bool) -> Start:
+    """Where a job with these facts begins. It raises rather than lose another job's work."""
+    earlier: list[tuple[Path, Start]] = [
+        (folder / CHECKPOINT / _JOB, "from the checkpoint"),
+        (folder / RECORD, "finished"),
+    ]
+    for path, start in earlier:
+        if resume and path.exists():
+            differing = _differences(json.loads(json.dumps(facts)), read_json(path))
+            if not differing:
+                return start
+            if not overwrite:
+                raise InputError(
+                    f"{folder} was trained with other {' and '.join(differing)}; "
+                    "choose another folder, or train it anew (--overwrite)"
+                )
+            break
+    check_run_folder(folder, overwrite)
+    return "anew"
+
+
+def _differences(wanted: Json, found: Json) -> list[str]:
+    def detailed(name: str) -> str:
+        if not (isinstance(wanted[name], dict) and isinstance(found.get(name), dict)):
+            return name
+        keys = dict.fromkeys([*wanted[name], *found[name]])
+        return f"{name} ({', '.join(k for k in keys if wanted[name].get(k) != found[name].get(k))})"
+
+    return [detailed(name) for name in wanted if wanted[name] != found.get(name)]
+
+
+@contextmanager
+def checkpointing(folder: Path, facts: Json, start: Start) -> Iterator[None]:
+    """Keep a checkpoint folder until the run is saved, or for good if that is interrupted."""
+    if start == "anew":
+        _discard_checkpoint(folder)
+        with atomic_path(folder / CHECKPOINT) as scratch:
+            write_json(scratch / _JOB, facts)
+    try:
+        yield
+    except BaseException:
+        if not any((folder / CHECKPOINT).glob("*.npz")):
+            _discard_checkpoint(folder)
+        raise
+    _discard_checkpoint(folder)
+
+
+def _discard_checkpoint(folder: Path) -> None:
+    """In one step; `locked` then sweeps it away."""
+    discarded = folder / f"{PARTIAL_PREFIX}{CHECKPOINT}"
+    shutil.rmtree(discarded, ignore_errors=True)
+    with suppress(FileNotFoundError):
+        (folder / CHECKPOINT).rename(discarded)
