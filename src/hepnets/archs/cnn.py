@@ -1,7 +1,8 @@
 """Convolutional networks for jet images."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import keras
@@ -16,6 +17,7 @@ from hepnets.errors import InputError, unknown_name
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.convolution import Conv2D, MaxPooling2D
 from hepnets.layers.dense import chain
+from hepnets.layers.device import on_jax_cpu
 
 __all__ = ["CNN"]
 
@@ -120,4 +122,8 @@ class CNN(NNBase):
         }
 
     def _feed(self, inputs: list[Any]) -> Feed:
-        return dense_feed(inputs[0], self.model.input_shape[1:], "x")
+        feed = dense_feed(inputs[0], self.model.input_shape[1:], "x")
+        if not on_jax_cpu():
+            return feed
+        # Filters multiply an image's size, and the convolutions take 16 images to a vector.
+        return replace(feed, batch_size=16 * math.ceil(feed.batch_size / 64))

@@ -1,63 +1,69 @@
-"""Keras's convolution and pooling, in forms whose gradients XLA computes quickly on a CPU."""
+"""Keras's convolution and pooling, in forms that XLA computes quickly on a CPU."""
 
-import math
-from functools import reduce
+from functools import partial
 
 import jax
 import keras
 import numpy as np
-from keras import ops
+from jax.sharding import PartitionSpec
+from keras import layers, ops
 
+from hepnets.layers import winograd
 from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.particles import Tensor
+from hepnets.layers.shards import batch_sharding
 
-# Wider strips waste multiplications on zeros; narrower ones copy the image more often.
-_STRIP_VALUES = 512
-_STRIP_PIXELS = 32
+_FEWEST_IMAGES = 8  # to predict fewer, XLA's own convolution is quicker
 
 
 @keras.saving.register_keras_serializable("hepnets")
-class Conv2D(keras.layers.Conv2D):
-    """`keras.layers.Conv2D`, computed as one matrix product while training on a CPU."""
+class Conv2D(layers.Conv2D):
+    """`keras.layers.Conv2D`, computed by `winograd` on a CPU.
 
-    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
-        plain = self.strides == self.dilation_rate == (1, 1) and self.groups == 1
-        if not (training and plain and on_jax_cpu()):
-            return super().call(inputs)
+    With `pooled=True` a call gives the maximum of each 2 × 2 block, taken before any activation.
+    That is much quicker than a `MaxPooling2D` of its own.
+    """
+
+    def call(self, inputs: Tensor, training: bool = False, pooled: bool = False) -> Tensor:
         channels_first = self.data_format == "channels_first"
-        images = ops.moveaxis(inputs, 1, -1) if channels_first else inputs
+        if self._suits_winograd(inputs.shape[0], training):
+            images = ops.moveaxis(inputs, 1, -1) if channels_first else inputs
+            outputs = self._winograd(images, pooled)
+            return self.activation(ops.moveaxis(outputs, -1, 1) if channels_first else outputs)
+        outputs = self.convolution_op(inputs, self.kernel)
+        if pooled:
+            outputs = ops.max_pool(outputs, 2, 2, data_format=self.data_format)
+        if self.use_bias:
+            outputs += ops.reshape(self.bias, (-1, 1, 1) if channels_first else (-1,))
+        return self.activation(outputs)
+
+    def compute_output_spec(
+        self, inputs: Tensor, training: bool = False, pooled: bool = False
+    ) -> Tensor:
+        spec = super().compute_output_spec(inputs)
+        return ops.max_pool(spec, 2, 2, data_format=self.data_format) if pooled else spec
+
+    def _suits_winograd(self, batch: object, training: bool) -> bool:
+        plain = self.strides == self.dilation_rate == (1, 1) and self.groups == 1
+        enough = isinstance(batch, int) and batch >= (1 if training else _FEWEST_IMAGES)
+        return plain and enough and self.compute_dtype == "float32" and on_jax_cpu()
+
+    def _winograd(self, images: Tensor, pooled: bool) -> Tensor:
         if self.padding == "same":
             margins = [((size - 1) // 2, size // 2) for size in self.kernel_size]
             images = ops.pad(images, [(0, 0), *margins, (0, 0)])
-        outputs = _convolve_in_strips(images, self.kernel)
-        if self.use_bias:
-            outputs = outputs + self.bias
-        return self.activation(ops.moveaxis(outputs, -1, 1) if channels_first else outputs)
-
-
-def _convolve_in_strips(images: Tensor, kernel: Tensor) -> Tensor:
-    """A 'valid' convolution: each strip of an output row is its inputs times a banded matrix."""
-    tall, wide, channels, filters = kernel.shape
-    height, width = images.shape[1] - tall + 1, images.shape[2] - wide + 1
-    longest = max(1, min(_STRIP_PIXELS, _STRIP_VALUES // max(channels, filters)))
-    strips = math.ceil(width / longest)
-    length = math.ceil(width / strips)
-    span = (length + wide - 1) * channels
-
-    padded = ops.pad(images, [(0, 0), (0, 0), (0, strips * length - width), (0, 0)])
-    rows = ops.reshape(padded, (-1, padded.shape[1], padded.shape[2] * channels))
-    starts = [strip * length * channels for strip in range(strips)]
-    pieces = ops.stack([rows[:, :, start : start + span] for start in starts], axis=2)
-    patches = ops.concatenate([pieces[:, row : row + height] for row in range(tall)], axis=-1)
-
-    shifts = [[(0, 0), (shift, length - 1 - shift), (0, 0), (0, 0)] for shift in range(length)]
-    banded = ops.stack([ops.pad(kernel, shift) for shift in shifts], axis=3)
-    outputs = ops.reshape(patches, (-1, tall * span)) @ ops.reshape(banded, (tall * span, -1))
-    return ops.reshape(outputs, (-1, height, strips * length, filters))[:, :, :width]
+        convolve = partial(winograd.convolve, pooled=pooled)
+        if sharding := batch_sharding(len(images)):
+            specs = (sharding.spec, PartitionSpec(), PartitionSpec())
+            convolve = jax.shard_map(
+                convolve, mesh=sharding.mesh, in_specs=specs, out_specs=specs[0], check_vma=False
+            )
+        bias = self.bias if self.use_bias else ops.zeros((self.filters,))
+        return convolve(images, *map(ops.convert_to_tensor, (self.kernel, bias)))
 
 
 @keras.saving.register_keras_serializable("hepnets")
-class MaxPooling2D(keras.layers.MaxPooling2D):
+class MaxPooling2D(layers.MaxPooling2D):
     """`keras.layers.MaxPooling2D`, as a reshape and a maximum where windows do not overlap."""
 
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
@@ -79,15 +85,11 @@ class MaxPooling2D(keras.layers.MaxPooling2D):
 def _window_max(windows: Tensor) -> Tensor:
     """Remembers one byte for each window, where JAX's own gradient keeps two full-size arrays."""
     tall, wide = windows.shape[2], windows.shape[4]
-    pixels = [windows[:, :, row, :, column] for row in range(tall) for column in range(wide)]
-    places = np.arange(len(pixels), dtype=np.min_scalar_type(len(pixels)))
-    largest, winner = reduce(ops.maximum, pixels), places[0]
-    for place, pixel in zip(places[1:], pixels[1:], strict=True):
-        winner = ops.where(pixel == largest, place, winner)
-    winner = ops.broadcast_to(winner, largest.shape)
+    pixels = [windows[:, :, row, :, column] for row, column in np.ndindex(tall, wide)]
+    largest, winner = winograd.largest_and_place(pixels)
 
     def gradient(upstream: Tensor) -> Tensor:
-        won = winner[:, :, None, :, None] == np.reshape(places, (tall, 1, wide, 1))
-        return ops.where(won, upstream[:, :, None, :, None], 0)
+        places = np.arange(len(pixels), dtype=winner.dtype).reshape(tall, 1, wide, 1)
+        return ops.where(winner[:, :, None, :, None] == places, upstream[:, :, None, :, None], 0)
 
     return largest, gradient
