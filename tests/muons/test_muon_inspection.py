@@ -6,12 +6,15 @@ from hepnets.muons.inspection import describe, recognises
 
 
 @pytest.mark.parametrize("suffix", [".npz", ".csv", ".parquet"])
-def test_counts_of_a_clean_file(tmp_path, suffix):
+def test_counts_of_a_clean_file(tmp_path, suffix, monkeypatch):
+    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 100_000)
     simulate_to_file(path := tmp_path / f"tracks{suffix}", 1200)
     assert recognises(path)
     facts, _, combinations = describe(path)
     assert dict(facts.rows).items() >= {("tracks", "1,200"), ("bad cells", "0")}
     assert dict(facts.rows)["over 20 GeV"] == f"{(read(path).pt_gev >= 20).sum()} tracks"
+    median = float(dict(facts.rows)["true pT"].split()[-1])
+    assert median == pytest.approx(np.median(read(path).pt_gev), abs=0.01)
     assert combinations.rows[0][0] == "ME1/1 ME2 ME3 ME4"
 
 

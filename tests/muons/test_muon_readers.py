@@ -95,6 +95,9 @@ SPELLINGS = {
     "no index": lines_of(lambda line: line.partition(",")[2]),
     "named index": lambda text: "Unnamed: 0" + text,
     "windows": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+    "excel unicode text": lambda text: (
+        text.replace(",", "\t").replace("\n", "\r\n").encode("utf-16")
+    ),
     "old mac": lambda text: text.replace("\n", "\r"),
     "mixed line ends": lambda text: text.replace("\n", "\r\n", 2),
     "tabs": lambda text: text.replace(",", "\t"),
@@ -156,7 +159,8 @@ def test_truth_is_needed_only_when_labelled(saved):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (table_text(Phi_2="oops"), "row 1: Phi_2 is not a finite number"),
+        (table_text(Phi_2="oops"), "row 1: Phi_2 is not a finite number.* holds 'oops'"),
+        (table_text(Phi_0="deg", Mask_0="-"), "Phi_0 is not a finite number; the cell holds 'deg'"),
         (table_text(Zone=""), "row 1: Zone is empty"),
         (table_text(Front_4="NA"), "row 1: Front_4 is empty or NaN, though Mask_4 marks a hit"),
         (table_text(Mask_0=0.5), "row 1: Mask_0 is 0.5"),
@@ -205,6 +209,26 @@ def test_too_many_tracks_are_refused_from_the_header(tmp_path):
         np.lib.format.write_array_header_1_0(array, header)
     with pytest.raises(InputError, match="50,000,001 tracks"):
         read(tmp_path / "t.npz")
+
+
+def test_a_file_too_large_to_hold_still_streams(saved, monkeypatch):
+    monkeypatch.setattr("hepnets.muons.layout.MAX_TRACKS", 2)
+    monkeypatch.setattr("hepnets.muons.table_files.MAX_CSV_BYTES", 100)
+    for path, message in ((saved(raw_arrays()), "3 tracks"), (saved(table_text()), "read whole")):
+        assert_is_the_track(next(sources(path)[0].blocks()))
+        with pytest.raises(InputError, match=message):
+            read(path)
+
+
+def test_decompression_bombs_are_refused_by_a_stream(saved, tmp_path, monkeypatch):
+    header = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 87)}
+    with zipfile.ZipFile(tmp_path / "t.npz", "w") as file, file.open("variables.npy", "w") as array:
+        np.lib.format.write_array_header_1_0(array, header)
+    monkeypatch.setattr("hepnets.muons.table_files._HARMLESS_BYTES", 1000)
+    text = table_text() + ("," * 34 + "\n") * 20_000
+    for source in sources([tmp_path / "t.npz", saved(gzip.compress(text.encode()), "t.csv.gz")]):
+        with pytest.raises(InputError, match="200 times"):
+            next(source.blocks())
 
 
 def test_kept_columns_keep_their_values(saved):

@@ -4,7 +4,7 @@ from particle import PDGID
 
 from hepnets import InputError
 from hepnets.utils import remap_pids
-from hepnets.utils.pids import STABLE_PIDS, is_charged, pid_floats
+from hepnets.utils.pids import STABLE_PIDS, is_charged
 
 CODES = [22, 211, -211, 321, -321, 130, 2112, -2112, 2212, -2212, 11, -11, 13, -13, 0]
 FROM_ENERGYFLOW = [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 0]
@@ -24,7 +24,6 @@ def test_padded_and_ragged_events_change_in_place(dtype):
     assert np.array_equal(padded, ragged)
     assert np.array_equal(padded[1, :, 3], np.array(FROM_ENERGYFLOW, dtype))
     assert (padded[..., :3] == 1).all()
-    np.testing.assert_allclose(pid_floats(np.array(CODES)), FROM_ENERGYFLOW)
 
 
 @pytest.mark.parametrize("unknown", [310, 1000010020, 0.1, 211.5, np.nan])

@@ -182,6 +182,8 @@ def _ragged(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]
         if all(row.ndim == 1 for row in rows):
             counts = np.array([len(row) for row in rows], np.int64)
             return counts, np.concatenate(rows) if rows else np.zeros(0)
+    elif plain := _plain_lists(array.layout):
+        return plain
     elif array.ndim == 2:
         import awkward as ak  # whoever passes such an array has paid for this import
 
@@ -190,3 +192,17 @@ def _ragged(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]
             flat = filled(flat)
         return np.ma.filled(counts, 0), np.asarray(flat)
     raise InputError(f"{source}: {name} must have a row of particles for each jet")
+
+
+def _plain_lists(layout: Any) -> tuple[np.ndarray, np.ndarray] | None:
+    """The usual awkward array, taken apart without the millisecond of awkward's general calls."""
+    import awkward as ak
+
+    def unwrapped(node: Any) -> Any:
+        return node.content if isinstance(node, ak.contents.UnmaskedArray) else node
+
+    if isinstance(lists := unwrapped(layout), ak.contents.ListOffsetArray):
+        values, offsets = unwrapped(lists.content), lists.offsets.data
+        if isinstance(values, ak.contents.NumpyArray) and layout.purelist_depth == 2:
+            return np.diff(offsets).astype(np.int64), values.data[offsets[0] : offsets[-1]]
+    return None

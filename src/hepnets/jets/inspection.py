@@ -1,7 +1,7 @@
 """What `hepnets inspect` shows of a jet file."""
 
-from collections.abc import Iterator
-from dataclasses import fields
+from collections import Counter
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from hepnets.jets.readers.request import Request, UnknownLayout
 from hepnets.jets.readers.suggestion import column_types, suggested_mapping
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Columns
+from hepnets.utils.span import Span
+
+_MOST_EVENTS_COUNTED = 1_000_000
 
 
 def recognises(path: PathLike) -> bool:
@@ -40,11 +43,58 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
     }
     try:
         with Request(**options).open(path) as layout:
-            jets = Jets.concatenate(list(extract(layout, (), lambda jets: jets)))
+            tally = _Tally()
+            for jets, quantities in extract(layout, (), lambda jets: (jets, _quantities(jets))):
+                tally.add(jets, quantities)
     except UnknownLayout:
         return _unknown(path)
-    tables = [_facts(layout, jets), _classes(jets), _types(jets), _ranges(jets), _faults(jets)]
+    ranges = [
+        [name, *(f"{figure:.5g}" for figure in (span.least, span.mean, span.greatest))]
+        for name, span in tally.ranges.items()
+        if span.count
+    ]
+    bad = [(fault, f"{n:,}", str(tally.first_bad_rows[fault])) for fault, n in tally.bad.items()]
+    tables = [
+        _facts(layout, tally),
+        Table("Classes", ("class", "jets", "share"), _shares(tally.classes, tally.jets)),
+        Table(
+            "Particle types", ("type", "particles", "share"), _shares(tally.types, tally.particles)
+        ),
+        Table("Ranges", ("quantity", "least", "mean", "greatest"), ranges),
+        Table("Bad values", ("fault", "jets", "first row"), bad or [("none", "0", "")]),
+    ]
     return [table for table in tables if table.rows]
+
+
+@dataclass
+class _Tally:
+    """What is known of a file after some of its blocks, in memory that does not grow with it."""
+
+    jets: int = 0
+    empty_jets: int = 0
+    particles: int = 0
+    features: tuple[str, ...] = ()
+    events: set[int] = field(default_factory=set)
+    classes: Counter[str] = field(default_factory=Counter)
+    types: Counter[str] = field(default_factory=Counter)
+    ranges: dict[str, Span] = field(default_factory=dict)
+    bad: Counter[str] = field(default_factory=Counter)
+    first_bad_rows: dict[str, int] = field(default_factory=dict)
+
+    def add(self, jets: Jets, quantities: Columns) -> None:
+        self.jets += len(jets)
+        self.empty_jets += int(np.count_nonzero(jets.counts == 0))
+        self.particles += len(jets.pt_gev)
+        self.features = jets.feature_names
+        if jets.groups is not None and len(self.events) <= _MOST_EVENTS_COUNTED:
+            self.events.update(jets.groups.tolist())
+        self.classes.update(_counts(jets.class_names, jets.labels))
+        self.types.update(_counts(PARTICLE_TYPES, jets.particle_type))
+        for name, values in quantities.items():
+            self.ranges.setdefault(name, Span()).add(values)
+        for fault, rows in faults(jets):
+            self.bad[fault] += len(rows)
+            self.first_bad_rows.setdefault(fault, jets.origins.row[rows[0]])
 
 
 def _unknown(path: PathLike) -> list[Table]:
@@ -61,17 +111,18 @@ def _unknown(path: PathLike) -> list[Table]:
     ]
 
 
-def _facts(layout: Layout, jets: Jets) -> Table:
+def _facts(layout: Layout, tally: _Tally) -> Table:
     mapping = layout.mapping
-    events = None if jets.groups is None else f"{len(np.unique(jets.groups)):,}"
+    events = f"{min(len(tally.events), _MOST_EVENTS_COUNTED):,}"
+    events = f"over {events}" if len(tally.events) > _MOST_EVENTS_COUNTED else events
     facts = {
         "File": layout.store.path,
         "Layout": f"{layout.name} ({layout.store.format})",
-        "Jets": f"{len(jets):,}",
-        "Empty jets": f"{empty:,}" if (empty := np.count_nonzero(jets.counts == 0)) else None,
-        "Particles": f"{len(jets.pt_gev):,}",
-        "Events": events and f"{events}, by {mapping.event or 'entry'}",
-        "Features": ", ".join(jets.feature_names) or "momenta only",
+        "Jets": f"{tally.jets:,}",
+        "Empty jets": f"{tally.empty_jets:,}" if tally.empty_jets else None,
+        "Particles": f"{tally.particles:,}",
+        "Events": f"{events}, by {mapping.event or 'entry'}" if tally.events else None,
+        "Features": ", ".join(tally.features) or "momenta only",
         "Target" if mapping.target else "Label": ", ".join(mapping.target or mapping.label)
         or "none",
         "Weight": mapping.weight,
@@ -79,32 +130,21 @@ def _facts(layout: Layout, jets: Jets) -> Table:
     return Table("Jets", (), [(name, text) for name, text in facts.items() if text])
 
 
-def _shares(names: tuple[str, ...], codes: np.ndarray | None) -> list[tuple[str, str, str]]:
+def _counts(names: tuple[str, ...], codes: np.ndarray | None) -> dict[str, int]:
     if codes is None:
-        return []
+        return {}
     counts = np.bincount(codes[codes >= 0], minlength=len(names))
-    return [(n, f"{c:,}", f"{c / len(codes):.1%}") for n, c in zip(names, counts, strict=True) if c]
+    return dict(zip(names, counts.tolist(), strict=True))
 
 
-def _classes(jets: Jets) -> Table:
-    return Table("Classes", ("class", "jets", "share"), _shares(jets.class_names, jets.labels))
+def _shares(counts: Counter[str], total: int) -> list[tuple[str, str, str]]:
+    return [(name, f"{n:,}", f"{n / total:.1%}") for name, n in counts.items() if n]
 
 
-def _types(jets: Jets) -> Table:
-    rows = _shares(PARTICLE_TYPES, jets.particle_type)
-    return Table("Particle types", ("type", "particles", "share"), rows)
-
-
-def _ranges(jets: Jets) -> Table:
-    def rows(quantities: Columns) -> Iterator[list[str]]:
-        for name, values in quantities.items():
-            if len(finite := values[np.isfinite(values)]):
-                figures = (finite.min(), finite.mean(dtype=np.float64), finite.max())
-                yield [name, *(f"{figure:.5g}" for figure in figures)]
-
+def _quantities(jets: Jets) -> Columns:
     with np.errstate(all="ignore"):
         shapes = observables(jets, ("pt_gev", "mass_gev"))
-    quantities = {
+    return {
         "particles in a jet": jets.counts,
         "jet pT [GeV]": shapes["pt_gev"],
         "jet mass [GeV]": shapes["mass_gev"],
@@ -116,9 +156,3 @@ def _ranges(jets: Jets) -> Table:
         **jets.targets,
         **({} if jets.weights is None else {"weight": jets.weights}),
     }
-    return Table("Ranges", ("quantity", "least", "mean", "greatest"), list(rows(quantities)))
-
-
-def _faults(jets: Jets) -> Table:
-    rows = [(fault, f"{len(bad):,}", str(bad[0])) for fault, bad in faults(jets)]
-    return Table("Bad values", ("fault", "jets", "first row"), rows or [("none", "0", "")])

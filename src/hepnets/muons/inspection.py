@@ -6,12 +6,15 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike, reading
-from hepnets.muons.layout import check_size, faults
+from hepnets.muons.layout import faults
 from hepnets.muons.readers import format_of
 from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, combination_name, combinations_of
 from hepnets.reporting.content import Table
+from hepnets.utils.blocks import at_least_one
+from hepnets.utils.span import Span
 
 _HIGH_PT_GEV = 20
+_DROPPED_BITS = 12  # of a float32, which leaves the median good to 0.05%
 
 
 def recognises(path: PathLike) -> bool:
@@ -26,11 +29,11 @@ def describe(path: PathLike) -> list[Table]:
     """The content of a file, read a block at a time. Bad cells are counted, not raised."""
     rows = 0
     slot_hits, combinations = np.zeros(len(SLOTS), int), np.zeros(2 ** len(CSC_SLOTS), int)
-    truths = []
+    truth = _Truth()
     bad_cells: Counter[str] = Counter()
     first_problems: dict[str, str] = {}
     with reading(path, "muon tracks"):
-        for block in format_of(path).blocks(path):
+        for block in at_least_one(format_of(path).blocks(path), f"{path}: holds 0 tracks"):
             for column, bad_rows, problem in faults(block, labelled=True):
                 bad_cells[column] += len(bad_rows)
                 first_problems.setdefault(column, f"row {rows + bad_rows[0]} {problem}")
@@ -38,9 +41,8 @@ def describe(path: PathLike) -> list[Table]:
             slot_hits[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
             combinations += np.bincount(combinations_of(hits), minlength=len(combinations))
             if block.parameters is not None:
-                truths.append(block.parameters)
+                truth.add(block.parameters)
             rows += len(hits)
-    check_size(path, rows)
 
     def shares(names: list[str], counts: np.ndarray) -> list[list[str]]:
         found = [(name, count) for name, count in zip(names, counts, strict=True) if count]
@@ -49,11 +51,7 @@ def describe(path: PathLike) -> list[Table]:
     facts = [
         ["format", format_of(path).NAME],
         ["tracks", f"{rows:,}"],
-        *(
-            _truth_facts(np.concatenate(truths))
-            if truths
-            else [["truth", "none: for predict only"]]
-        ),
+        *(truth.facts() or [["truth", "none: for predict only"]]),
         ["bad cells", f"{bad_cells.total():,}"],
     ]
     commonest = np.argsort(-combinations, kind="stable")
@@ -68,17 +66,35 @@ def describe(path: PathLike) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _truth_facts(truth: np.ndarray) -> list[list[str]]:
-    q_over_pt, eta = (column[np.isfinite(column)].astype(float) for column in truth.T[::2])
-    pt_gev = 1 / np.abs(q_over_pt[q_over_pt != 0])
-    facts = []
-    if len(pt_gev):
-        low, median, high = np.quantile(pt_gev, [0, 0.5, 1])
-        facts += [
-            ["true pT", f"{low:.4g} to {high:.5g} GeV, median {median:.3g}"],
-            [f"over {_HIGH_PT_GEV} GeV", f"{np.sum(pt_gev >= _HIGH_PT_GEV):,} tracks"],
-            ["positive charge", f"{np.sum(q_over_pt > 0) / len(pt_gev):.1%}"],
-        ]
-    if len(eta):
-        facts.append(["true |η|", f"{np.abs(eta).min():.2f} to {np.abs(eta).max():.2f}"])
-    return facts
+class _Truth:
+    """What is known of the truth after some blocks, in memory that does not grow with the file."""
+
+    def __init__(self) -> None:
+        self._pt_gev, self._abs_eta = Span(), Span()
+        self._hard = self._positive = 0
+        self._pt_counts = np.zeros(1 << (31 - _DROPPED_BITS), int)  # floats sort like their bits
+
+    def add(self, parameters: np.ndarray) -> None:
+        q_over_pt, _, eta = parameters.T
+        q_over_pt = q_over_pt[np.isfinite(q_over_pt) & (abs(q_over_pt) >= np.finfo("f4").tiny)]
+        pt_gev = 1 / np.abs(q_over_pt)
+        self._pt_gev.add(pt_gev)
+        self._abs_eta.add(np.abs(eta))
+        self._hard += int(np.sum(pt_gev >= _HIGH_PT_GEV))
+        self._positive += int(np.sum(q_over_pt > 0))
+        np.add.at(self._pt_counts, pt_gev.view(np.int32) >> _DROPPED_BITS, 1)
+
+    def facts(self) -> list[list[str]]:
+        facts, pt, eta = [], self._pt_gev, self._abs_eta
+        if pt.count:
+            middle = [(pt.count - 1) // 2, pt.count // 2]
+            bins = np.searchsorted(self._pt_counts.cumsum(), middle, side="right").astype(np.int32)
+            median = (bins << _DROPPED_BITS).view(np.float32).mean()
+            facts += [
+                ["true pT", f"{pt.least:.4g} to {pt.greatest:.5g} GeV, median {median:.3g}"],
+                [f"over {_HIGH_PT_GEV} GeV", f"{self._hard:,} tracks"],
+                ["positive charge", f"{self._positive / pt.count:.1%}"],
+            ]
+        if eta.count:
+            facts.append(["true |η|", f"{eta.least:.2f} to {eta.greatest:.2f}"])
+        return facts

@@ -1,6 +1,6 @@
 """The 87 variables and 3 parameters of a track, through which every file format passes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,6 +25,7 @@ TABLE_SLOTS = (0, 2, 3, 4)  # those of the study's table
 # What the hardware words can hold.
 _FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
 _ROAD_RANGES = ((0, 8), (0, 6), (0, 255))
+_NOT_FINITE = "not a finite number"
 MAX_Q_OVER_PT = 2.0  # a muon under 0.5 GeV reaches no chamber: the column holds something else
 
 
@@ -36,6 +37,7 @@ class Block:
     road: np.ndarray  # (rows, 3) float32
     parameters: np.ndarray | None  # (rows, 3) float32
     kept: Columns
+    text_of: Callable[[str, int], object] | None = None  # a cell as written, by column and row
 
     def __len__(self) -> int:
         return len(self.road)
@@ -73,6 +75,13 @@ def check_size(source: PathLike, tracks: int) -> None:
 
 def faults(block: Block, labelled: bool) -> Iterator[Fault]:
     """Every column with a bad cell. The other cells of a masked hit are never looked at."""
+    for column, rows, problem in _faults(block, labelled):
+        if block.text_of and _NOT_FINITE in problem:
+            problem += f"; the cell holds {str(block.text_of(column, rows[0]))[:30]!r}"
+        yield Fault(column, rows, problem)
+
+
+def _faults(block: Block, labelled: bool) -> Iterator[Fault]:
     fields, masks = block.fields, block.fields[:, MASK]
     good = _within(fields, np.array(_FIELD_RANGES)[:, None].repeat(fields.shape[2], axis=1))
     good[:, THETA] &= fields[:, THETA] == np.rint(fields[:, THETA])
@@ -80,7 +89,7 @@ def faults(block: Block, labelled: bool) -> Iterator[Fault]:
     good |= (masks == 1)[:, None]
     for field, slot in [] if good.all() else np.argwhere(~good.all(axis=0)).tolist():
         rows = np.flatnonzero(~good[:, field, slot])
-        problem = _hit_problem(field, slot, fields[rows[0], field, slot])
+        problem = _hit_problem(field, slot, fields[rows[0], :, slot])
         yield Fault(f"{FIELD_NAMES[field]}_{slot}", rows, problem)
     for name, limits, column in zip(ROAD_NAMES, _ROAD_RANGES, block.road.T, strict=True):
         if len(rows := np.flatnonzero(~_within(column, np.array(limits)))):
@@ -110,7 +119,7 @@ def _truth_faults(parameters: np.ndarray) -> Iterator[Fault]:
 def _shown(value: float) -> str:
     if np.isnan(value):
         return "empty or NaN"
-    return "not a finite number" if np.isinf(value) else f"{value:g}"
+    return _NOT_FINITE if np.isinf(value) else f"{value:g}"
 
 
 def _problem(value: float, limits: tuple[int, int]) -> str:
@@ -118,12 +127,13 @@ def _problem(value: float, limits: tuple[int, int]) -> str:
     return f"is {_shown(value)}{expected}"
 
 
-def _hit_problem(field: int, slot: int, value: float) -> str:
+def _hit_problem(field: int, slot: int, hit: np.ndarray) -> str:
+    value = hit[field]
     if field == MASK:
         return f"is {_shown(value)}; expected 0 (a hit) or 1 (none)"
     problem = _problem(value, _FIELD_RANGES[field])
     if not np.isfinite(value):
-        return f"{problem}, though Mask_{slot} marks a hit"
+        return f"{problem}, though Mask_{slot} marks a hit" if hit[MASK] == 0 else problem
     if field == PHI:
         return f"{problem} hardware units (a table holds units / 60, with no offset)"
     if field == THETA:

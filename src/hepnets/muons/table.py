@@ -37,16 +37,13 @@ from hepnets.muons.tracks import (
 from hepnets.utils.threads import in_threads
 
 NAME = "the muon study's table"
+check_fits_memory = table_files.check_fits_memory
 _THETA_TOLERANCE_UNITS = 0.1  # θ further from a whole unit has an offset or other units
 
 
 def recognises(path: PathLike) -> bool:
     """Raises InputError for any other table."""
     return bool(table_files.column_names(path))
-
-
-def check_fits_memory(path: PathLike) -> None:
-    table_files.check_fits_memory(path)
 
 
 def may_have_all_slots(path: PathLike) -> bool:
@@ -72,7 +69,8 @@ def _block(places: dict[str, int], kept: dict[str, KeptColumn], batch: pa.Record
     fields = columns(_hit_names(range(_slots(places)))).reshape(len(batch), len(FIELD_NAMES), -1)
     _degrees_to_units(fields[:, PHI], fields[:, THETA])
     truth = columns(TRUTH_NAMES) if TRUTH_NAMES[0] in places else None
-    return Block(fields, columns(ROAD_NAMES), truth, {n: c.of(batch) for n, c in kept.items()})
+    copied = {name: column.of(batch) for name, column in kept.items()}
+    return Block(fields, columns(ROAD_NAMES), truth, copied, lambda c, row: batch[places[c]][row])
 
 
 def _slots(places: dict[str, int]) -> int:

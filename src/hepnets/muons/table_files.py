@@ -1,6 +1,7 @@
 """The cells of a CSV or Parquet file, a batch of rows at a time."""
 
 import csv
+import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,10 +18,11 @@ from hepnets.errors import InputError
 from hepnets.files import PathLike
 from hepnets.muons.layout import FIELD_NAMES, VARIABLE_NAMES, check_size
 from hepnets.utils import parquet
-from hepnets.utils.blocks import rows_in_a_block
+from hepnets.utils.blocks import MAX_COMPRESSION, rows_in_a_block
 
 MAX_CSV_BYTES = 16 * 10**9
 MAX_COLUMNS = 1000
+_HARMLESS_BYTES = 10**9
 _HEADER_SEARCH_BYTES = 65_536
 _CSV_BLOCK_BYTES = 2 * 2**20
 _HIT_COLUMN = re.compile(rf"({'|'.join(FIELD_NAMES)})[\W_]?\d", re.IGNORECASE)
@@ -85,7 +87,7 @@ def _is_header(line: str) -> bool:
 
 def _not_tracks(path: PathLike) -> InputError:
     return InputError(
-        f"{path}: not muon tracks; expected a raw .npz file, or a Parquet or UTF-8 CSV table "
+        f"{path}: not muon tracks; expected a raw .npz file, or a Parquet or CSV table "
         "with columns such as Phi_0 and Theta_0"
     )
 
@@ -95,9 +97,19 @@ def _parquet_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
         yield from parquet.batches(path, file)
 
 
+def _utf8(path: PathLike) -> pa.NativeFile:
+    """The file's text, unpacked if its name says so. Excel's "Unicode text" is UTF-16."""
+    name = str(Path(path).resolve())
+    with pa.input_stream(name) as stream:
+        encoding = json.detect_encoding(stream.read(4))
+    return pa.transcoding_input_stream(
+        pa.input_stream(name), encoding.removesuffix("-sig"), "utf-8"
+    )
+
+
 def _csv_header(path: PathLike) -> tuple[list[str], str, int]:
     """The column names, their separator and the bytes to their end. A title may come first."""
-    with pa.input_stream(str(Path(path).resolve())) as stream:
+    with _utf8(path) as stream:
         lines = stream.read(_HEADER_SEARCH_BYTES).splitlines(keepends=True)
     for number, line in enumerate(lines):
         if _is_header(text := line.decode("utf-8-sig", errors="replace")):
@@ -111,6 +123,7 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
     names, separator, header_bytes = _csv_header(path)
     places = [str(place) for place in range(len(names))]  # the names may repeat
     ragged = []
+    unpacked = 0
 
     def on_ragged_row(row: pyarrow.csv.InvalidRow) -> str:
         if not row.text.replace(separator, "").strip():
@@ -118,7 +131,7 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
         ragged.append(row)
         return "error"
 
-    with pa.input_stream(str(Path(path).resolve())) as stream:
+    with _utf8(path) as stream:
         stream.read(header_bytes - 1)  # Arrow refuses a stream with nothing left in it
         try:
             for batch in pyarrow.csv.open_csv(
@@ -138,6 +151,7 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
                 for name, cells in zip(names, batch.columns, strict=True):
                     if b"\n" in cells.buffers()[-1].to_pybytes():
                         raise InputError(f"{path}: a quotation mark in {name!r} joins several rows")
+                _check_compression(path, unpacked := unpacked + batch.get_total_buffer_size())
                 yield batch
         except pa.ArrowInvalid as error:
             if not ragged:
@@ -147,3 +161,9 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
                 f"{path}, row {row.number - 1}: {row.actual_columns} cell(s) under "
                 f"{row.expected_columns} column names, starting {row.text[:30]!r}"
             ) from error
+
+
+def _check_compression(path: PathLike, unpacked_bytes: int) -> None:
+    """A compressed CSV file does not state its size, so it is judged as it unpacks."""
+    if unpacked_bytes > max(_HARMLESS_BYTES, MAX_COMPRESSION * Path(path).stat().st_size):
+        raise InputError(f"{path}: unpacks to over the limit of {MAX_COMPRESSION} times its size")

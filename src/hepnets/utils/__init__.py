@@ -1,10 +1,12 @@
-"""EnergyFlow's array helpers, with its signatures."""
+"""EnergyFlow's array helpers, with its signatures, and the centring that its examples spell out."""
 
+from hepnets.utils.centring import center_jets
 from hepnets.utils.data_utils import data_split, to_categorical
 from hepnets.utils.image_utils import pixelate, standardize, zero_center
 from hepnets.utils.pids import remap_pids
 
 __all__ = [
+    "center_jets",
     "data_split",
     "pixelate",
     "remap_pids",

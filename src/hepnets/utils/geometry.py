@@ -26,7 +26,8 @@ def about_centroid(
         return spread(row_sums(z * values, offsets).astype(values.dtype), offsets)
 
     # Measured from the direction of the jet's momentum, φ has no seam inside the jet.
-    direction = np.arctan2(row_sums(z * np.sin(phi), offsets), row_sums(z * np.cos(phi), offsets))
+    rough = phi.astype(np.float32, copy=False)  # whose sines are several times quicker
+    direction = np.arctan2(*(row_sums(z * part(rough), offsets) for part in (np.sin, np.cos)))
     local_phi = wrap_phi(phi - spread(direction.astype(phi.dtype), offsets))
     return rapidity - mean(rapidity), local_phi - mean(local_phi)
 

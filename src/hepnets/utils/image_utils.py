@@ -7,6 +7,7 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.utils.geometry import add_to_images
+from hepnets.utils.padding import real_particles
 from hepnets.utils.pids import is_charged
 
 Channels = int | Sequence[int] | None
@@ -42,7 +43,8 @@ def pixelate(
     images = np.zeros((len(batch), npix, npix, nb_chan))
     for start in range(0, len(batch), _JETS_IN_A_BLOCK):
         block = slice(start, start + _JETS_IN_A_BLOCK)
-        index, real = _real_particles(batch[block], start)
+        places, real = real_particles(batch[block], start)
+        index = places // max(batch.shape[1], 1)
         pixel = _grid_places(index, real, img_width / npix) + npix // 2
         counted = None
         if nb_chan == 2:
@@ -83,17 +85,6 @@ def zero_center(
         return sum(sums, np.zeros(data.shape[1:])) / len(data)
 
     return _adjust(args, channels, copy, mean, np.subtract)
-
-
-def _real_particles(jets: np.ndarray, first_jet: int) -> tuple[np.ndarray, np.ndarray]:
-    """The index of each real particle's jet, and its columns as rows: (columns, particles)."""
-    places = (jets[..., 0] != 0).ravel().nonzero()[0]
-    real = jets.reshape(-1, jets.shape[2]).take(places, axis=0).T.astype(np.float64, order="C")
-    if len(places) and not (np.isfinite(real[:3]).all() and real[0].min() > 0):
-        bad = ~np.isfinite(real[:3]).all(axis=0) | (real[0] < 0)
-        jet, slot = divmod(int(places[bad.argmax()]), jets.shape[1])
-        raise InputError(f"jet {first_jet + jet}, particle {slot}: NaN, infinity or negative pT")
-    return places // max(jets.shape[1], 1), real
 
 
 def _grid_places(jet: np.ndarray, particles: np.ndarray, pixel_width: float) -> np.ndarray:

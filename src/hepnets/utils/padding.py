@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from hepnets.errors import InputError
 from hepnets.utils.ragged import spread
 
 
@@ -17,20 +18,11 @@ class RealSlots:
 
     def take(self, array: np.ndarray) -> np.ndarray:
         """`array[real]`, a few times sooner: one index into memory serves all the columns."""
-        if not self._is_in_steps(array):
+        in_steps = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
+        if not (in_steps and array.size and array.flags.aligned and array.dtype.kind in "biuf"):
             return array[self._real]
         memory, places = self._locate(array)
         return memory.take(places)
-
-    def put(self, array: np.ndarray, values: np.ndarray) -> None:
-        """`array[real] = values`."""
-        memory, places = self._locate(array) if self._is_in_steps(array) else (array, self._real)
-        memory[places] = values
-
-    def _is_in_steps(self, array: np.ndarray) -> bool:
-        """Whether all values lie a whole number of items after the first."""
-        whole = all(stride >= 0 and stride % array.itemsize == 0 for stride in array.strides)
-        return whole and array.size > 0 and array.flags.aligned and array.dtype.kind in "biuf"
 
     def _locate(self, array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The memory from the array's first value to its last, and the real slots in it."""
@@ -43,3 +35,17 @@ class RealSlots:
             self._by_steps[steps] = places
         length = (jets - 1) * jet_step + (slots - 1) * slot_step + 1
         return as_strided(array, (length,), (array.itemsize,)), self._by_steps[steps]
+
+
+def real_particles(jets: np.ndarray, first_jet: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of (jets, slots, columns) that begin with pT, y and φ, the particles without padding.
+
+    Gives their places among all slots, and their columns as rows in double precision.
+    """
+    places = (jets[..., 0] != 0).ravel().nonzero()[0]
+    real = jets.reshape(-1, jets.shape[2]).take(places, axis=0).T.astype(np.float64, order="C")
+    if len(places) and not (np.isfinite(real[:3]).all() and real[0].min() > 0):
+        bad = ~np.isfinite(real[:3]).all(axis=0) | (real[0] < 0)
+        jet, slot = divmod(int(places[bad.argmax()]), jets.shape[1])
+        raise InputError(f"jet {first_jet + jet}, particle {slot}: NaN, infinity or negative pT")
+    return places, real

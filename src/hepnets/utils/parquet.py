@@ -6,7 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import pyarrow as pa
-from pyarrow.parquet import ParquetFile
+from pyarrow.parquet import FileMetaData, ParquetFile
 
 from hepnets.files import PathLike
 from hepnets.utils.blocks import rows_in_a_block
@@ -15,10 +15,10 @@ _BUFFER_BYTES = 1 << 16  # for each column; without one, Arrow loads a whole row
 
 
 @contextmanager
-def opened(path: PathLike) -> Iterator[ParquetFile]:
+def opened(path: PathLike, metadata: FileMetaData | None = None) -> Iterator[ParquetFile]:
     with (
         pa.OSFile(str(Path(path).resolve())) as raw,
-        ParquetFile(raw, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
+        ParquetFile(raw, metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
     ):
         yield file
 
@@ -40,4 +40,6 @@ def batches(
 ) -> Iterator[pa.RecordBatch]:
     size = unpacked_bytes(file, columns or file.schema_arrow.names)
     rows = rows_in_a_block(path, file.metadata.num_rows, size)
-    return (batch for batch in file.iter_batches(rows, columns=columns) if len(batch))
+    # Arrow keeps one batch size for an open file, and two passes over it may be under way.
+    with opened(path, file.metadata) as own:
+        yield from filter(len, own.iter_batches(rows, columns=columns))

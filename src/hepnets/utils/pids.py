@@ -53,11 +53,6 @@ def remap_pids(events: Any, pid_i: int = 3, error_on_unknown: bool = True) -> No
         np.divide(places, column.dtype.type(10), out=column)
 
 
-def pid_floats(pdg_id: np.ndarray) -> np.ndarray:
-    """The values of `remap_pids` as a new float32 array, with 0 for an unknown code."""
-    return stable_places(pdg_id).clip(min=0) / np.float32(10)
-
-
 def stable_places(pdg_id: np.ndarray) -> np.ndarray:
     """The place of each code in `STABLE_PIDS`, or −1."""
     with np.errstate(invalid="ignore"):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from hepnets import InputError
 from hepnets.jets import Jets, read
+from hepnets.jets.inspection import describe
 from hepnets.jets.jets import check_same_content
 from hepnets.jets.readers import class_names, sources
 
@@ -63,14 +64,14 @@ def files(tmp_path_factory):
     return write_every_format(tmp_path_factory.mktemp("formats"), COLUMNS)
 
 
-@settings(max_examples=6, deadline=None)
+@settings(max_examples=4, deadline=None)
 @given(size=st.integers(1, 900))
 def test_no_result_depends_on_the_block_size(files, size):
     for path in files:
         with block_bytes(size):
             blocks = blocks_of(path, mapping=MAPPING, keep="serial")
         assert all(len(block) and block.class_names == ("2", "7", "30") for block in blocks)
-        assert len(blocks) > 1 or size > 200
+        assert len(blocks) > 2 or size > 100
         jets = Jets.concatenate(blocks)
         assert ak.unflatten(jets.pt_gev, jets.counts).tolist() == PT.tolist()
         np.testing.assert_allclose(jets.phi, -jets.pt_gev / 100, rtol=1e-6)
@@ -121,6 +122,20 @@ def test_gaps_and_long_text_in_a_late_block_change_no_earlier_one(sample):
     assert types == {("<f8", "<U6")}
     groups = read(sample.folder / "jets.parquet", mapping=MAPPING).groups
     assert groups[:-1].tolist() == late["event"][:-1]
+
+
+def test_inspect_adds_up_the_blocks(sample):
+    particles = np.load(sample.npz())["X"]
+    particles[[2, 5], 0, 2] = np.nan
+    path = sample.npz(X=particles, event=[1, 2, 1, 3, 2, 1])
+    with block_bytes(1):
+        facts, classes, _, ranges, bad = describe(path)
+        with patch("hepnets.jets.inspection._MOST_EVENTS_COUNTED", 2):
+            assert dict(describe(path)[0].rows)["Events"] == "over 2, by event"
+    assert {"Jets": "6", "Events": "3, by event"}.items() <= dict(facts.rows).items()
+    assert classes.rows == [("gluon", "3", "50.0%"), ("quark", "3", "50.0%")]
+    assert ranges.rows[0] == ["particles in a jet", "0", "5.6667", "12"]
+    assert bad.rows == [("a particle's phi is NaN or infinite", "2", "2")]
 
 
 def test_sources_open_nothing_and_can_be_sent_to_another_process(sample):

@@ -64,7 +64,7 @@ def _recipes(store: Store, columns: Sequence[str]) -> tuple[dict[str, _Recipe], 
 
 
 def _resolve(store: Store, column: str) -> _Recipe | None:
-    if column in store.names:
+    if column in store.names or column in store.joined:
         return [column], lambda arrays: arrays[0]
     if "{i}" in column and (members := numbered_families(store.names).get(column)):
         return members, lambda arrays: np.stack([as_numpy(a) for a in arrays]).swapaxes(0, 1)

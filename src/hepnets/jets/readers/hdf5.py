@@ -54,7 +54,9 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
             for blocks in aligned_blocks(path, stored(names)):
                 yield {name: places[name].within(blocks[key]) for name, key in keys.items()}
 
-        yield Store(path, "HDF5", places, preview, unpacked_bytes, chunks, tree)
+        families = {name for name in places if "{i}" in name}
+        names = dict.fromkeys(name for name in places if name not in families)
+        yield Store(path, "HDF5", names, preview, unpacked_bytes, chunks, tree, joined=families)
 
 
 def _stored(dataset: h5py.Dataset) -> StoredArray:
@@ -67,13 +69,15 @@ def _stored(dataset: h5py.Dataset) -> StoredArray:
 
 def _read(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
     stored, dtype = dataset.id.get_type(), dataset.dtype
-    if "CLASS" not in dataset.attrs or dtype.hasobject or dtype.itemsize != stored.get_size():
+    if dtype.hasobject or dtype.subdtype:
         return dataset[start:stop]
     # PyTables stores booleans as bit fields, which HDF5 will not convert: take the bytes as stored.
+    as_stored = "CLASS" in dataset.attrs and dtype.itemsize == stored.get_size()
     shape = (stop - start, *dataset.shape[1:])
     values, selection = np.empty(shape, dtype), dataset.id.get_space()
     selection.select_hyperslab((start,) + (0,) * (dataset.ndim - 1), shape)
-    dataset.id.read(h5py.h5s.create_simple(shape), selection, values, stored)
+    # Unlike indexing, this call lets other threads run.
+    dataset.id.read(h5py.h5s.create_simple(shape), selection, values, stored if as_stored else None)
     return values
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import awkward as ak
 import pyarrow as pa
 
-from hepnets.jets.readers.stores import Chunk, Store
+from hepnets.jets.readers.stores import Chunk, Store, numbered_families
 from hepnets.utils import parquet
 
 
@@ -15,17 +15,20 @@ from hepnets.utils import parquet
 def open_store(path: str, tree: str | None) -> Iterator[Store]:
     with parquet.opened(path) as file:
         empty = file.schema_arrow.empty_table()
-        fields = {
-            ".".join(place): place
-            for name in empty.column_names
-            for place in _leaves(empty.schema.field(name))
-        }
+        fields = {".".join(place): place for field in empty.schema for place in _leaves(field)}
+        numbers = {field.name for field in empty.schema if _is_number(field.type)}
+        # Arrow joins a wide table's columns far sooner than a loop over them would.
+        families = {f: m for f, m in numbered_families(fields).items() if numbers.issuperset(m)}
 
-        def column(batch: Any, name: str) -> Any:
-            return _converted(batch[fields[name][0]], fields[name][1:])
+        def column(batch: pa.RecordBatch, name: str) -> Any:
+            if name in fields:
+                return _converted(batch[fields[name][0]], fields[name][1:])
+            slots = batch.select(families[name])
+            return slots.to_tensor(null_to_nan=True, row_major=False).to_numpy()
 
         def outermost(names: Sequence[str]) -> list[str]:
-            return list(dict.fromkeys(fields[name][0] for name in names))
+            members = (member for name in names for member in families.get(name, [name]))
+            return list(dict.fromkeys(fields[member][0] for member in members))
 
         def preview(name: str) -> Any:
             return column(empty, name)
@@ -37,16 +40,21 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
             for batch in parquet.batches(path, file, outermost(names)):
                 yield {name: column(batch, name) for name in names}
 
-        yield Store(path, "Parquet", fields, preview, unpacked_bytes, chunks)
+        yield Store(path, "Parquet", fields, preview, unpacked_bytes, chunks, joined=families)
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or kind in (pa.float32(), pa.float64())
 
 
 def _converted(values: Any, inner_fields: tuple[str, ...]) -> Any:
     kind = values.type
     if pa.types.is_dictionary(kind):  # pandas's categorical columns, which awkward refuses
         values = values.cast(kind.value_type)
-    if (pa.types.is_floating(kind) or pa.types.is_integer(kind)) and not values.null_count:
-        return values.to_numpy()  # far quicker, for a table with hundreds of columns
-    return ak.from_arrow(values)[inner_fields or ...]
+    if _is_number(kind) and not values.null_count:
+        return values.to_numpy()
+    array = ak.from_arrow(values)
+    return array[inner_fields] if inner_fields else array
 
 
 def _leaves(field: Any) -> Iterator[tuple[str, ...]]:

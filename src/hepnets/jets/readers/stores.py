@@ -20,6 +20,7 @@ class Store:
     chunks: Callable[[Sequence[str]], Iterator[Chunk]]  # all rows in order, a block at a time
     tree: str | None = None
     other_trees: Sequence[str] = ()
+    joined: Collection[str] = ()  # the numbered families that `chunks` gives as one column
 
 
 def numbered_families(names: Collection[str]) -> dict[str, list[str]]:

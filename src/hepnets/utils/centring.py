@@ -1,0 +1,38 @@
+"""Centring a padded array of jets in place, as EnergyFlow's examples do jet by jet."""
+
+from typing import Any
+
+import numpy as np
+
+from hepnets.errors import InputError
+from hepnets.utils.geometry import about_centroid, pt_fractions
+from hepnets.utils.padding import real_particles
+from hepnets.utils.threads import in_threads
+
+_SLOTS_IN_A_BLOCK = 1 << 17
+
+
+def center_jets(jets: Any) -> None:
+    """Replace pT, y and φ by z, Δy and Δφ in a zero-padded array (jets, slots, columns).
+
+    z is a particle's share of its jet's scalar pT sum, and Δy and Δφ are measured from the
+    z-weighted centroid, also across the φ seam. Padding and further columns stay as they are.
+    Centring twice is the same as once, so after an error the call may be repeated.
+    """
+    if not (isinstance(jets, np.ndarray) and jets.ndim == 3 and jets.shape[2] >= 3):
+        raise InputError("center_jets works in place on a NumPy array (jets, slots, 3 or more)")
+    if jets.dtype.kind != "f":
+        raise InputError(f"center_jets writes fractions in place, so cannot take {jets.dtype}")
+    step = max(1, _SLOTS_IN_A_BLOCK // max(1, jets.shape[1]))
+
+    def centre(start: int) -> None:
+        block = jets[start : start + step]
+        places, (pt, rapidity, phi, *_) = real_particles(np.ma.filled(block, 0), start)
+        jet, slot = np.divmod(places, max(1, block.shape[1]))
+        offsets = np.searchsorted(jet, np.arange(len(block) + 1))
+        z = pt_fractions(pt, offsets)
+        for column, values in enumerate((z, *about_centroid(z, rapidity, phi, offsets))):
+            block[jet, slot, column] = values
+
+    for _ in in_threads(centre, range(0, len(jets), step)):
+        pass
