@@ -7,6 +7,7 @@ import tempfile
 from array import array
 from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import IO, Generic, Self
 
@@ -64,7 +65,10 @@ class Scratch(Generic[Data]):
         values = {n: tuple(v) if isinstance(v, list) else v for n, v in layout["constants"].items()}
         for (name, key, *_), column in zip(layout["columns"], arrays, strict=True):
             values[name] = column if key is None else {**values.get(name, {}), key: column}
-        values["origins"] = Origins(self.paths, **values["origins"])
+        file, row = values["origins"]["file"], values["origins"]["row"]
+        is_used = np.bincount(file) > 0
+        paths = tuple(compress(self.paths, is_used))
+        values["origins"] = Origins(paths, (np.cumsum(is_used, dtype=np.int32) - 1)[file], row)
         if "offsets" in values:
             values["offsets"] = offsets_of(values["offsets"])
         return self.kind(**values)
