@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from hepnets import InputError, jets, muons
+from hepnets.archs import PFN
+from hepnets.jets.features import centred
 from hepnets.jets.taggers import Tagger
 from hepnets.muons import models
 from hepnets.training.protocols import TrainingOptions
@@ -92,6 +94,28 @@ def test_a_tagger_learns_from_files_of_one_class_each(jet_files, model, settings
     assert_allclose(
         tagger.predict(test)["score_1"], tagger.predict(test.load())["score_1"], atol=1e-5
     )
+
+
+def test_an_architecture_fits_evaluates_and_predicts_a_stream(jet_files):
+    seen = []
+
+    def arrays(block):
+        seen.append(block)
+        return block.pad(centred(block), slots=160), block.labels
+
+    stream, whole = jets.stream(jet_files), jets.read(jet_files)
+    pfn = PFN(input_dim=3, Phi_sizes=(8,), F_sizes=(8,), summary=False)
+    with pytest.raises(InputError, match=r"stream\.map"):
+        pfn.fit(stream)
+    pfn.fit(stream.map(arrays), validation_data=arrays(whole[::9]), batch_size=100, verbose=0)
+    epoch = jets.Jets.concatenate(seen[-21:])
+    assert len({epoch.origins.name(index) for index in range(len(epoch))}) == len(whole)
+    assert all(0.2 < batch.labels.mean() < 0.9 for batch in seen[-21:])
+
+    x, y = arrays(whole)
+    assert_allclose(pfn.predict(stream.map(arrays)), pfn.predict(x), atol=1e-5)
+    streamed = pfn.evaluate(stream.map(arrays), batch_size=400, verbose=0)
+    assert streamed == pytest.approx(pfn.evaluate(x, y, verbose=0), abs=1e-3)
 
 
 def test_targets_are_scaled_by_all_rows(tmp_path):

@@ -15,7 +15,7 @@ from hepnets.jets.features import OBSERVABLES, centred
 from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.inputs import MOMENTA, Inputs
 from hepnets.layers.centring import CentredParticles, JetScale
-from hepnets.layers.convolution import Conv2D, MaxPooling2D
+from hepnets.layers.convolution import Conv2D
 from hepnets.layers.dense import DenseBlock, chain
 from hepnets.layers.particle_codes import ParticleCodes
 from hepnets.layers.particle_sum import ParticleSum
@@ -75,8 +75,8 @@ def cnn(
     # The fourth root brings soft pixels into view beside a core a thousand times brighter.
     values = ops.sqrt(ops.sqrt(given["image"]))
     for count in filters:
-        values = Conv2D(count, 3, kernel_initializer="he_uniform")(values)
-        values = layers.ReLU()(MaxPooling2D(2)(values))
+        values = Conv2D(count, 3, kernel_initializer="he_uniform")(values, pooled=True)
+        values = layers.ReLU()(values)
     return Body(inputs, given, head(layers.Flatten()(values), sample, inputs, given, dense_sizes))
 
 

@@ -17,6 +17,7 @@ from hepnets.jets.objectives import Classification, Objective, objective_from_js
 from hepnets.jets.taggers.inputs import Inputs
 from hepnets.jets.taggers.models import MODELS, OUTPUT_LAYER, default_settings
 from hepnets.jets.taggers.reweighting import CommonSpectrum
+from hepnets.layers.device import on_jax_cpu
 from hepnets.training import cluster
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import fit_network
@@ -28,6 +29,7 @@ from hepnets.training.settings import checked, taken_by
 from hepnets.training.streams import Stored, Stream, blockwise, stored
 
 _PREDICT_BATCH_SIZE = 512
+_CACHED_IMAGES = 64
 _SAMPLE_JETS = 2048  # enough to fix scales from
 
 
@@ -91,7 +93,8 @@ class Tagger:
     def predict(self, data: Jets) -> Columns:
         """`score_0`, `score_1`, … or `predicted_TARGET`, with one value for each jet, in order."""
         self.inputs.check(data, self.model)
-        outputs = self._compiled.predict(len(data), self.inputs.batches(data), _PREDICT_BATCH_SIZE)
+        size = _CACHED_IMAGES if self.inputs.image and on_jax_cpu() else _PREDICT_BATCH_SIZE
+        outputs = self._compiled.predict(len(data), self.inputs.batches(data), size)
         return self.objective.columns(outputs)
 
     def evaluate(self, data: Jets | Stream[Jets]) -> Json:

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 PAGE_ROWS = 256
 _MOST_SAMPLED_PAGES = 2048
-_SHUFFLED_ROWS = 4096
+_MAPPED_ROWS = 4096
 
 
 class Stream(ABC, Generic[Data]):
@@ -130,18 +130,21 @@ class Mapped(Generic[Data]):
 
     def __iter__(self) -> Iterator[Any]:
         for block in self.stream:
-            for start in range(0, len(block), _SHUFFLED_ROWS):  # padding takes memory
-                yield self.arrays(block[start : start + _SHUFFLED_ROWS])
+            for start in range(0, len(block), _MAPPED_ROWS):  # padding takes memory
+                yield self.arrays(block[start : start + _MAPPED_ROWS])
 
-    def shuffled(self, batch_size: int, seed: int, epoch: int) -> Iterator[Any]:
-        """Every row once, in blocks of which all but the last hold whole batches."""
+    def batches(self, size: int, seed: int | None, epoch: int) -> Iterator[Any]:
+        """Every row once, shuffled if there is a `seed`. The last batch may be short."""
         rows = self.stream.stored()
-        order = Order(rows.page_rows, batch_size, rows.window_rows, seed)
-        windows = (window[window != FILLER] for window in order.windows(epoch))
-        step = batch_size * math.ceil(_SHUFFLED_ROWS / batch_size)
+        if seed is None:
+            step = size * math.ceil(rows.window_rows / size)
+            windows = (np.arange(i, min(i + step, rows.count)) for i in range(0, rows.count, step))
+        else:
+            order = Order(rows.page_rows, size, rows.window_rows, seed)
+            windows = (window[window != FILLER] for window in order.windows(epoch))
         for data, places in ahead(partial(rows.fetch, window) for window in windows):
-            for start in range(0, len(places), step):
-                yield self.arrays(data[places[start : start + step]])
+            for start in range(0, len(places), size):
+                yield self.arrays(data[places[start : start + size]])
 
 
 def stored(rows: Data | Stream[Data]) -> Stored[Data]:
