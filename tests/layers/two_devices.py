@@ -23,7 +23,7 @@ def trained():
     keras.utils.set_random_seed(0)
     sizes = {"input_dim": 3, "Phi_sizes": (8, 8), "F_sizes": (), "Phi_acts": "tanh"}
     pfn = PFN(sizes, optimizer=keras.optimizers.SGD(0.01), summary=False)
-    pfn.fit(X, y, batch_size=80, epochs=2, shuffle=False, verbose=0)
+    pfn.fit(X, y, batch_size=75, epochs=2, shuffle=False, verbose=0)
     return pfn
 
 

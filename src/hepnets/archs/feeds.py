@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from hepnets.errors import InputError
+from hepnets.layers.device import on_jax_cpu
 from hepnets.origins import Rows
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _VALUES_PER_CHUNK = 2**17  # what stays in cache between the passes of a check
 _VALUES_PER_BATCH = 2**18
+_ACCELERATOR_FACTOR = 8
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,13 @@ class Feed:
     count: int
     batch: Callable[[Rows], Any]
     batch_size: int  # a fast one for prediction
+    filler: Any = 0.0  # for each input, a value that makes the cheapest row
+
+    def prediction_batch_size(self, given: int | None) -> int:
+        """The outputs do not depend on it, so a CPU always gets the size that suits its cache."""
+        if given is not None and given < 0:
+            raise InputError(f"batch_size must be positive, not {given}")
+        return self.batch_size if on_jax_cpu() else given or _ACCELERATOR_FACTOR * self.batch_size
 
     @staticmethod
     def join(feeds: Sequence["Feed"]) -> "Feed":
@@ -32,6 +41,7 @@ class Feed:
             feeds[0].count,
             lambda rows: tuple(feed.batch(rows) for feed in feeds),
             min(feed.batch_size for feed in feeds),
+            tuple(feed.filler for feed in feeds),
         )
 
 

@@ -9,10 +9,9 @@ from typing import Any, Self
 import keras
 
 from hepnets.archs.sources import ArrayBatches, Checker, Labelled, is_stream
+from hepnets.archs.streams import KERAS_BATCH_SIZE, with_streams_in_batches
 from hepnets.errors import InputError, unknown_name
 from hepnets.training.callbacks import Logs
-
-KERAS_BATCH_SIZE = 32
 
 # Keras 2 took these in every method; in Keras 3 they belong to the data set.
 _KERAS_2_ONLY = ("max_queue_size", "use_multiprocessing", "workers")
@@ -26,7 +25,8 @@ def keras_arguments(method: Any, args: tuple, kwargs: dict[str, Any]) -> dict[st
         if name not in (*names, *_KERAS_2_ONLY):
             raise unknown_name(f"argument of {method.__name__}", name, names)
     kept = {name: value for name, value in kwargs.items() if name not in _KERAS_2_ONLY}
-    return dict(**dict(zip(names, args, strict=False)), **kept)
+    given = dict(**dict(zip(names, args, strict=False)), **kept)
+    return with_streams_in_batches(method.__name__, given)
 
 
 @dataclass
@@ -57,7 +57,7 @@ class FitPlan:
             if fraction and validation is None:
                 train, validation = train.split(fraction)
             train = train.weighted_by_class(checker.class_weight)
-            rest["x"] = ArrayBatches(train, batch_size, bool(rest.get("shuffle", True)))
+            rest["x"] = ArrayBatches(train, model, batch_size, bool(rest.get("shuffle", True)))
             rest["shuffle"] = False
         if validation is not None:
             rest["validation_data"] = _validation(validation, Checker(feed, model), validation_size)
@@ -87,4 +87,4 @@ def _validation(data: Any, checker: Checker, batch_size: int) -> Any:
     if is_stream(data):
         return checker.stream(data)
     checked = data if isinstance(data, Labelled) else checker.packed(data, "validation_data")
-    return ArrayBatches(checked, batch_size)
+    return ArrayBatches(checked, checker.model, batch_size)

@@ -7,9 +7,11 @@ import keras
 from keras import layers, ops
 
 from hepnets.archs import losses, storage
+from hepnets.archs.filling import FilledRows
 from hepnets.archs.structure import flat_layers, producer
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike
+from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.particles import Tensor
 
 
@@ -23,6 +25,7 @@ class _Head:
     loss_takes_logits: bool = False
     logits: Tensor = None  # of the latest call
     output: Tensor = None
+    loss: Tensor = 0.0
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -85,10 +88,26 @@ class Network(keras.Model):
         head = self._head()
         if head.loss_takes_logits:
             y_pred = head.logits if y_pred is head.output else self._logits_of(y_pred)
+        if isinstance(sample_weight, FilledRows):
+            sample_weight = sample_weight.for_loss(self.loss)
         return super().compute_loss(x, self._conformed(y), y_pred, sample_weight, training)
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Tensor, sample_weight: Any = None) -> Any:
-        return super().compute_metrics(x, self._conformed(y), y_pred, sample_weight)
+        if not isinstance(sample_weight, FilledRows):
+            return super().compute_metrics(x, self._conformed(y), y_pred, sample_weight)
+        sample_weight.update_metrics(self, self._head().loss, self._conformed(y), y_pred)
+        return self.get_metrics_result()
+
+    def _update_metrics_variables(self, variables: Any, loss: Tensor, *batch: Any) -> Any:
+        self._head().loss = loss
+        try:
+            return super()._update_metrics_variables(variables, loss, *batch)
+        finally:
+            self._head().loss = 0.0
+
+    def _symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        with weights_drawn_on_host():  # the optimizer's and the metrics'
+            super()._symbolic_build(*args, **kwargs)
 
     def _logits_of(self, probabilities: Tensor) -> Tensor:
         epsilon = keras.config.epsilon()

@@ -129,8 +129,8 @@ class NNBase(ArchBase):
         if is_stream(given.get("x")):
             return self.model.evaluate(checker.stream(given.pop("x")), **given)
         data = checker.arrays(*(given.pop(name, None) for name in ("x", "y", "sample_weight")))
-        batches = ArrayBatches(data, given.pop("batch_size", None) or data.feed.batch_size)
-        return self.model.evaluate(batches, **given)
+        batch_size = given.pop("batch_size", None) or data.feed.batch_size
+        return self.model.evaluate(ArrayBatches(data, self.model, batch_size), **given)
 
     def predict(self, X_test: Any, *args: Any, logits: bool = False, **kwargs: Any) -> np.ndarray:
         """The output for each row, or with `logits` what enters the last activation.
@@ -138,6 +138,7 @@ class NNBase(ArchBase):
         Takes the arguments of `keras.Model.predict`. Arrays are predicted without a progress bar.
         """
         given = keras_arguments(self.model.predict, (X_test, *args), kwargs)
+        X_test = given["x"]
         model = self.model.logit_model() if logits else self.model
         if is_stream(X_test) and not given.get("callbacks"):
             parts = map_inputs(X_test, lambda x: self.predict(x, logits=logits), given.get("steps"))
@@ -147,10 +148,8 @@ class NNBase(ArchBase):
         feed = self._checked(X_test)
         if given.get("callbacks") or given.get("steps"):
             return model.predict(**{**given, "x": feed.batch(slice(None))})
-        batch_size = given.get("batch_size") or feed.batch_size
-        if batch_size < 1:
-            raise InputError(f"batch_size must be positive, not {batch_size}")
-        return self._compiled[bool(logits)].predict(feed.count, feed.batch, batch_size)
+        size = feed.prediction_batch_size(given.get("batch_size"))
+        return self._compiled[bool(logits)].predict(feed.count, feed.batch, size, feed.filler)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Compile the model. Whatever is not given is as the hyperparameters say."""

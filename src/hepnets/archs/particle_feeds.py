@@ -13,7 +13,7 @@ from hepnets.layers.particles import slots_for
 from hepnets.origins import Rows
 from hepnets.utils.ragged import offsets_of, row_of, runs
 
-_SLOTS_PER_BATCH = 2**17
+_SLOTS_PER_BATCH = 2**16
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ class ParticleInput:
         """All the particles in one array, and how many each jet has."""
         if self._is_awkward:
             return self._flat_awkward()
-        jets = [numbers(jet, f"{self.name}[{index}]") for index, jet in enumerate(self.given)]
+        jets = [
+            jet if _is_plain(jet) else numbers(jet, f"{self.name}[{index}]")
+            for index, jet in enumerate(self.given)
+        ]
         for index, jet in enumerate(jets):
             if len(jet) and jet.shape[1:] != self.features:
                 raise InputError(
@@ -93,6 +96,10 @@ def particle_feeds(inputs: Sequence[ParticleInput], mask_val: float) -> list[Fee
         if position := _first_bad(array, arrays[0], 2, mask_val):
             raise _not_finite(part.name, position, array[*position])
     return [_padded_feed(array, slots_for(width), mask_val) for array in arrays]
+
+
+def _is_plain(jet: Any) -> bool:
+    return type(jet) is np.ndarray and jet.ndim > 0 and jet.dtype.kind == "f"
 
 
 def _masked_slots(part: ParticleInput) -> np.ndarray:
@@ -154,7 +161,7 @@ def _padded_feed(values: np.ndarray, slots: int, mask_val: float) -> Feed:
         padded[:, values.shape[1] :] = mask_val
         return padded
 
-    return Feed(len(values), batch, max(1, _SLOTS_PER_BATCH // slots))
+    return Feed(len(values), batch, max(1, _SLOTS_PER_BATCH // slots), mask_val)
 
 
 def _ragged_feeds(inputs: Sequence[ParticleInput], mask_val: float) -> list[Feed]:
@@ -187,4 +194,4 @@ def _ragged_feed(values: np.ndarray, offsets: np.ndarray, slots: int, mask_val: 
         padded[places] = values.take(runs(starts[rows], counts), axis=0)
         return padded.reshape(len(counts), slots, *values.shape[1:])
 
-    return Feed(len(starts), batch, max(1, _SLOTS_PER_BATCH // slots))
+    return Feed(len(starts), batch, max(1, _SLOTS_PER_BATCH // slots), mask_val)

@@ -13,9 +13,11 @@ import numpy as np
 
 from hepnets.archs import losses
 from hepnets.archs.feeds import Feed, numbers, require_finite
+from hepnets.archs.filling import FilledRows, filled_size
 from hepnets.archs.network import Network
 from hepnets.errors import InputError
 from hepnets.origins import Rows
+from hepnets.training.inference import filled
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,12 @@ class Labelled:
     def batch(self, rows: Rows) -> tuple:
         weights = () if self.weights is None else (self.weights[rows].astype(np.float32),)
         return self.feed.batch(rows), self.labels[rows].astype(np.float32), *weights
+
+    def filled_batch(self, rows: np.ndarray, size: int) -> tuple:
+        x, y, *weights = self.batch(rows)
+        if len(rows) < size:
+            x, y = filled(x, size, self.feed.filler), filled(y, size)
+        return x, y, FilledRows.of(weights[0] if weights else None, len(rows), size)
 
     def split(self, fraction: float) -> tuple["Labelled", "Labelled"]:
         """The first rows and the last `fraction` of them, as Keras divides."""
@@ -137,11 +145,14 @@ def _named(what: str) -> Iterator[None]:
 class ArrayBatches(keras.utils.PyDataset):
     """Keras's own batching of arrays, but without a converted copy of them all."""
 
-    def __init__(self, data: Labelled, batch_size: int, shuffle: bool = False) -> None:
+    def __init__(
+        self, data: Labelled, model: Network, batch_size: int, shuffle: bool = False
+    ) -> None:
         super().__init__()
         if batch_size < 1:
             raise InputError(f"batch_size must be positive, not {batch_size}")
         self._data, self._size = data, batch_size
+        self._filled_size = filled_size(model, len(data.rows), batch_size)
         self._order = np.arange(data.rows.start, data.rows.stop)
         # Seeded from Python's generator, which `keras.utils.set_random_seed` sets.
         self._random = np.random.default_rng(random.getrandbits(64)) if shuffle else None
@@ -153,7 +164,9 @@ class ArrayBatches(keras.utils.PyDataset):
         # Not at the start of an epoch: with `steps_per_epoch`, one pass spans several.
         if index == 0 and self._random is not None:
             self._random.shuffle(self._order)
-        return self._data.batch(self._order[index * self._size : (index + 1) * self._size])
+        rows = self._order[index * self._size : (index + 1) * self._size]
+        size = self._filled_size
+        return self._data.batch(rows) if size is None else self._data.filled_batch(rows, size)
 
 
 class _CheckedDataset(keras.utils.PyDataset):

@@ -10,17 +10,29 @@ from typing import Any
 import jax
 import keras
 from jax import Array
-from jax.sharding import NamedSharding, PartitionSpec
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 
 def batch_sharding(jets: int) -> NamedSharding | None:
     """How the distribution in force divides so many jets, if there is one and it can."""
+    if (found := _batch_axis()) is None:
+        return None
+    mesh, axis = found
+    divides = mesh.shape[axis] > 1 and jets % mesh.shape[axis] == 0
+    return NamedSharding(mesh, PartitionSpec(axis)) if divides else None
+
+
+def local_shards() -> int:
+    """The parts into which the distribution in force cuts this process's batch."""
+    found = _batch_axis()
+    return 1 if found is None else found[0].local_mesh.shape[found[1]]
+
+
+def _batch_axis() -> tuple[Mesh, str] | None:
     distribution = keras.distribution.distribution()
     if distribution is None or distribution.batch_dim_name is None:
         return None
-    mesh, axis = distribution.device_mesh.backend_mesh, distribution.batch_dim_name
-    divides = mesh.shape[axis] > 1 and jets % mesh.shape[axis] == 0
-    return NamedSharding(mesh, PartitionSpec(axis)) if divides else None
+    return distribution.device_mesh.backend_mesh, distribution.batch_dim_name
 
 
 @dataclass(frozen=True)

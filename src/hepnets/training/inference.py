@@ -76,7 +76,7 @@ class CompiledModel:
         return self._with_constants(x)
 
     def predict(
-        self, count: int, inputs: Callable[[Rows], Any], batch_size: int, filler: float = 0.0
+        self, count: int, inputs: Callable[[Rows], Any], batch_size: int, filler: Any = 0.0
     ) -> Any:
         """NumPy outputs for `count` rows, where `inputs` maps rows to the model's input.
 
@@ -97,7 +97,7 @@ class CompiledModel:
         def begun(start: int) -> Any:
             batch = inputs(slice(start, min(start + size, count)))
             if start + size > count:
-                batch = jax.tree.map(lambda values: filled(values, size, filler), batch)
+                batch = filled(batch, size, filler)
             return forwards[start // size % len(forwards)](batch)
 
         first = begun(0)  # before the others, as it may compile
@@ -129,10 +129,14 @@ class CompiledModel:
         return [_local(variable.value) for variable in self._variables]
 
 
-def filled(values: np.ndarray, rows: int, filler: float) -> np.ndarray:
-    """`values`, and after them as much `filler` as makes so many rows."""
-    rest = np.full((rows - len(values), *values.shape[1:]), filler, values.dtype)
-    return np.concatenate([values, rest])
+def filled(batch: Any, rows: int, filler: Any = 0.0) -> Any:
+    """The arrays of a batch, made up to so many rows with one `filler`, or with one for each."""
+
+    def fill(values: np.ndarray, value: float) -> np.ndarray:
+        rest = np.full((rows - len(values), *values.shape[1:]), value, values.dtype)
+        return np.concatenate([values, rest])
+
+    return jax.tree.map(fill, batch, jax.tree.broadcast(filler, batch))
 
 
 def _local(value: Any) -> Any:

@@ -1,0 +1,46 @@
+import keras
+import numpy as np
+import pytest
+
+from hepnets.archs import DNN, EFN
+from hepnets.archs.filling import filled_size
+
+
+@pytest.mark.parametrize("reduction", ["sum_over_batch_size", "sum", "mean_with_sample_weight"])
+def test_a_filled_last_batch_trains_and_logs_as_a_short_one(reduction):
+    random = np.random.default_rng(0)
+    x = [random.random((23, 5)), random.random((23, 5, 2)), random.random((23, 1))]
+    y, weights = np.eye(2)[np.arange(23) % 2], random.random(23)
+    efn = EFN(
+        {"input_dim": 2, "Phi_sizes": (4,), "F_sizes": (), "num_global_features": 1},
+        Phi_l2_regs=0.1,
+        mask_val=np.nan,
+        loss=keras.losses.CategoricalCrossentropy(reduction=reduction),
+        optimizer="sgd",
+        compile_opts={"weighted_metrics": ["mae"]},
+        summary=False,
+    )
+    assert filled_size(efn.model, 23, 20) == 20
+    start, results = efn.get_weights(), []
+    for model in (efn, efn.model):  # the second is Keras's own batching
+        efn.set_weights(start)
+        fitted = model.fit(x, y, sample_weight=weights, batch_size=20, shuffle=False, verbose=0)
+        logs = [fitted.history[name] for name in ("loss", "accuracy", "mae")]
+        results.append([*logs, *efn.get_weights()])
+    for ours, expected in zip(*results, strict=True):
+        np.testing.assert_allclose(ours, expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "mixing",
+    [
+        {"acts": keras.layers.BatchNormalization()},
+        {"acts": lambda values: values - keras.ops.mean(values)},
+        {"loss": lambda y, y_pred: keras.ops.std(y_pred - y)},
+        {"loss": "dice"},
+        {"metrics": [lambda y, y_pred: keras.ops.max(y_pred)]},
+    ],
+)
+def test_nothing_is_filled_where_rows_may_mix(mixing):
+    dnn = DNN(input_dim=2, dense_sizes=(3,), summary=False, **mixing)
+    assert filled_size(dnn.model, 23, 20) is None
