@@ -118,6 +118,16 @@ def test_table_as_people_save_it(saved, spelling):
     assert_is_the_track(read(saved(SPELLINGS[spelling](table_text())), labelled=True))
 
 
+@pytest.mark.parametrize("spelling", ["windows", "old mac", "empty rows", "excel unicode text"])
+def test_text_is_cut_only_between_lines(saved, spelling, monkeypatch):
+    monkeypatch.setattr("hepnets.muons.table_files._CSV_BLOCK_BYTES", 401)
+    assert_is_the_track(read(saved(SPELLINGS[spelling](table_text(9)))), 9)
+    with pytest.raises(InputError, match="row 9: 2 cell"):
+        read(saved(table_text(9) + "1,2\n"))
+    with pytest.raises(InputError, match="a line is longer"):
+        read(saved(table_text(Zone="3" * 2000)))
+
+
 def test_parquet_gzip_and_odd_names(saved, tmp_path):
     pyarrow.parquet.write_table(pyarrow.csv.read_csv(saved(table_text())), tmp_path / "t.data")
     assert_is_the_track(read(tmp_path / "t.data"))

@@ -63,8 +63,6 @@ def batches(path: PathLike) -> Iterator[pa.RecordBatch]:
     """Every row that has anything in it. The cells of a CSV file come as text."""
     step = rows_in_a_block(path, 1, 4 * len(VARIABLE_NAMES))
     for batch in _parquet_batches(path) if is_parquet(path) else _csv_batches(path):
-        if all(column.null_count for column in batch.columns):
-            batch = batch.filter(reduce(pc.or_, map(pc.is_valid, batch.columns)))
         yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
@@ -78,6 +76,12 @@ def numbers(cells: pa.Array) -> np.ndarray:
     other = pc.if_else(pc.match_substring_regex(text, _NO_VALUE), "nan", "inf")
     text = pc.if_else(pc.match_substring_regex(text, _NUMBER), text, other)
     return text.cast(pa.float32()).to_numpy(zero_copy_only=False)
+
+
+def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+    if not all(column.null_count for column in batch.columns):
+        return batch
+    return batch.filter(reduce(pc.or_, map(pc.is_valid, batch.columns)))
 
 
 def _is_header(line: str) -> bool:
@@ -94,7 +98,7 @@ def _not_tracks(path: PathLike) -> InputError:
 
 def _parquet_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
     with parquet.opened(path) as file:
-        yield from parquet.batches(path, file)
+        yield from map(_without_empty_rows, parquet.batches(path, file))
 
 
 def _utf8(path: PathLike) -> pa.NativeFile:
@@ -121,9 +125,41 @@ def _csv_header(path: PathLike) -> tuple[list[str], str, int]:
 
 def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
     names, separator, header_bytes = _csv_header(path)
+    rows = 0
+    for text in _whole_lines(path, header_bytes):
+        for batch in _parsed(path, text, names, separator, rows).to_batches():
+            for name, cells in zip(names, batch.columns, strict=True):
+                if b"\n" in cells.buffers()[-1].to_pybytes():
+                    raise InputError(f"{path}: a quotation mark in {name!r} joins several rows")
+            rows += len(batch := _without_empty_rows(batch))
+            yield batch
+
+
+def _whole_lines(path: PathLike, skipped_bytes: int) -> Iterator[bytes]:
+    """Arrow's own stream reads ahead in a thread, which can hang a process that stops early."""
+    rest, unpacked = b"", 0
+    limit = max(_HARMLESS_BYTES, MAX_COMPRESSION * Path(path).stat().st_size)
+    with _utf8(path) as stream:
+        stream.read(skipped_bytes)
+        while fresh := stream.read(_CSV_BLOCK_BYTES):
+            if (unpacked := unpacked + len(fresh)) > limit:  # a .gz file does not state its size
+                raise InputError(f"{path}: unpacks to over {MAX_COMPRESSION} times its size")
+            if len(rest) > _CSV_BLOCK_BYTES:
+                raise InputError(f"{path}: a line is longer than {_CSV_BLOCK_BYTES >> 20} MB")
+            text = rest + fresh
+            end = text.rfind(b"\n") + 1 or text.rfind(b"\r") + 1
+            rest = text[end:]
+            if end:
+                yield text[:end]
+    if rest:
+        yield rest
+
+
+def _parsed(
+    path: PathLike, text: bytes, names: list[str], separator: str, first_row: int
+) -> pa.Table:
     places = [str(place) for place in range(len(names))]  # the names may repeat
     ragged = []
-    unpacked = 0
 
     def on_ragged_row(row: pyarrow.csv.InvalidRow) -> str:
         if not row.text.replace(separator, "").strip():
@@ -131,39 +167,26 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
         ragged.append(row)
         return "error"
 
-    with _utf8(path) as stream:
-        stream.read(header_bytes - 1)  # Arrow refuses a stream with nothing left in it
-        try:
-            for batch in pyarrow.csv.open_csv(
-                stream,
-                # On one thread, Arrow knows the number of a ragged row.
-                pyarrow.csv.ReadOptions(
-                    use_threads=False, block_size=_CSV_BLOCK_BYTES, column_names=places
-                ),
-                pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=on_ragged_row),
-                pyarrow.csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(places, pa.string()),
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            ):
-                for name, cells in zip(names, batch.columns, strict=True):
-                    if b"\n" in cells.buffers()[-1].to_pybytes():
-                        raise InputError(f"{path}: a quotation mark in {name!r} joins several rows")
-                _check_compression(path, unpacked := unpacked + batch.get_total_buffer_size())
-                yield batch
-        except pa.ArrowInvalid as error:
-            if not ragged:
-                raise
-            row = ragged[0]
-            raise InputError(
-                f"{path}, row {row.number - 1}: {row.actual_columns} cell(s) under "
-                f"{row.expected_columns} column names, starting {row.text[:30]!r}"
-            ) from error
-
-
-def _check_compression(path: PathLike, unpacked_bytes: int) -> None:
-    """A compressed CSV file does not state its size, so it is judged as it unpacks."""
-    if unpacked_bytes > max(_HARMLESS_BYTES, MAX_COMPRESSION * Path(path).stat().st_size):
-        raise InputError(f"{path}: unpacks to over the limit of {MAX_COMPRESSION} times its size")
+    try:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            # On one thread, Arrow knows the number of a ragged row.
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(text) + 1, column_names=places
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=on_ragged_row),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(places, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise
+        row = ragged[0]
+        raise InputError(
+            f"{path}, row {first_row + row.number - 1}: {row.actual_columns} cell(s) under "
+            f"{row.expected_columns} column names, starting {row.text[:30]!r}"
+        ) from error
