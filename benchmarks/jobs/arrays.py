@@ -15,9 +15,9 @@ def centring(library: str, path: str) -> Job:
     """From the padded array: for EnergyFlow the loop of its examples, which works in place."""
     X = _jets(path).copy()
     if library == "hepnets":
-        from hepnets.jets import Jets, features
+        from hepnets.utils import center_jets
 
-        return lambda: features.centred(Jets.from_arrays(*X.transpose(2, 0, 1)[:3]))
+        return lambda: center_jets(X)
 
     def loop() -> None:
         for jet in X:
