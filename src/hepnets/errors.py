@@ -8,6 +8,14 @@ class InputError(ValueError):
     """A bad file, row or argument. The command line prints its message as one line."""
 
 
+class PeerFailed(OSError):
+    """Another process of the job has ended with an error."""
+
+
+class PeerLost(PeerFailed):
+    """Another process of the job has died without a word."""
+
+
 def unknown_name(what: str, name: str, known: Collection[str]) -> InputError:
     """The error for a name that is not among `known`, with the nearest one if any is near."""
     by_lower_case = {option.lower(): option for option in known}

@@ -160,7 +160,8 @@ def test_a_job_survives_every_way_of_ending_and_matches_two_processes(start, fil
     leader, follower = pair(start, shared, first={"env": {"PAUSE_AT": "1:3"}})
     paused(leader)
     follower.kill()
-    assert ended(leader)[0] != 0
+    status, errors = ended(leader)
+    assert status == 1 and "another process was lost" in errors
     for job in pair(start, shared, "--resume"):
         succeeds(job)
     assert entries(shared) == entries(whole)
@@ -179,6 +180,13 @@ def test_a_bad_file_in_one_share_ends_both_processes_with_its_name(start, files,
         status, errors = ended(job)
         assert status == 1 and "bad.npz, row 7" in errors and "Traceback" not in errors
     assert not (tmp_path / "out").exists()
+
+
+def test_a_port_in_use_is_refused(files, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        hosts = cluster.Hosts(f"127.0.0.1:{taken.getsockname()[1]}", 2, 0)
+        with pytest.raises(InputError, match="cannot listen"):
+            workflows.train("jets", files, tmp_path, hosts=hosts)
 
 
 def test_resuming_a_finished_run_only_writes_what_is_missing(files, tmp_path):

@@ -1,5 +1,6 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
+import os
 import signal
 import sys
 import warnings
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from hepnets.cli import common, export, jets, muons, quantize
-from hepnets.errors import InputError
+from hepnets.errors import InputError, PeerLost
 
 app = common.app
 app.command()(quantize.quantize)
@@ -29,6 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         message = error.format_message()
         _say(message if message.startswith("Usage:") else f"error: {message}")
         sys.exit(2)
+    except PeerLost as error:
+        _say(f"error: {error}")
+        os._exit(1)  # at a normal exit JAX would wait for the dead process, and then abort
     except (InputError, OSError) as error:
         _say(f"error: {' '.join(str(error).splitlines())}")
         sys.exit(1)
@@ -37,4 +41,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _say(line: str) -> None:
-    print(line, file=sys.stderr)
+    print(line, file=sys.stderr, flush=True)

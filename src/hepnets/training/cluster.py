@@ -4,13 +4,14 @@ import itertools
 import json
 import os
 import re
+import socket
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from hepnets.errors import InputError
+from hepnets.errors import InputError, PeerFailed, PeerLost
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +20,7 @@ _SILENCE_SECONDS = 30  # after which a process counts as dead
 _FAREWELL_SECONDS = 10
 _POLL_MILLISECONDS = 1000
 _FAILURES = "hepnets/failures"
+_LOST = "the connection to another process was lost; start them all again with --resume"
 _exchanges = itertools.count()
 
 
@@ -69,6 +71,8 @@ def joined(hosts: Hosts | None) -> Iterator[None]:
         return
     import jax
 
+    if hosts.process_id == 0:
+        _require_free_port(hosts.coordinator)
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
     jax.distributed.initialize(
         hosts.coordinator,
@@ -85,6 +89,8 @@ def joined(hosts: Hosts | None) -> Iterator[None]:
         yield
         exchange(None)
     except BaseException as error:
+        if re.search("Gloo|NCCL", str(error)):  # JAX has no class for a failed collective
+            raise PeerLost(_LOST) from error
         if not isinstance(error, PeerFailed):
             cause = str(error).partition("\n")[0] or type(error).__name__
             _client().key_value_set(f"{_FAILURES}/{index()}", f"process {index()} failed: {cause}")
@@ -92,8 +98,14 @@ def joined(hosts: Hosts | None) -> Iterator[None]:
     jax.distributed.shutdown()
 
 
-class PeerFailed(OSError):
-    """Another process of the job has ended with an error."""
+def _require_free_port(address: str) -> None:
+    """The coordinator would share its port with another job's, and mix up their processes."""
+    host, _, port = address.rpartition(":")
+    try:
+        family, *_, place = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(place, family=family).close()
+    except OSError as error:
+        raise InputError(f"process 0 cannot listen at {address} ({error.strerror})") from None
 
 
 def size() -> int:
@@ -147,7 +159,7 @@ def _awaited(key: str) -> str:
             return _client().blocking_key_value_get(key, _POLL_MILLISECONDS)
         except RuntimeError as error:
             if "DEADLINE_EXCEEDED" not in str(error):
-                raise PeerFailed("the connection to process 0 was lost") from error
+                raise PeerLost(_LOST) from error
         for _, message in _client().key_value_dir_get(_FAILURES):
             raise PeerFailed(message)
 
