@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 ENERGYFLOW_PYTHON ?= .peers/energyflow/bin/python
 TORCH_PYTHON ?= .peers/torch/bin/python
 
-.PHONY: demo test lint bench bench-gpu
+.PHONY: demo test lint bench bench-gpu bench-streaming
 
 demo: $(INSTALLED)
 	$(BIN)/hepnets demo --out hepnets-demo --overwrite
@@ -24,6 +24,9 @@ bench: .venv/extra-pythia .venv/extra-fpga $(ENERGYFLOW_PYTHON) $(TORCH_PYTHON)
 
 bench-gpu: .venv/extra-pythia .venv/extra-cuda $(TORCH_PYTHON)
 	$(BIN)/python benchmarks/gpu.py --out build/bench-gpu --torch-python=$(TORCH_PYTHON) $(ARGS)
+
+bench-streaming: .venv/extra-pythia
+	$(BIN)/python benchmarks/streaming.py --out build/bench-streaming $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -23,7 +23,7 @@ import numpy as np
 from hepnets.jets import Jets, read
 from hepnets.jets.metrics import measure
 from hepnets.training.protocols import TrainingOptions
-from hepnets.training.splits import Split, fingerprint, split_rows
+from hepnets.training.splits import Shares, Split, fingerprint
 from suite.processes import PEER_AT_ITS_BEST
 
 RIVALS = {"flow": "pfn-id", "flow-safe": "efn"}
@@ -39,11 +39,14 @@ class Study:
 
     @classmethod
     def of(cls, files, cache, peer_python):
-        jets = read(files, labelled=True)
-        digests = [fingerprint(path) for path in jets.origins.paths]
+        parts = [read(path, labelled=True) for path in files]
+        digests = [fingerprint(path) for path in files]
+        starts = np.cumsum([0, *map(len, parts[:-1])])
+        by_file = zip(*map(Shares().rows, parts, digests), strict=True)
+        split = Split(*(np.concatenate([*map(np.add, rows, starts)]) for rows in by_file))
         cache = Path(cache) / hashlib.sha256("".join(digests).encode()).hexdigest()[:12]
         cache.mkdir(parents=True, exist_ok=True)
-        return cls(jets, split_rows(jets, digests, seed=0), cache, peer_python)
+        return cls(Jets.concatenate(parts), split, cache, peer_python)
 
     def theirs(self, job, model, seed):
         """What `energyflow_quality.py` writes for a job."""

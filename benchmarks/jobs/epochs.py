@@ -3,12 +3,11 @@
 import threading
 from collections.abc import Callable
 from queue import Queue
-from typing import Any
 
-import keras
+from hepnets.training.fit import _Training
 
 _current = threading.local()
-_begin_epoch = keras.callbacks.CallbackList.on_epoch_begin
+_train_epoch = _Training.train_epoch
 
 
 def one_at_a_time(fit: Callable[[], object]) -> Callable[[], None]:
@@ -35,14 +34,14 @@ def one_at_a_time(fit: Callable[[], object]) -> Callable[[], None]:
         may_go.release()
         await_epoch()
 
-    keras.callbacks.CallbackList.on_epoch_begin = _waiting_begin_epoch
+    _Training.train_epoch = _wait_and_train_epoch
     thread = threading.Thread(target=train, daemon=True)
     thread.start()
     await_epoch()
     return next_epoch
 
 
-def _waiting_begin_epoch(*arguments: Any, **options: Any) -> None:
+def _wait_and_train_epoch(training: _Training) -> None:
     if hasattr(_current, "wait"):
         _current.wait()
-    _begin_epoch(*arguments, **options)
+    _train_epoch(training)

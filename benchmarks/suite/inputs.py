@@ -45,12 +45,14 @@ class Inputs:
     def slots(self) -> int:
         return max(SLOTS, int(self.sample.counts.max()))
 
-    def jets(self, count: int, part: int = 0) -> jets.Jets:
+    def jets(self, count: int, part: int = 0, label: int | None = None) -> jets.Jets:
         """Jets drawn from the sample, each turned about the beam. Every `part` is another draw."""
         random = np.random.default_rng([self.seed, count, part])
-        drawn = self.sample[random.integers(len(self.sample), size=count)]
-        turns = np.repeat(random.uniform(0, 2 * np.pi, count).astype(np.float32), drawn.counts)
-        return replace(drawn, phi=(drawn.phi + turns) % np.float32(2 * np.pi), groups=None)
+        rows = len(self.sample) if label is None else np.flatnonzero(self.sample.labels == label)
+        drawn = self.sample[random.choice(rows, count)]
+        # As in EnergyFlow's files, whose helpers need it, no jet is cut at the seam of φ.
+        axes = np.repeat(random.uniform(0, 2 * np.pi, count).astype(np.float32), drawn.counts)
+        return replace(drawn, phi=axes + centred(drawn).dphi, groups=None)
 
     def file(self, name: str, write: Callable[[Path], object]) -> Path:
         path = self.folder / name

@@ -105,6 +105,7 @@ class _Worker:
         print(json.dumps(request, default=str), file=self._process.stdin, flush=True)
         if answer := self._process.stdout.readline():
             return json.loads(answer)
+        self._process.wait()
         self._log.seek(0)
         raise Failure(self._log.read()[-_LOG_TAIL_BYTES:].decode(errors="replace"))
 

@@ -25,7 +25,7 @@ def new_parser(description: str) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--only", default="", metavar="PATTERN", help="a regular expression for 'TABLE: ROW'")
     add("--list", action="store_true", help="name the rows, and run none")
-    add("--quick", action="store_true", help="a tiny size and one cold round: no measurement")
+    add("--quick", action="store_true", help="a tiny size and one cold round, not saved")
     add("--out", type=Path, metavar="DIR", help="keep results.md there, updated after each row")
     add("--jets", nargs="+", default=(), metavar="FILE", help="instead of fresh Pythia jets")
     add("--seed", type=int, default=secrets.randbelow(10**6), help="by default a fresh one")
@@ -62,7 +62,7 @@ def run_tables(
         print(*names, sep="\n")
         return
     warning = "**A quick run: these figures are no measurement.** " * options.quick
-    results, failed = report.Report(warning + preamble, options.out), []
+    results, failed = report.Report(warning + preamble, None if options.quick else options.out), []
     for title, rows in chosen.items():
         with closing(Workers()) as workers:
             for row in rows:
