@@ -1,7 +1,7 @@
 """Every command, and the function behind it, from files to files."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -38,8 +38,9 @@ def task_rows(inputs: Inputs, task: Task) -> Iterator[Row]:
     sizes, folder = small_and_large(task.small), inputs.new_path()
     training = {"task": task.name, "files": task.file, "out": folder, "epochs": 1}
     using = {"run": trained(inputs, task), "files": task.file}
+    kept = _kept_as(inputs, f"{task.name}-run")
+    yield from both_ways(f"{task.name}: `train`", sizes, task.unit, "train", training, out=kept)
     for command, arguments in {
-        "train": training,
         "compare": training | {"models": task.compared},
         "evaluate": using | {"out": folder},
         "predict": using | {"out": inputs.new_path(".csv")},
@@ -54,9 +55,11 @@ def task_rows(inputs: Inputs, task: Task) -> Iterator[Row]:
 def firmware_rows(inputs: Inputs, task: Task) -> Iterator[Row]:
     """One epoch makes a poor circuit, so the budget of LUTs is lifted."""
     arguments = {"run": trained(inputs, task), "files": task.file, "epochs": 1, "max_luts": 10**6}
-    sizes, into = small_and_large(task.small), {"out": inputs.new_path()}
-    yield from both_ways("muons: `quantize`", sizes, task.unit, "quantize", arguments | into)
-    student = made_once(inputs, "student", task.small, "quantize", arguments)
+    into, kept = {"out": inputs.new_path()}, _kept_as(inputs, "student")
+    both = "muons: `quantize`", small_and_large(task.small), task.unit, "quantize"
+    in_python, command = both_ways(*both, arguments | into, out=kept)
+    yield from (in_python, replace(command, sizes=[task.small]))
+    student = made_once(inputs, f"student-{task.small}", task.small, "quantize", arguments)
     exporting = {"run": student, "to": "verilog", **into}
     yield from both_ways("muons: `export` to Verilog", [1], "", "export", exporting)
 
@@ -75,10 +78,11 @@ def simulation_rows(inputs: Inputs) -> Iterator[Row]:
 
 
 def both_ways(
-    name: str, sizes: Sequence[int], unit: str, command: str, arguments: dict[str, Any]
+    name: str, sizes: Sequence[int], unit: str, command: str, arguments: dict[str, Any], **own: Any
 ) -> Iterator[Row]:
+    """`own` replaces arguments for the command alone."""
     call = {"function": f"workflows.{command}", **arguments}
-    return pair(name, sizes, unit, call, command_words(command, arguments), shows="total")
+    return pair(name, sizes, unit, call, command_words(command, arguments | own), shows="total")
 
 
 def pair(
@@ -100,7 +104,7 @@ def command_words(command: str, arguments: dict[str, Any]) -> list[Any]:
 
 def trained(inputs: Inputs, task: Task) -> Callable[[int], Path]:
     arguments = {"task": task.name, "files": task.file, "epochs": 1}
-    return made_once(inputs, f"{task.name}-run", task.small // 2, "train", arguments)
+    return made_once(inputs, f"{task.name}-run-{task.small}", task.small, "train", arguments)
 
 
 def made_once(
@@ -112,6 +116,11 @@ def made_once(
         run_command(Command(command_words(command, arguments | {"out": path})), size)
 
     return lambda _: inputs.file(name, write)
+
+
+def _kept_as(inputs: Inputs, name: str) -> Callable[[int], Path]:
+    """Where a command's run folder is found by `made_once`, which then has nothing to do."""
+    return lambda size: inputs.folder / f"{name}-{size}"
 
 
 def _itself(size: int) -> int:

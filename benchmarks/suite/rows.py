@@ -82,7 +82,7 @@ def measure(row: Row, size: int, workers: Workers, quick: bool) -> Measurement:
             len(rounds) < _ROUNDS[-1] and time.perf_counter() - start < _ROUNDS_SECONDS
         ):
             rounds.append([_turn(side, size, workers) for side in sides])
-            if row.operations:
+            if row.operations and len(rounds) <= _ROUNDS[0]:
                 limits.append(operations_a_second(workers))
         peak_mb = rounds[0][0].peak_mb
         if peak_mb is None and len(row.sizes) > 1:
@@ -102,7 +102,8 @@ def difference(agreement: Agreement, size: int, workers: Workers) -> float:
 
 def operations_a_second(workers: Workers) -> float:
     """The machine's float32 limit just now, in the faster of two libraries."""
-    return 2 * MATRIX_SIDE**3 / min(_turn(call, 0, workers).seconds for call in _MULTIPLYING)
+    seconds = min(workers.cost(call, 0).seconds for call in _MULTIPLYING for _ in range(3))
+    return 2 * MATRIX_SIDE**3 / seconds
 
 
 def _fastest(sides: Sequence[Side], size: int, workers: Workers) -> Side:

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import secrets
+import signal
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -61,6 +62,7 @@ def run_tables(
     if options.list:
         print(*names, sep="\n")
         return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     warning = "**A quick run: these figures are no measurement.** " * options.quick
     results, failed = report.Report(warning + preamble, None if options.quick else options.out), []
     for title, rows in chosen.items():
