@@ -1,5 +1,6 @@
-"""One large float32 matrix product, which is as fast as the machine computes."""
+"""The least seconds for a large float32 matrix product, which is as fast as a machine computes."""
 
+import timeit
 from collections.abc import Callable
 from functools import cache
 
@@ -7,18 +8,21 @@ import numpy as np
 
 
 @cache
-def blas(side: int) -> Callable[[], object]:
+def blas(side: int) -> Callable[[], float]:
     matrix, product = _matrix(side), _matrix(side)
-    return lambda: np.matmul(matrix, matrix, out=product)
+    return _best_time(lambda: np.matmul(matrix, matrix, out=product))
 
 
 @cache
-def xla(side: int) -> Callable[[], object]:
+def xla(side: int) -> Callable[[], float]:
     import jax
 
     matrix = jax.numpy.asarray(_matrix(side))
-    jax.block_until_ready(matrix @ matrix)
-    return lambda: jax.block_until_ready(matrix @ matrix)
+    return _best_time(lambda: jax.block_until_ready(matrix @ matrix))
+
+
+def _best_time(multiply: Callable[[], object]) -> Callable[[], float]:
+    return lambda: min(timeit.repeat(multiply, number=1, repeat=3))
 
 
 def _matrix(side: int) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from suite.processes import Call, Command, Cost, Workers
+from suite.processes import Call, Command, Workers
 
 Side = Call | Command
 
@@ -15,7 +15,6 @@ MATRIX_SIDE = 1536
 _MULTIPLYING = [Call(f"limit.{name}", {"side": MATRIX_SIDE}) for name in ("blas", "xla")]
 _ROUNDS = range(3, 10)  # more than the fewest only while they fit the time below
 _ROUNDS_SECONDS = 1.0
-_SETTLING_SECONDS = 0.01  # a library's idle threads spin for a moment after its turn
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def measure(row: Row, size: int, workers: Workers, quick: bool) -> Measurement:
         while len(rounds) < _ROUNDS[0] or (
             len(rounds) < _ROUNDS[-1] and time.perf_counter() - start < _ROUNDS_SECONDS
         ):
-            rounds.append([_turn(side, size, workers) for side in sides])
+            rounds.append([workers.cost(side, size) for side in sides])
             if row.operations and len(rounds) <= _ROUNDS[0]:
                 limits.append(operations_a_second(workers))
         peak_mb = rounds[0][0].peak_mb
@@ -102,7 +101,7 @@ def difference(agreement: Agreement, size: int, workers: Workers) -> float:
 
 def operations_a_second(workers: Workers) -> float:
     """The machine's float32 limit just now, in the faster of two libraries."""
-    seconds = min(workers.cost(call, 0).seconds for call in _MULTIPLYING for _ in range(3))
+    seconds = min(workers.value(call) for call in _MULTIPLYING)
     return 2 * MATRIX_SIDE**3 / seconds
 
 
@@ -112,9 +111,4 @@ def _fastest(sides: Sequence[Side], size: int, workers: Workers) -> Side:
         workers.cost(side, size)
     if len(sides) == 1:
         return sides[0]
-    return min(sides, key=lambda side: _turn(side, size, workers).seconds)
-
-
-def _turn(side: Side, size: int, workers: Workers) -> Cost:
-    time.sleep(_SETTLING_SECONDS)
-    return workers.cost(side, size)
+    return min(sides, key=lambda side: workers.cost(side, size).seconds)

@@ -57,6 +57,15 @@ def _peak_mb() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
+def _wait_until_idle(step_seconds: float = 0.01, most_steps: int = 50) -> None:
+    """A library's threads spin for a while after their work, which would slow the next turn."""
+    for _ in range(most_steps):
+        before = time.process_time()
+        time.sleep(step_seconds)
+        if time.process_time() - before < step_seconds / 10:
+            return
+
+
 def serve() -> None:
     sys.path[0] = str(Path(__file__).parents[1])
     actions = {action.__name__: action for action in (timed, weighed, value, command)}
@@ -64,7 +73,9 @@ def serve() -> None:
         os.dup2(2, 1)  # what a job prints must not pass for an answer
         for line in sys.stdin:
             action, *arguments = json.loads(line)
-            print(json.dumps(actions[action](*arguments)), file=answers, flush=True)
+            answer = actions[action](*arguments)
+            _wait_until_idle()
+            print(json.dumps(answer), file=answers, flush=True)
 
 
 if __name__ == "__main__":
