@@ -34,7 +34,7 @@ class Flattener:
     def like(cls, source: str, name: str, pt: Any, first_row: int = 0) -> "Flattener":
         """Padding is where `pt` is zero or masked."""
         if not isinstance(pt, np.ndarray) or pt.dtype == object:
-            return cls(source, _ragged(source, name, pt)[0], None, first_row)
+            return cls(source, counts_and_values(source, name, pt)[0], None, first_row)
         if pt.ndim != 2:
             raise InputError(f"{source}: {name} must have a row of particles for each jet")
         real = RealSlots(np.ma.filled(pt if pt.dtype == bool else pt != 0, False))
@@ -43,7 +43,7 @@ class Flattener:
     def __call__(self, name: str, array: Any) -> np.ndarray:
         where, flat = self.source, None
         if self.real is None:
-            counts, values = _ragged(self.source, name, array)
+            counts, values = counts_and_values(self.source, name, array)
             if np.array_equal(counts, self.counts):
                 flat = values
             elif len(counts) == len(self.counts):
@@ -175,7 +175,7 @@ def _group_keys(column: np.ndarray) -> np.ndarray:
     return np.frombuffer(digests, "<i8")[which]
 
 
-def _ragged(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]:
+def counts_and_values(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]:
     """The counts and flat values of an awkward array or a list of arrays. None becomes NaN."""
     if not hasattr(array, "layout"):
         rows = [np.asarray(row) for row in array]

@@ -34,5 +34,7 @@ def center_jets(jets: Any) -> None:
         for column, values in enumerate((z, *about_centroid(z, rapidity, phi, offsets))):
             block[jet, slot, column] = values
 
+    # Once it has freed a large array, glibc keeps the memory of smaller ones: half the time.
+    np.empty(16 << 20, np.uint8)
     for _ in in_threads(centre, range(0, len(jets), step)):
         pass

@@ -87,7 +87,7 @@ def one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.nda
     entries = np.repeat(np.arange(len(jets_in_event)), jets_in_event)
     jets = {}
     for name, array in events.items():
-        if array.ndim > 1 and not ak.all(ak.num(array) == jets_in_event):
+        if array.ndim > 1 and np.any(ak.to_numpy(ak.num(array)) != jets_in_event):
             raise InputError(f"{path}: {name} has neither one value an event nor one a jet")
         jets[name] = ak.flatten(array) if array.ndim > 1 else array[entries]
     return jets, entries

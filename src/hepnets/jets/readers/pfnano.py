@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hepnets.errors import InputError
+from hepnets.jets.assembly import counts_and_values
 from hepnets.jets.readers.stores import Chunk, Store
 from hepnets.utils.ragged import offsets_of, row_of, spread
 
@@ -33,9 +34,10 @@ def joined(store: Store, collection: str) -> Store:
         particle = particle[np.argsort(jet, kind="stable")]
         jets_in_event = ak.to_numpy(ak.num(chunk[jet_pt]))
         counts = np.bincount(jet, minlength=jets_in_event.sum())
+        of_jets, of_events = (ak.index.Index64(offsets_of(n)) for n in (counts, jets_in_event))
 
         def flat(name: str) -> np.ndarray:
-            return ak.to_numpy(ak.flatten(chunk[name]))[particle]
+            return counts_and_values(store.path, name, chunk[name])[1][particle]
 
         def by_jet(name: str) -> Any:
             values = flat(name)
@@ -45,7 +47,8 @@ def joined(store: Store, collection: str) -> Store:
             if name == "PFCands_pdgId":
                 for forward, usual in _FORWARD_CODES.items():
                     values[values == forward] = usual
-            return ak.unflatten(ak.unflatten(values, counts), jets_in_event)
+            particles = ak.contents.ListOffsetArray(of_jets, ak.contents.NumpyArray(values))
+            return ak.Array(ak.contents.ListOffsetArray(of_events, particles))
 
         return {n: by_jet(n) if n.startswith("PFCands_") else chunk[n] for n in names}
 
@@ -68,13 +71,10 @@ def joined(store: Store, collection: str) -> Store:
 
 def _flat_indices(path: str, name: str, indices: Any, target: Any, first_entry: int) -> np.ndarray:
     """`indices` into each event's `target` as indices into that of all events end to end."""
-    import awkward as ak
-
-    links = offsets_of(ak.to_numpy(ak.num(indices)))
-    sizes = ak.to_numpy(ak.num(target))
-    flat = ak.to_numpy(ak.flatten(indices))
+    counts, flat = counts_and_values(path, name, indices)
+    links, sizes = offsets_of(counts), counts_and_values(path, name, target)[0]
     outside = (flat < 0) | (flat >= spread(sizes, links))
     if outside.any():
-        entry = first_entry + row_of(outside.argmax(), links)
+        entry = first_entry + row_of(np.flatnonzero(outside), links)[0]
         raise InputError(f"{path}, entry {entry}: {name} points outside its collection")
     return flat + spread(offsets_of(sizes)[:-1], links)
