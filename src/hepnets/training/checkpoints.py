@@ -9,7 +9,7 @@ import keras
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import Json, atomic_path, reading
+from hepnets.files import Json, PathLike, atomic_path, reading
 from hepnets.training import cluster
 from hepnets.training.protocols import History
 
@@ -35,8 +35,8 @@ class Progress:
 class Checkpoint:
     """The state of `model` and of its optimizer. `terms` are what a resumed training must keep."""
 
-    def __init__(self, folder: Path | None, model: keras.Model, terms: Json) -> None:
-        self._path = folder and Path(folder) / f"{model.name}.npz"
+    def __init__(self, folder: PathLike | None, model: keras.Model, terms: Json) -> None:
+        self._path = Path(folder) / f"{model.name}.npz" if folder else None
         self._variables = [*model.variables, *model.optimizer.variables, *model.metrics_variables]
         self._terms = {**terms, "model": [list(variable.shape) for variable in self._variables]}
         self._due = 0.0

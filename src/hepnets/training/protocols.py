@@ -79,6 +79,7 @@ class Digest(Protocol):
 
 
 Data = TypeVar("Data", bound=Dataset)
+Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class Source(Generic[Data]):
     blocks: Callable[[], Iterator[Data]]
 
 
-class Predictor(Protocol[Data]):
+class Predictor(Protocol[Data_contra]):
     """A model with its preprocessing."""
 
     @property
@@ -97,11 +98,14 @@ class Predictor(Protocol[Data]):
         """Recorded in `run.json`; tells `Task.load` how to open what `save` wrote."""
 
     def fit(
-        self, train: Data | Stream[Data], validation: Data | Stream[Data], options: TrainingOptions
+        self,
+        train: Data_contra | Stream[Data_contra],
+        validation: Data_contra | Stream[Data_contra],
+        options: TrainingOptions,
     ) -> History:
         """Train, keeping the state that did best on `validation`."""
 
-    def predict(self, data: Data | Stream[Data]) -> Columns:
+    def predict(self, data: Data_contra | Stream[Data_contra]) -> Columns:
         """One value per row of `data`, in order, under each name. Needs no labels."""
 
     def save(self, folder: Path) -> None:

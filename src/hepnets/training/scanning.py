@@ -32,16 +32,18 @@ class _GrowingColumns(Mapping[str, np.ndarray]):
     """Long columns stay on disk: ten million jets have 800 MB of scores for ten classes."""
 
     def __init__(self, folder: PathLike | None) -> None:
-        self._folder = folder
+        self._folder = None if folder is None else str(folder)
         self._columns: dict[str, tuple[IO[bytes], np.dtype]] = {}
 
     def append(self, columns: Columns) -> None:
         for name, values in columns.items():
             if name not in self._columns:
-                file = tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)  # type: ignore[arg-type]  # noqa: SIM115
-                self._columns[name] = file, values.dtype
+                self._columns[name] = self._new_file(), values.dtype
             file, dtype = self._columns[name]
             file.write(values.astype(dtype, copy=False).tobytes())
+
+    def _new_file(self) -> IO[bytes]:
+        return tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)
 
     def __getitem__(self, name: str) -> np.ndarray:
         file, dtype = self._columns[name]

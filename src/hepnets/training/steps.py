@@ -51,7 +51,8 @@ class JaxSteps(Steps):
             range(first, first + jax.local_device_count()),
         )
         self._distribution = None
-        self._whole = self._by_row = SingleDeviceSharding(devices[0])
+        self._by_row: Any = SingleDeviceSharding(devices[0])
+        self._whole = self._by_row
         if len(devices) > 1:
             self._distribution = keras.distribution.DataParallel(devices=devices)
             self._by_row = self._distribution.get_data_layout((None,)).backend_layout

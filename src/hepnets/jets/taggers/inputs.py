@@ -74,7 +74,8 @@ class Inputs:
     def measured(self, jets: Jets) -> Jets:
         """The jets with the input `jet` in place of their particles, if that is the only one."""
         without = jets.with_particles(np.zeros(len(jets.pt_gev), bool))
-        return replace(without, jet_features={_MEASURED: self.jet_matrix(jets)})
+        measured: Json = {_MEASURED: self.jet_matrix(jets)}
+        return replace(without, jet_features=measured)
 
     def jet_matrix(self, jets: Jets) -> np.ndarray | None:
         if _MEASURED in jets.jet_features:

@@ -110,7 +110,7 @@ class FileStream(Stream[Data]):
         shared = cluster.size() > 1
         if shared and self.scratch is None:
             raise InputError("several processes need a `scratch` folder that all of them can reach")
-        folder = self.scratch and Path(self.scratch).absolute()
+        folder = Path(self.scratch).absolute() if self.scratch else None
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
         sources = [partial(blocks, index) for index in range(len(self._sources))]

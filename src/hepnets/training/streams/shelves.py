@@ -62,7 +62,8 @@ class Scratch(Generic[Data]):
         return {"constants": constants, "columns": columns}, plain
 
     def put_together(self, layout: Json, arrays: list[np.ndarray]) -> Data:
-        values = {n: tuple(v) if isinstance(v, list) else v for n, v in layout["constants"].items()}
+        constants = layout["constants"].items()
+        values: Json = {name: tuple(v) if isinstance(v, list) else v for name, v in constants}
         for (name, key, *_), column in zip(layout["columns"], arrays, strict=True):
             values[name] = column if key is None else {**values.get(name, {}), key: column}
         file, row = values["origins"]["file"], values["origins"]["row"]
