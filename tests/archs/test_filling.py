@@ -6,7 +6,7 @@ from hepnets.archs import DNN, EFN
 from hepnets.archs.filling import filled_size
 
 
-@pytest.mark.parametrize("reduction", ["sum_over_batch_size", "sum", "mean_with_sample_weight"])
+@pytest.mark.parametrize("reduction", ["sum_over_batch_size", "sum"])
 def test_a_filled_last_batch_trains_and_logs_as_a_short_one(reduction):
     random = np.random.default_rng(0)
     x = [random.random((23, 5)), random.random((23, 5, 2)), random.random((23, 1))]

@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hepnets.layers import tiles
 from hepnets.layers.large_tile import LargeTile
 from hepnets.layers.particles import PaddedParticles, pack, slots_for
 from hepnets.layers.tiles import USUAL_TILE, TiledParticles
@@ -50,6 +53,31 @@ def test_values_and_gradients_against_float64(gather):
             )
             slope = np.sum(upstream * (ahead - behind)) / 2
             assert np.sum(gradient * step) == pytest.approx(slope, rel=1e-3, abs=1e-9)
+
+
+@pytest.mark.parametrize("stored_tiles", [2, 100])
+def test_stored_activations_give_the_gradients_of_the_padded_form(stored_tiles, monkeypatch):
+    # A tile keeps the mask of its last ReLU, a byte for each of 8 outputs.
+    monkeypatch.setattr(tiles, "_STORE_BYTES", stored_tiles * USUAL_TILE * 8)
+    random = np.random.default_rng(0)
+    # Whole numbers, so that no rounding puts a value on the other side of zero.
+    weights = [random.integers(-2, 3, shape).astype("f") for shape in ((3, 64), (64, 8))]
+    x = random.integers(-2, 3, (70, 90, 3)).astype("f")
+
+    def loss(gather, weights, real):
+        sums = gather([x], real).pool(
+            lambda p: jax.nn.relu(jax.nn.relu(p @ weights[0]) @ weights[1])
+        )
+        return sums.sum(axis=1) @ (np.arange(70) % 3)
+
+    tiled, padded = (jax.jit(jax.grad(partial(loss, g))) for g in (pack, PaddedParticles))
+    assert (
+        f"tensor<{min(stored_tiles, 4)}x2048x8xi1>" in tiled.lower(weights, x[..., 0] > 0).as_text()
+    )
+    for count in (0, USUAL_TILE, 2 * USUAL_TILE, 2 * USUAL_TILE + 1, 70 * 90):
+        real = (random.permutation(70 * 90) < count).reshape(70, 90)
+        for ours, expected in zip(tiled(weights, real), padded(weights, real), strict=True):
+            np.testing.assert_array_equal(ours, expected)
 
 
 def test_large_batches_are_tiled():

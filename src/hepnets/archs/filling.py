@@ -10,11 +10,11 @@ import keras
 import numpy as np
 from keras import ops
 
+from hepnets.archs import losses
 from hepnets.layers.particles import Tensor
 from hepnets.layers.shards import local_shards
 
 _BY_ROW = ("crossentropy", "mean_", "huber", "log_cosh")  # in the names of losses
-_BY_ROW_COUNT = ("sum_over_batch_size", "mean")  # reductions
 
 
 class FilledRows(NamedTuple):
@@ -31,8 +31,7 @@ class FilledRows(NamedTuple):
 
     def for_loss(self, loss: Any) -> Tensor:
         """Weights that make up for a mean over too many rows."""
-        is_mean = getattr(keras.tree.flatten(loss)[0], "reduction", "mean") in _BY_ROW_COUNT
-        return self.weights / ops.mean(self.is_real) if is_mean else self.weights
+        return self.weights / self.is_real.mean() if losses.is_mean(loss) else self.weights
 
     def update_metrics(self, model: keras.Model, loss: Tensor, y: Tensor, y_pred: Tensor) -> None:
         """For `compute_metrics`, by when Keras has counted `loss` once for every row."""
@@ -48,7 +47,7 @@ class FilledRows(NamedTuple):
 
 
 def filled_size(model: Any, rows: int, batch_size: int) -> int | None:
-    """The size of every batch of these rows once it is filled, or None to leave them as they are."""
+    """The size to which every batch of these rows is filled, or None to leave them alone."""
     if keras.backend.backend() != "jax":
         return None
     largest, shards = min(rows, batch_size), local_shards()
@@ -58,13 +57,16 @@ def filled_size(model: Any, rows: int, batch_size: int) -> int | None:
 
 
 def _ignores_filler(model: Any) -> bool:
-    """Whether the model, its loss and its metrics are known to treat each row on its own."""
     settings = model._compile_config.config
     metrics = keras.tree.flatten([settings["metrics"] or [], settings["weighted_metrics"] or []])
+    return treats_rows_alone(model) and all(isinstance(metric, str) for metric in metrics)
+
+
+def treats_rows_alone(model: Any) -> bool:
+    """Whether the layers and the loss are known to treat each row on its own."""
     return (
         any(part in (model.loss_name() or "") for part in _BY_ROW)
         and type(keras.tree.flatten(model.loss)[0]).__module__.startswith(("keras.", "builtins"))
-        and all(isinstance(metric, str) for metric in metrics)
         and all(map(_is_by_row, model._flatten_layers()))
     )
 

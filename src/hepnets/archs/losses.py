@@ -26,6 +26,12 @@ def builtin_name(loss: Any) -> str | None:
     return getattr(function, "__name__", None) if from_keras else None
 
 
+def is_mean(loss: Any) -> bool:
+    """Whether a loss divides by the number of rows, as it does by default."""
+    reduction = getattr(keras.tree.flatten(loss)[0], "reduction", "mean")
+    return reduction in ("mean", "sum_over_batch_size")
+
+
 def squashing(layer: keras.layers.Layer) -> str | None:
     """The name of a layer's activation function, such as 'softmax'."""
     if isinstance(layer, keras.layers.Softmax):

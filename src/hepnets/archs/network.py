@@ -3,16 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import keras
 from keras import layers, ops
 
 from hepnets.archs import losses, storage
-from hepnets.archs.filling import FilledRows
+from hepnets.archs.filling import FilledRows, treats_rows_alone
+from hepnets.archs.image_chain import ImageChain
 from hepnets.archs.structure import flat_layers, producer
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike
+from hepnets.layers.compiler_options import step_options
+from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.particles import Tensor
+from hepnets.training.core_steps import StepByCore
 
 
 @dataclass
@@ -40,7 +45,8 @@ class Network(keras.Model):
     def _head(self) -> _Head:
         if "_split" not in vars(self):
             activation, (logits,) = producer(self.outputs[0])
-            self._split = _Head(keras.Model(self.input, logits), activation)
+            kind = ImageChain if len(self.inputs[0].shape) == 4 else keras.Model
+            self._split = _Head(kind(self.input, logits), activation)
         return self._split
 
     def logit_model(self) -> keras.Model:
@@ -88,9 +94,8 @@ class Network(keras.Model):
         head = self._head()
         if head.loss_takes_logits:
             y_pred = head.logits if y_pred is head.output else self._logits_of(y_pred)
-        if isinstance(sample_weight, FilledRows):
-            sample_weight = sample_weight.for_loss(self.loss)
-        return super().compute_loss(x, self._conformed(y), y_pred, sample_weight, training)
+        weights = self._loss_weights_of(sample_weight)
+        return super().compute_loss(x, self._conformed(y), y_pred, weights, training)
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Tensor, sample_weight: Any = None) -> Any:
         if not isinstance(sample_weight, FilledRows):
@@ -104,6 +109,22 @@ class Network(keras.Model):
             return super()._update_metrics_variables(variables, loss, *batch)
         finally:
             self._head().loss = 0.0
+
+    def make_train_function(self, force: bool = False) -> None:
+        """Keras's step, scheduled for a CPU where the rows are sets or images."""
+        is_new = force or self.train_function is None
+        super().make_train_function(force)
+        is_plain = self.jit_compile and not (self.run_eagerly or keras.distribution.distribution())
+        if not (is_new and is_plain and on_jax_cpu()) or all(x.ndim < 3 for x in self.inputs):
+            return
+        step: Any = jax.jit(self.train_step, donate_argnums=0, compiler_options=step_options(self))
+        if losses.is_mean(self.loss) and treats_rows_alone(self):
+            step = StepByCore(self, step, self._loss_weights_of)
+        self.train_function = self._make_function(step)
+
+    def _loss_weights_of(self, sample_weight: Any) -> Any:
+        is_filled = isinstance(sample_weight, FilledRows)
+        return sample_weight.for_loss(self.loss) if is_filled else sample_weight
 
     def _symbolic_build(self, *args: Any, **kwargs: Any) -> None:
         with weights_drawn_on_host():  # the optimizer's and the metrics'

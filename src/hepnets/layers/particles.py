@@ -58,7 +58,7 @@ def pack(features: Sequence[Tensor], real: Tensor) -> Particles:
 
 
 def _pack_on_one_device(features: Sequence[Tensor], real: Tensor) -> Particles:
-    if on_jax_cpu() and real.size > tiles.USUAL_TILE:
+    if on_jax_cpu() and real.size > tiles.fewest_slots():
         return tiles.TiledParticles.pack(features, real)
     if not on_jax_cpu() and real.size > large_tile.FEWEST_SLOTS:
         return large_tile.LargeTile.pack(features, real)

@@ -21,6 +21,11 @@ _VALUES_FOR_ALL_CORES, _VALUES_FOR_ONE_CORE = 2**18, 2**16
 _STORE_BYTES = 15 * 2**20
 
 
+def fewest_slots() -> int:
+    """Up to here it is quicker to compute every slot."""
+    return _SMALLEST_TILE if has_one_core() else USUAL_TILE
+
+
 @dataclass(frozen=True)
 class TiledParticles:
     per_slot: Sequence[Array]  # each (jets × slots, k)
@@ -62,7 +67,7 @@ class TiledParticles:
             (size for value in made for size in getattr(value, "shape", ())[-1:]), default=1
         )
         values = _VALUES_FOR_ONE_CORE if has_one_core() else _VALUES_FOR_ALL_CORES
-        size = min(values // width, max(USUAL_TILE, self.jets * self.slots // 8), _LARGEST_TILE)
+        size = min(values // width, max(USUAL_TILE, self.jets * self.slots // 6), _LARGEST_TILE)
         return 2 ** (max(size, _SMALLEST_TILE).bit_length() - 1)
 
     @classmethod

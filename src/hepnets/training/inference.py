@@ -5,13 +5,14 @@ import operator
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import jax
 import keras
 import numpy as np
 
+from hepnets.layers.compiler_options import one_core_options
 from hepnets.layers.device import on_jax_cpu, tracing_for_one_core, usable_cores
 from hepnets.origins import Rows
 
@@ -20,10 +21,6 @@ _SIZE_STEP = 8
 _TILE_ROWS = 256
 _SHARED_BATCHES = 4  # at a time, where the cores share each
 _LEAST_BUSY_SHARE = 0.8  # of the cores' time, for each to get batches of its own
-_ONE_CORE_OPTIONS = {
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-    "xla_cpu_prefer_vector_width": 512,
-}
 
 Forward = Callable[[Any], Any]
 
@@ -46,9 +43,11 @@ class CompiledModel:
         self._on_cpu = on_jax_cpu()
         self._embedded: list[Any] | None = None
         self._on_all_cores = jax.jit(self._forward)
-        self._on_one_core = jax.jit(
-            partial(self._forward, one_core=True), compiler_options=_ONE_CORE_OPTIONS
-        )
+
+    @cached_property
+    def _on_one_core(self) -> Callable[..., Any]:
+        options = one_core_options(self._model)
+        return jax.jit(partial(self._forward, one_core=True), compiler_options=options)
 
     def _forward(self, values: list[Any], x: Any, one_core: bool = False) -> Any:
         def apply(batch: Any) -> Any:
