@@ -42,6 +42,8 @@ class Network(keras.Model):
     any name.
     """
 
+    train_function: Any
+
     def _head(self) -> _Head:
         if "_split" not in vars(self):
             activation, (logits,) = producer(self.outputs[0])

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-_BLOCK = 256
+_BLOCK = 128
 
 
 class Compacted(NamedTuple):
     """The slots that hold particles, in order, and after them filler, which is out of range."""
 
     slot: Array  # (capacity,) into the flattened slots
-    count: Array  # () real particles
+    total: Array  # () real particles
 
     @classmethod
     def of(cls, real: Array, multiple: int) -> Self:
@@ -28,7 +28,7 @@ class Compacted(NamedTuple):
         )
 
     def after(self, particles: int) -> "Compacted":
-        return Compacted(self.slot[particles:], jnp.maximum(self.count - particles, 0))
+        return Compacted(self.slot[particles:], jnp.maximum(self.total - particles, 0))
 
     def tile(self, index: Array | int, size: int, slots: int) -> "Tile":
         slot = lax.dynamic_slice(self.slot, [index * size], [size], allow_negative_indices=False)

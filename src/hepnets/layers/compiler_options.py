@@ -12,7 +12,7 @@ from hepnets.layers.flow_sum import FlowSum
 from hepnets.layers.particle_sum import ParticleSum
 
 # Products go to XLA's older kernels, which are about a tenth faster at the shapes of a tile.
-_ON_X86 = {
+_ON_X86: dict[str, Any] = {
     "xla_cpu_experimental_ynn_fusion_type": "LIBRARY_FUSION_TYPE_REDUCE",
     "xla_cpu_prefer_vector_width": 512,
 }

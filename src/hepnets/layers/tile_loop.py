@@ -53,7 +53,7 @@ class Loop:
         return listed.tile(index, self.size, self.slots)
 
     def passes(self, listed: Compacted) -> Array:
-        return lax.div(listed.count + (self.size - 1), jnp.int32(self.size))
+        return lax.div(listed.total + (self.size - 1), jnp.int32(self.size))
 
     def zero_sums(self) -> Array:
         result: Any = self.function.outvars[0].aval
@@ -132,7 +132,7 @@ def _backward(loop: Loop, saved: Any, upstream: Array) -> Any:
         (parts,) = jax.tree.unflatten(structure, residuals)(rows(upstream, tile.jet, 0))
         return _accumulated(totals, parts, tile)
 
-    done, passes = 0, loop.passes(listed)
+    done, passes = jnp.int32(0), loop.passes(listed)
     room = min(map(len, store.values()), default=0)
     if store:
         done = jnp.where(passes > room, room - 1, passes)

@@ -5,7 +5,8 @@ import operator
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -19,8 +20,6 @@ from hepnets.origins import Rows
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
 _SIZE_STEP = 8
 _TILE_ROWS = 256
-_SHARED_BATCHES = 4  # at a time, where the cores share each
-_LEAST_BUSY_SHARE = 0.8  # of the cores' time, for each to get batches of its own
 
 Forward = Callable[[Any], Any]
 
@@ -90,42 +89,49 @@ class CompiledModel:
         size = 1
         while size < min(count, batch_size):
             size = min(size * _SIZE_STEP, batch_size)
-        starts = range(0, count, size)
-        forwards, at_once = self._schedule(count / size)
+        forwards, at_once = self._schedule() if count > size else ([self], 1)
+        parts = _even_parts(count, size, at_once)
 
-        def begun(start: int) -> Any:
-            batch = inputs(slice(start, min(start + size, count)))
-            if start + size > count:
-                batch = filled(batch, size, filler)
-            return forwards[start // size % len(forwards)](batch)
+        def begun(index: int) -> Any:
+            return forwards[index % len(forwards)](filled(inputs(parts[index]), size, filler))
 
         first = begun(0)  # before the others, as it may compile
 
-        def output(start: int) -> Any:
-            return jax.tree.map(np.asarray, begun(start) if start else first)
+        def output(index: int) -> Any:
+            rows = parts[index].stop - parts[index].start
+            return jax.tree.map(lambda a: np.asarray(a)[:rows], begun(index) if index else first)
 
-        with ThreadPoolExecutor(at_once) as pool:
-            outputs = list((pool.map if at_once > 1 else map)(output, starts))
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *outputs)
+        outputs = (_threads(at_once).map if at_once > 1 else map)(output, range(len(parts)))
+        return jax.tree.map(lambda *arrays: np.concatenate(arrays), *outputs)
 
-    def _schedule(self, batches: float) -> tuple[list[Forward], int]:
+    def _schedule(self) -> tuple[list[Forward], int]:
         """The forward passes that take batches in turn, and how many batches run at once."""
-        if not self._on_jax or batches <= 1:
+        if not self._on_jax:
             return [self], 1
         values, devices, cores = self._local_values(), jax.local_devices(), usable_cores()
         if len(devices) > 1 or not self._on_cpu:
             copies = [jax.device_put(values, device) for device in devices]
             # One batch is built and sent while another is computed.
             return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
-        if self._small:
-            return [self], cores
         # Cores that each take a batch wait for one another less than cores that share one.
-        if batches >= _LEAST_BUSY_SHARE * cores * math.ceil(batches / cores):
-            return [partial(self._on_one_core, values)], cores
-        return [partial(self._on_all_cores, values)], min(cores, _SHARED_BATCHES)
+        return [self if self._small else partial(self._on_one_core, values)], cores
 
     def _local_values(self) -> list[Any]:
         return [_local(variable.value) for variable in self._variables]
+
+
+@cache
+def _threads(count: int) -> ThreadPoolExecutor:
+    """Kept between calls, as new threads take some milliseconds to spread over the cores."""
+    return ThreadPoolExecutor(count)
+
+
+def _even_parts(count: int, size: int, at_once: int) -> list[slice]:
+    """Runs of at most `size` rows, of which the last few are shorter, so as to end together."""
+    rest = count % (size * at_once)
+    last = math.ceil(rest / min(at_once, 2 * math.ceil(rest / size))) if rest else size
+    starts = [*range(0, count - rest, size), *range(count - rest, count, last), count]
+    return [slice(*ends) for ends in pairwise(starts)]
 
 
 def filled(batch: Any, rows: int, filler: Any = 0.0) -> Any:
@@ -133,7 +139,7 @@ def filled(batch: Any, rows: int, filler: Any = 0.0) -> Any:
 
     def fill(values: np.ndarray, value: float) -> np.ndarray:
         rest = np.full((rows - len(values), *values.shape[1:]), value, values.dtype)
-        return np.concatenate([values, rest])
+        return np.concatenate([values, rest]) if len(rest) else values
 
     return jax.tree.map(fill, batch, jax.tree.broadcast(filler, batch))
 
@@ -157,5 +163,5 @@ def _on_one_device() -> Iterator[None]:
 
 def _exact_products() -> Any:
     """Left alone, a GPU rounds float32 factors to the 10 bits of TF32, and outputs move by 10⁻³."""
-    chosen = jax.config.jax_default_matmul_precision
+    chosen = jax.default_matmul_precision.value
     return jax.default_matmul_precision(chosen or (None if on_jax_cpu() else "highest"))
