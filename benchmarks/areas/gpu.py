@@ -38,15 +38,15 @@ def checks(inputs: Inputs, device: Device) -> Iterator[Agreement]:
 
     pfn, tracks = set_case(inputs, "PFN"), {"path": inputs.track_file}
     data = {"model": pfn.model, "path": pfn.path, "slots": pfn.slots}
-    scores = Call("archs.scores_before_and_after", data, CPU)
-    name, reduced = "scores before and after an epoch", pfn.model | {"policy": "mixed_bfloat16"}
-    yield check(f"PFN, float32: {name}", "jets", scores, 1e-3)
-    yield check(f"PFN, bfloat16: {name}", "jets", scores, 0.1, model=reduced)
+    logits = Call("archs.logits_before_and_after", data, CPU)
+    name, reduced = "logits before and after an epoch", pfn.model | {"policy": "mixed_bfloat16"}
+    yield check(f"PFN, float32: {name}", "jets", logits, 1e-3)
+    yield check(f"PFN, bfloat16: {name}", "jets", logits, 0.05, model=reduced)
     gradients = Call("muon_networks.gnn_outputs_and_gradients", tracks, CPU)
     yield check("GNN, float32: outputs and gradients", "tracks", gradients, 1e-4)
     losses = Call("muon_networks.gnn_losses", tracks | {"bfloat16": False}, CPU)
-    yield check("GNN, float32: losses of an epoch", "tracks", losses, 1e-2)
-    yield check("GNN, bfloat16: losses of an epoch", "tracks", losses, 0.1, bfloat16=True)
+    yield check("GNN, float32: losses of an epoch", "tracks", losses, 1e-3)
+    yield check("GNN, bfloat16: losses of an epoch", "tracks", losses, 0.01, bfloat16=True)
 
 
 def timings(inputs: Inputs, device: Device) -> Iterator[Row]:

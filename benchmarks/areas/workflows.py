@@ -58,7 +58,9 @@ def firmware_rows(inputs: Inputs, task: Task) -> Iterator[Row]:
     into, kept = {"out": inputs.new_path()}, _kept_as(inputs, "student")
     both = "muons: `quantize`", small_and_large(task.small), task.unit, "quantize"
     in_python, command = both_ways(*both, arguments | into, out=kept)
-    yield from (in_python, replace(command, sizes=[task.small]))
+    # Each run takes half a minute to compile, so the two ways share the two sizes.
+    yield replace(command, sizes=command.sizes[:1])
+    yield replace(in_python, sizes=in_python.sizes[1:])
     student = made_once(inputs, f"student-{task.small}", task.small, "quantize", arguments)
     exporting = {"run": student, "to": "verilog", **into}
     yield from both_ways("muons: `export` to Verilog", [1], "", "export", exporting)

@@ -27,15 +27,18 @@ def one_by_one(library: str, model: dict, **data: Any) -> Job:
     return lambda: [network.predict(single, verbose=0) for single in singles]
 
 
-def scores_before_and_after(model: dict, **data: Any) -> Job:
-    """Of an epoch from seeded weights. Adam would magnify the rounding of tiny gradients."""
-    import_module("hepnets.archs")
-    import_module("keras").utils.set_random_seed(0)
-    network = _network("hepnets", json.dumps(model | {"optimizer": "sgd"}))
+def logits_before_and_after(model: dict, **data: Any) -> Job:
+    """Of an epoch from seeded weights. Adam, or larger steps, would magnify rounding errors."""
+    import_module("hepnets.archs")  # which chooses the backend
+    import keras
+
+    keras.utils.set_random_seed(0)
+    network = _network.__wrapped__("hepnets", json.dumps(model))
+    network.compile(keras.optimizers.SGD(1e-4), "categorical_crossentropy")
     x, y = examples(model["kind"], **data)
-    before = network.predict(x, verbose=0)
+    before = network.predict(x, logits=True, verbose=0)
     network.fit(x, y, batch_size=500, shuffle=False, verbose=0)
-    return lambda: [before.tolist(), network.predict(x, verbose=0).tolist()]
+    return lambda: [before.tolist(), network.predict(x, logits=True, verbose=0).tolist()]
 
 
 @lru_cache(maxsize=2)
@@ -63,6 +66,10 @@ def examples(
 def _network(library: str, model: str) -> Any:
     options = json.loads(model)
     kind = getattr(import_module(f"{library}.archs"), options.pop("kind"))
-    if library == "hepnets":
-        import_module("keras").config.set_dtype_policy(options.pop("policy", "float32"))
-    return kind(options, summary=False)
+    if "policy" not in options:
+        return kind(options, summary=False)
+    set_policy = import_module("keras").config.set_dtype_policy
+    set_policy(options.pop("policy"))
+    network = kind(options, summary=False)
+    set_policy("float32")  # the layers keep theirs
+    return network

@@ -30,10 +30,10 @@ def fit(model: str, path: str, batch_size: int, **more: Any) -> Job:
 
 
 def gnn_losses(path: str, bfloat16: bool) -> Job:
-    """The training and the validation loss of one epoch from seeded weights."""
+    """The training and the validation loss of one epoch from seeded weights, in small steps."""
     keras.utils.set_random_seed(0)
     tracks, options = _tracks(path), TrainingOptions(1, progress=False, bfloat16=bfloat16)
-    history = models.build("gnn", tracks).fit(tracks, tracks, options)
+    history = models.build("gnn", tracks, {"learning_rate": 5e-4}).fit(tracks, tracks, options)
     return lambda: [history["loss"], history["val_loss"]]
 
 
