@@ -43,3 +43,14 @@ def test_without_the_extra_it_says_what_to_install(capsys, monkeypatch, tmp_path
 
 def test_an_unknown_format(capsys, tmp_path):
     assert "did you mean 'onnx'" in command(capsys, tmp_path, "--to", "onxx", "--out", "x")[1]
+
+
+@pytest.mark.parametrize("quiet", [[], ["--quiet"]])
+def test_quantize_trains_in_full_precision_with_or_without_its_bar(quiet, monkeypatch):
+    def quantize(*_, options, **__):
+        sys.exit((options.bfloat16, options.progress))
+
+    monkeypatch.setattr(workflows, "quantize", quantize)
+    with pytest.raises(SystemExit) as stop:
+        main(["quantize", "run", "tracks.npz", "--out", "fixed", *quiet])
+    assert stop.value.code == (False, not quiet)

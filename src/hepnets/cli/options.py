@@ -13,10 +13,12 @@ from hepnets.errors import InputError
 if TYPE_CHECKING:
     from hepnets.workflows import Hosts
 
-Files = Annotated[list[Path] | None, Argument(metavar="FILES", help="Data files, read in order.")]
+Files = Annotated[list[Path] | None, Argument(metavar="FILES", help="Files or patterns, in order.")]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `train`.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
-Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress bar.")]
+ModelsOwn = Annotated[int | None, Option(metavar="N", help="By default each model has its own.")]
 Models = Annotated[
     list[str] | None,
     Option(
@@ -55,25 +57,28 @@ class ModelSettings:
 
 @dataclass
 class Training:
-    epochs: Annotated[int | None, Option(help="By default each model has its own number.")] = None
-    batch_size: Annotated[int | None, Option(help="By default each model has its own.")] = None
+    epochs: ModelsOwn = None
+    batch_size: ModelsOwn = None
     max_minutes: Annotated[
-        float | None, Option(help="Stop a network's training after this long.")
+        float | None, Option(metavar="M", help="Stop a network's training after this long.")
     ] = None
     seed: Seed = 0
-    validation_fraction: Annotated[float, Option(help="Rows that choose the best epoch.")] = 0.1
-    test_fraction: Annotated[float, Option(help="Rows held out for the figures.")] = 0.1
+    validation_fraction: Annotated[float, Option(metavar="F", help="Chooses the best epoch.")] = 0.1
+    test_fraction: Annotated[float, Option(metavar="F", help="Held out for the figures.")] = 0.1
     test: Annotated[
-        list[Path] | None, Option(help="Test on this file instead of held-out rows; repeatable.")
+        list[Path] | None,
+        Option(metavar="GLOB", help="Test on these files, not on held-out rows; repeatable."),
     ] = None
-    split_seed: Annotated[int, Option(min=0, help="Divides the rows; --seed does not.")] = 0
+    split_seed: Annotated[
+        int, Option(metavar="N", min=0, help="Divides the rows; --seed does not.")
+    ] = 0
     bfloat16: Annotated[
         bool, Option("--bfloat16", help="Train with half-precision products, for a GPU.")
     ] = False
     scratch: Annotated[
         Path | None, Option(metavar="DIR", help="Where rows are unpacked; by default --out.")
     ] = None
-    quiet: Annotated[bool, Option("--quiet", help="Show no progress bar.")] = False
+    quiet: Quiet = False
     overwrite: Overwrite = False
 
     def arguments(self) -> dict[str, Any]:
@@ -106,9 +111,9 @@ class Farm:
     processes: Annotated[
         int | None, Option(metavar="N", min=1, help="How many train together.")
     ] = None
-    process_id: Annotated[int | None, Option(metavar="I", min=0, help="Which this is, from 0.")] = (
-        None
-    )
+    process_id: Annotated[
+        int | None, Option(metavar="I", min=0, help="Which of them this one is, from 0.")
+    ] = None
 
     def hosts(self) -> "Hosts | None":
         from hepnets.workflows import Hosts
@@ -128,7 +133,8 @@ class Farm:
 @dataclass
 class JetReading:
     mapping: Annotated[
-        Path | None, Option(help="Jets: a TOML file for a layout that is not recognised.")
+        Path | None,
+        Option(metavar="FILE", help="Jets: a TOML file for a layout that is not recognised."),
     ] = None
     classes: Annotated[
         list[str] | None,
@@ -145,9 +151,9 @@ class JetReading:
     features: Annotated[
         str | None, Option(metavar="A,B,...", help="Jets: read only these extra features.")
     ] = None
-    collection: Annotated[str | None, Option(help="Jets in PFNano: FatJet (default) or Jet.")] = (
-        None
-    )
+    collection: Annotated[
+        str | None, Option(metavar="NAME", help="Jets in PFNano: FatJet (default) or Jet.")
+    ] = None
     max_particles: Annotated[
         int | None, Option(metavar="N", help="Jets: keep only the N hardest particles.")
     ] = None

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from hepnets.cli.commands import show, with_groups
-from hepnets.cli.options import Files, JetReading, ModelSettings, Overwrite, RunFolder, Seed
+from hepnets.cli.options import Files, JetReading, ModelSettings, Overwrite, Quiet, RunFolder, Seed
 
 
 @with_groups
@@ -26,11 +26,15 @@ def quantize(
         int | None, Option(metavar="N", help="Jets: the circuit sees the N hardest (default 16).")
     ] = None,
     settings: ModelSettings,
-    epochs: Annotated[int | None, Option(help="By default 200,000 steps, or 400 epochs.")] = None,
-    batch_size: Annotated[int | None, Option(help="By default 512.")] = None,
-    max_minutes: Annotated[float | None, Option(help="Fit the training into this time.")] = None,
+    epochs: Annotated[
+        int | None, Option(metavar="N", help="By default 400, or 200,000 steps if that is less.")
+    ] = None,
+    batch_size: Annotated[int | None, Option(metavar="N", help="By default 512.")] = None,
+    max_minutes: Annotated[
+        float | None, Option(metavar="M", help="Fit the training into this time.")
+    ] = None,
     seed: Seed = 0,
-    quiet: Annotated[bool, Option("--quiet", help="Show no progress bar.")] = False,
+    quiet: Quiet = False,
     overwrite: Overwrite = False,
     reading: JetReading,
 ) -> None:
@@ -46,7 +50,9 @@ def quantize(
         student=student,
         settings=settings.values() | ({} if particles is None else {"particles": particles}),
         reading=reading.options(),
-        options=workflows.TrainingOptions(epochs, batch_size, max_minutes, seed, not quiet),
+        options=workflows.TrainingOptions(
+            epochs, batch_size, max_minutes, seed, progress=not quiet
+        ),
         overwrite=overwrite,
     )
     show(quantized.headline)
