@@ -125,11 +125,14 @@ def test_mistakes_get_one_line(run, files, tmp_path, capsys):
     (newer / "run.json").write_text(json.dumps({**content(run / "run.json"), "format_version": 99}))
     for words, message in [
         (("jets", "train", train), "--out"),
+        (("train", train, *out), "`hepnets jets train` or `hepnets muons train`?"),
+        (("jets", "predict", run, train, *out), "did you mean `hepnets predict`?"),
         (("jets", "train", "absent.npz", *out), "absent.npz: no such file"),
         (("jets", "train", train, "--model", "pfm", *out), "did you mean 'pfn'"),
         (("jets", "train", train, "--epochs", "0", *out), "epochs must be positive"),
         (("jets", "train", train, train, *out), "are the same data"),
         (("jets", "train", train, "--test", train, *out), "are the same data"),
+        (("jets", "train", train, "--test", "a.npz", "b.npz", *out), "quote a pattern"),
         (("jets", "train", files / "unlabelled.npz", *out), "has no labels"),
         (("jets", "train", "--class", "top", *out), "NAME=FILE"),
         (("jets", "compare", train, "--models", "pfn:epochs=many", *out), "epochs must be"),

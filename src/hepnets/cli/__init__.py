@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from hepnets.cli import common, export, jets, muons, quantize
+from hepnets.cli import common, export, jets, muons, quantize, slips
 from hepnets.errors import InputError, PeerLost
 
 app = common.app
@@ -16,16 +16,20 @@ app.command()(quantize.quantize)
 app.command()(export.export)
 app.add_typer(jets.app, name="jets")
 app.add_typer(muons.app, name="muons")
+_APPS = {"hepnets": app, "hepnets jets": jets.app, "hepnets muons": muons.app}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends in one line on standard error."""
+    words = sys.argv[1:] if arguments is None else arguments
     # A batch system ends jobs with SIGTERM; as an exception, it lets them tidy up.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
+        slips.refuse_misplaced_command(words, _APPS)
+        slips.refuse_unquoted_tests(words)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            sys.exit(app(arguments, prog_name="hepnets", standalone_mode=False))
+            sys.exit(app(words, prog_name="hepnets", standalone_mode=False))
     except typer.TyperException as error:
         message = error.format_message()
         _say(message if message.startswith("Usage:") else f"error: {message}")

@@ -29,7 +29,7 @@ def _top(
 
 @app.command()
 def demo(
-    out: Annotated[Path, Option(help="The folder to write.")] = Path("hepnets-demo"),
+    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("hepnets-demo"),
     overwrite: Overwrite = False,
 ) -> None:
     """Train and report on shipped jets and simulated muons, offline."""

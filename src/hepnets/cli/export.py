@@ -16,7 +16,7 @@ def export(
     out: Annotated[Path, Option(metavar="PATH", help="A .onnx file, or a folder for firmware.")],
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run's model for a trigger, and prove that it is the same model."""
+    """Write a run's model as checked ONNX, Verilog or HLS."""
     from hepnets import workflows
 
     show(workflows.export(run, to, out, overwrite=overwrite))

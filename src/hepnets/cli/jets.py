@@ -38,7 +38,10 @@ def train(
     out: Annotated[Path, Option(metavar="RUN", help="The run folder to write.")],
     model: Annotated[
         str | None,
-        Option(help="flow (the default), flow-safe, pfn, pfn-id, efn, cnn, dnn or linear."),
+        Option(
+            metavar="NAME",
+            help="flow (the default), flow-safe, pfn, pfn-id, efn, cnn, dnn or linear.",
+        ),
     ] = None,
     settings: Settings,
     training: Training,
@@ -70,9 +73,13 @@ def compare(
 def generate(
     jets: Annotated[int, Option(metavar="N", help="How many, half of each class.")],
     out: Annotated[Path, Option(metavar="FILE", help="An .npz file in EnergyFlow's layout.")],
-    process: Annotated[str, Option(help="qg (quarks and gluons) or top (tops and QCD).")] = "qg",
+    process: Annotated[
+        str, Option(metavar="NAME", help="qg (quarks and gluons) or top (tops and QCD).")
+    ] = "qg",
     seed: Seed = 0,
-    workers: Annotated[int | None, Option(min=1, help="By default, all cores.")] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="By default, all cores.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Simulate jets with Pythia and FastJet (the `pythia` extra)."""

@@ -16,26 +16,36 @@ app = new_app("Estimate muon pT from endcap trigger hits.")
 
 @dataclass
 class Settings(ModelSettings):
-    slots: Annotated[str | None, Option(help="compact: csc (the default) or all.")] = None
+    slots: Annotated[
+        str | None, Option(metavar="NAME", help="compact: csc (the default) or all.")
+    ] = None
     target: Annotated[
-        str | None, Option(help="The study's networks: pt (the default) or inverse-pt.")
+        str | None,
+        Option(metavar="NAME", help="The study's networks: pt (the default) or inverse-pt."),
     ] = None
     phi: Annotated[
-        str | None, Option(help="The study's networks: absolute (the default) or relative.")
+        str | None,
+        Option(metavar="NAME", help="The study's networks: absolute (the default) or relative."),
     ] = None
     conv: Annotated[
-        str | None, Option(help="Graph networks: mpl (the default), gatv2, supergat or egconv.")
+        str | None,
+        Option(
+            metavar="NAME", help="Graph networks: mpl (the default), gatv2, supergat or egconv."
+        ),
     ] = None
     edges: Annotated[
-        str | None, Option(help="Graph networks: another graph, such as '0-1 1-2 2>3'.")
+        str | None,
+        Option(metavar="GRAPH", help="Graph networks: another graph, such as '0-1 1-2 2>3'."),
     ] = None
-    pt_weight: Annotated[float | None, Option(help="Two heads: the weight of the pT loss.")] = None
+    pt_weight: Annotated[
+        float | None, Option(metavar="W", help="Two heads: the weight of the pT loss.")
+    ] = None
     inverse_pt_weight: Annotated[
-        float | None, Option(help="Two heads: the weight of the 1/pT loss.")
+        float | None, Option(metavar="W", help="Two heads: the weight of the 1/pT loss.")
     ] = None
-    learning_rate: Annotated[float | None, Option(help="By default each network has its own.")] = (
-        None
-    )
+    learning_rate: Annotated[
+        float | None, Option(metavar="RATE", help="By default each network has its own.")
+    ] = None
 
 
 @app.command()
@@ -47,8 +57,9 @@ def train(
     model: Annotated[
         str | None,
         Option(
+            metavar="NAME",
             help="compact (the default), bdt, fcnn, cnn, gnn, gnn-features, gnn-multitask, "
-            "fusion-features or fusion-decision."
+            "fusion-features or fusion-decision.",
         ),
     ] = None,
     settings: Settings,
