@@ -113,7 +113,8 @@ def _resolution(models: Models) -> Section | None:
                 items.append(Plot(figure, f"{name.capitalize()} by {variable}{note}."))
     text = (
         "Of predicted / true pT − 1, the bias is the median and the resolution is half the width "
-        "of the central 68%. Bins of η and stations hold every pT, and so mostly soft muons."
+        "of the central 68%. Bins of η and stations hold every pT, and so mostly soft muons. "
+        "Where predictions level off at high pT, the resolution shrinks only because they are low."
     )
     return Section("Resolution and bias", items, text) if items else None
 
