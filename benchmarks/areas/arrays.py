@@ -13,6 +13,7 @@ HELPERS = [
     ("Centring", "centring", 10_000, Target(10)),
     ("`remap_pids`", "remap_pids", 10_000, Target(10)),
     ("Images", "images", 10_000, Target(10)),
+    ("Images, jet by jet", "images_one_by_one", 500, Target()),
     ("`zero_center` and `standardize`", "image_scaling", 1000, Target()),
     ("`to_categorical` and `data_split`", "data_split", 10_000, Target()),
 ]

@@ -28,6 +28,9 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     def jet_file(name: str, write: Callable[[Jets, Path], None], count: int) -> Path:
         return inputs.file(f"{count}-{name}", lambda path: write(inputs.jets(count), path))
 
+    yield _row(
+        "EnergyFlow, uncompressed", 10_000, "jets", "jets.read", inputs.jet_file, "numpy.load"
+    )
     for name, file, write, library in JET_FILES:
         yield _row(name, 10_000, "jets", "jets.read", partial(jet_file, file, write), library)
     for name, suffix, library in TRACK_FILES:

@@ -34,9 +34,15 @@ def remap_pids(library: str, path: str) -> Job:
 
 
 def images(library: str, path: str) -> Job:
+    """In one call, which EnergyFlow does not offer."""
+    if library != "hepnets":
+        return images_one_by_one(library, path)
+    utils, X = import_module("hepnets.utils"), _jets(path)
+    return lambda: utils.pixelate(X, **IMAGE)
+
+
+def images_one_by_one(library: str, path: str) -> Job:
     utils, X = import_module(f"{library}.utils"), _jets(path)
-    if library == "hepnets":
-        return lambda: utils.pixelate(X, **IMAGE)
     return lambda: np.asarray([utils.pixelate(jet, **IMAGE) for jet in X])
 
 
