@@ -9,8 +9,8 @@ from typing import Any
 import keras
 
 from hepnets.errors import InputError
-from hepnets.training.prefetch import prefetched
 from hepnets.training.streams import Mapped, Stream
+from hepnets.utils.threads import prefetched
 
 KERAS_BATCH_SIZE = 32
 

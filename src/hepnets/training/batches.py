@@ -9,10 +9,10 @@ from typing import Any, Generic, NamedTuple, Self
 import keras
 import numpy as np
 
-from hepnets.training.prefetch import ahead
 from hepnets.training.protocols import Data
 from hepnets.training.streams import Stored, stored
 from hepnets.training.streams.order import FILLER, Order
+from hepnets.utils.threads import in_threads
 
 
 class Labelled(NamedTuple):
@@ -66,7 +66,7 @@ class Batches:
     def makers(self, epoch: int, first: int = 0) -> Iterator[Callable[[], tuple]]:
         """For each batch from `first` on, a function that gives its (inputs, targets, weights)."""
         windows = self._order.windows(epoch, first)
-        for labelled, places, real in ahead(partial(self._fetch, rows) for rows in windows):
+        for labelled, places, real in in_threads(self._fetch, windows, threads=1):
             for batch in zip(places, real, strict=True):
                 yield partial(self._batch, labelled, *batch)
 

@@ -5,21 +5,21 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import keras
 
 from hepnets.errors import InputError
 from hepnets.layers.device import on_jax_cpu
+from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.training import cluster
 from hepnets.training.batches import Batches, Examples
 from hepnets.training.callbacks import require_finite_training
 from hepnets.training.checkpoints import Checkpoint
 from hepnets.training.display import progress_bar
-from hepnets.training.prefetch import ahead
 from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.steps import JaxSteps, Steps
+from hepnets.utils.threads import in_threads
 
 _MOST_BATCH_MAKERS = 8
 _CALLS_BETWEEN_CLOCKS = 16
@@ -84,7 +84,8 @@ class _Training:
         if tiles > 1:
             optimizer.gradient_accumulation_steps = tiles
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
-        model._symbolic_build(data_batch=next(self.validation.makers(0))())
+        with weights_drawn_on_host():
+            model._symbolic_build(data_batch=next(self.validation.makers(0))())
         terms = {
             "rows": [train.rows.count, validation.rows.count],
             "epochs": self.epochs,
@@ -148,7 +149,7 @@ class _Training:
     def placed(self, makers: Iterator[Callable[[], tuple]]) -> Iterator[tuple]:
         """An accelerator takes batches faster than one core makes them."""
         workers = 1 if on_jax_cpu() else min(os.cpu_count() or 1, _MOST_BATCH_MAKERS)
-        return ahead((partial(self.steps.place, make) for make in makers), workers)
+        return in_threads(self.steps.place, makers, workers)
 
     def take_logs(self) -> dict[str, float]:
         self.steps.settle()
@@ -181,10 +182,9 @@ class _Training:
         self.model.optimizer.learning_rate = self.full_rate * factor
 
     def status(self) -> str:
-        losses = [
-            f", val_loss {loss:.4g}" for loss in self.progress.history.get("val_loss", [])[-1:]
-        ]
-        return "".join([f"epoch {self.progress.epoch + 1}/{self.epochs}", *losses])
+        losses = self.progress.history.get("val_loss")
+        best = f", best val_loss {min(losses):.4g}" if losses else ""
+        return f"epoch {self.progress.epoch + 1}/{self.epochs}{best}"
 
 
 def _updates_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int, int]:

@@ -11,12 +11,12 @@ from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, require_file
 from hepnets.training import cluster
 from hepnets.training.display import progress_bar
-from hepnets.training.prefetch import prefetched
 from hepnets.training.protocols import Data, Source
 from hepnets.training.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
 from hepnets.training.streams.shelves import Scratch
 from hepnets.training.streams.spool import Spool, spooled
 from hepnets.training.streams.stream import Stored, Stream
+from hepnets.utils.threads import prefetched
 
 _QUIET_BYTES = 200 << 20
 

@@ -4,16 +4,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial, wraps
+from functools import wraps
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.training import cluster
-from hepnets.training.prefetch import ahead
 from hepnets.training.protocols import Columns, Data
 from hepnets.training.streams.order import FILLER, Order
+from hepnets.utils.threads import in_threads
 
 Result = TypeVar("Result")
 
@@ -63,7 +63,7 @@ class Stored(Stream[Data]):
         return self
 
     def __iter__(self) -> Iterator[Data]:
-        return ahead(partial(self.block, rows) for rows in self.blocks())
+        return in_threads(self.block, self.blocks(), threads=1)
 
     def blocks(self) -> list[range]:
         step = math.ceil(self.window_rows / 4)
@@ -142,7 +142,7 @@ class Mapped(Generic[Data]):
         else:
             order = Order(rows.page_rows, size, rows.window_rows, seed)
             windows = (window[window != FILLER] for window in order.windows(epoch))
-        for data, places in ahead(partial(rows.fetch, window) for window in windows):
+        for data, places in in_threads(rows.fetch, windows, threads=1):
             for start in range(0, len(places), size):
                 yield self.arrays(data[places[start : start + size]])
 
