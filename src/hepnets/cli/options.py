@@ -88,7 +88,9 @@ class Training:
         budget = (self.epochs, self.batch_size, self.max_minutes)
         fractions = (self.validation_fraction, self.test_fraction)
         return {
-            "options": TrainingOptions(*budget, self.seed, self.bfloat16, progress=not self.quiet),
+            "options": TrainingOptions(
+                *budget, self.seed, bfloat16=self.bfloat16, progress=not self.quiet
+            ),
             "division": Division(*fractions, self.test or (), self.split_seed),
             "overwrite": self.overwrite,
             "scratch": self.scratch,

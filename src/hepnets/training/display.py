@@ -1,13 +1,19 @@
 """Progress, shown on standard error."""
 
+import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hepnets.training import cluster
 
+Show = Callable[[float | None, str], None]
+
+_SECONDS_BETWEEN_LINES = 60
+
 
 @contextmanager
-def progress_bar(label: str, visible: bool) -> Iterator[Callable[[float | None, str], None]]:
+def progress_bar(label: str, visible: bool) -> Iterator[Show]:
     """Yields a function that takes the share that is done, if known, and words on the state."""
     if not (visible and cluster.is_leader()):
         yield lambda done, status: None
@@ -24,4 +30,18 @@ def progress_bar(label: str, visible: bool) -> Iterator[Callable[[float | None, 
         refresh_per_second=2,
     ) as bar:
         task = bar.add_task(label, total=None, status="starting")
-        yield lambda done, status: bar.update(task, completed=done, total=done and 1, status=status)
+        logged = time.monotonic()
+
+        def show(done: float | None, status: str) -> None:
+            nonlocal logged
+            bar.update(task, completed=done, total=done and 1, status=status)
+            # A batch job's log would show the bar only at the end.
+            if (
+                done
+                and not bar.console.is_terminal
+                and time.monotonic() - logged > _SECONDS_BETWEEN_LINES
+            ):
+                print(f"{label}: {done:.0%}, {status}", file=sys.stderr, flush=True)
+                logged = time.monotonic()
+
+        yield show

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
@@ -31,6 +31,7 @@ class TrainingOptions:
     batch_size: int | None = None
     max_minutes: float | None = None
     seed: int = 0
+    _: KW_ONLY
     bfloat16: bool = False  # for the products in training; the weights stay float32
     progress: bool = field(default=True, compare=False)
     # A folder in which a network's training keeps its state, and from which it goes on.

@@ -122,8 +122,9 @@ def fit_run(
     trained: Mapping[str, Predictor],
 ) -> Run | None:
     """Train and save; only the first process gets the run. The test rows play no part."""
-    import keras  # slow to import, like the next, and not needed to refuse a mistake
+    import keras  # slow to import, like the next two, and not needed to refuse a mistake
 
+    from hepnets.layers.initial_weights import weights_drawn_on_host
     from hepnets.training.checkpoints import seconds_trained
 
     facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
@@ -132,7 +133,8 @@ def fit_run(
         earlier_seconds = cluster.from_leader(lambda: seconds_trained(folder / CHECKPOINT))
         started = time.perf_counter() - earlier_seconds
         keras.utils.set_random_seed(options.seed)
-        predictor = task.build(job.model, sample.train, job.settings, trained)
+        with weights_drawn_on_host():
+            predictor = task.build(job.model, sample.train, job.settings, trained)
         history = predictor.fit(sample.train, sample.validation, options)
         if not cluster.is_leader():
             return None
