@@ -1,3 +1,4 @@
+import jax
 import keras
 import numpy as np
 
@@ -31,3 +32,22 @@ def test_each_core_and_each_step_has_its_own_dropout(monkeypatch):
     x, y = np.ones((64, 1, 2), "f"), np.zeros(64, "f")
     first, second = (pfn.train_on_batch(x, y)[1] for _ in range(2))
     assert 0 < first != second
+
+
+def test_tiles_and_named_outputs_give_the_whole_step(monkeypatch):
+    monkeypatch.setattr(core_steps, "usable_cores", lambda: 2)
+    given = keras.Input((3,))
+    model = keras.Model(given, {name: keras.layers.Dense(1, name=name)(given) for name in "ab"})
+    model.compile("sgd", {"a": "mse", "b": "mae"})
+    x, a, b = np.split(np.random.default_rng(0).random((101, 5), "f"), [3, 4], axis=1)
+    batch = x, {"a": a, "b": b}
+    model.train_on_batch(*batch)
+    groups = model.trainable_variables, [], model.optimizer.variables, model.metrics_variables
+    state = tuple([variable.numpy() for variable in group] for group in groups)
+    whole = jax.jit(model.train_step)
+    tiled = core_steps.StepByCore(model, whole, tile_rows=16)
+    jax.tree.map(
+        lambda ours, expected: np.testing.assert_allclose(ours, expected, rtol=1e-4, atol=1e-6),
+        tiled(state, batch)[1][0],
+        whole(state, batch)[1][0],
+    )

@@ -19,6 +19,8 @@ from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.particles import Tensor
 from hepnets.training.core_steps import StepByCore
 
+_IMAGES_IN_A_TILE = 64
+
 
 @dataclass
 class _Head:
@@ -121,7 +123,8 @@ class Network(keras.Model):
             return
         step: Any = jax.jit(self.train_step, donate_argnums=0, compiler_options=step_options(self))
         if losses.is_mean(self.loss) and treats_rows_alone(self):
-            step = StepByCore(self, step, self._loss_weights_of)
+            tile_rows = _IMAGES_IN_A_TILE if self.inputs[0].ndim == 4 else None
+            step = StepByCore(self, step, self._loss_weights_of, tile_rows)
         self.train_function = self._make_function(step)
 
     def _loss_weights_of(self, sample_weight: Any) -> Any:

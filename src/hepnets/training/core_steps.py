@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 import keras
 import numpy as np
+from jax.flatten_util import ravel_pytree
 
 from hepnets.layers.compiler_options import one_core_options
 from hepnets.layers.device import tracing_for_one_core, usable_cores
@@ -28,66 +29,95 @@ class StepByCore:
 
     The model must treat each row on its own, and its loss must be a mean over rows.
     `loss_weights` gives the rows' weights in that mean, from the sample weights of a batch.
+    With `tile_rows`, a core takes its part in tiles of at most so many, which stay in its cache.
     """
 
     def __init__(
-        self, model: keras.Model, whole: Step, loss_weights: Callable[[Any], Any] = lambda w: w
+        self,
+        model: keras.Model,
+        whole: Step,
+        loss_weights: Callable[[Any], Any] = lambda weights: weights,
+        tile_rows: int | None = None,
     ) -> None:
-        self._model, self._whole, self._loss_weights = model, whole, loss_weights
+        self._model, self._whole = model, whole
+        self._loss_weights, self._tile_rows = loss_weights, tile_rows
         self._gradients = jax.jit(self._part_gradients, compiler_options=one_core_options(model))
         self._update = jax.jit(self._updated, donate_argnums=0)
         # JAX runs the programs of one thread in turn, so each further core needs a thread.
         self._threads = [ThreadPoolExecutor(1) for _ in range(usable_cores() - 1)]
         self._tracing = threading.Lock()
+        self._compiled_for: set[tuple] = set()
 
     def __call__(self, state: Any, batch: Any) -> tuple[Any, Any]:
         x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
-        cores = min(1 + len(self._threads), len(y) // _FEWEST_ROWS)
+        cores = min(1 + len(self._threads), _rows(y) // _FEWEST_ROWS)
         if cores < 2:
             return self._whole(state, batch)
-        first, *others = _parts(x, y, self._loss_weights(weights), cores)
-        results = [self._gradients(state, *first)]  # before the others, as it may compile
+        tiles = math.ceil(_rows(y) / cores / self._tile_rows) if self._tile_rows else 1
+        first, *others = _parts(x, y, self._loss_weights(weights), cores, tiles)
+        shapes = tuple(values.shape for values in jax.tree.leaves(first))
+        if shapes not in self._compiled_for:
+            self._gradients(state, *first)  # or every thread would compile it
+            self._compiled_for.add(shapes)
         begun = [
             thread.submit(self._gradients, state, *part)
             for thread, part in zip(self._threads, others, strict=False)
         ]
-        return self._update(state, results + [future.result() for future in begun], y, weights)
+        results = [self._gradients(state, *first), *(future.result() for future in begun)]
+        return self._update(state, results, y, weights)
 
-    def _part_gradients(self, state: Any, part: Any, x: Any, y: Any, weights: Any) -> tuple:
+    def _part_gradients(self, state: Any, part: Any, tiles: tuple) -> tuple:
+        """The gradients and the loss as one vector, the outputs, and the non-trainable values."""
         model, (trainable, fixed, optimizer, metrics) = self._model, state
         # Each part needs dropout masks of its own.
         fixed = [
             value.at[0].add(part) if variable.name == "seed_generator_state" else value
             for variable, value in zip(model.non_trainable_variables, fixed, strict=True)
         ]
-        with self._tracing, tracing_for_one_core(True):
+
+        def add_tile(carried: tuple, tile: tuple) -> tuple[tuple, Any]:
+            totals, fixed = carried
             gradients, (loss, y_pred, fixed, _) = jax.grad(
                 model.compute_loss_and_updates, has_aux=True
-            )(trainable, fixed, metrics, x, y, weights, True, optimizer)
-        return (gradients, loss), y_pred, fixed
+            )(trainable, fixed, metrics, *tile, True, optimizer)
+            return (jax.tree.map(jnp.add, totals, (gradients, loss)), fixed), y_pred
+
+        zeros = jax.tree.map(jnp.zeros_like, (trainable, 0.0))
+        with self._tracing, tracing_for_one_core(True):
+            (totals, fixed), outputs = jax.lax.scan(add_tile, (zeros, fixed), tiles)
+        return ravel_pytree(totals)[0] / _rows(tiles), outputs, fixed
 
     def _updated(self, state: Any, results: list[tuple], y: Any, weights: Any) -> tuple[Any, Any]:
         model, (trainable, _, optimizer, metrics) = self._model, state
-        shares, outputs, fixed = zip(*results, strict=True)
-        gradients, loss = jax.tree.map(lambda *parts: sum(parts) / len(parts), *shares)
+        vectors, outputs, fixed = zip(*results, strict=True)
+        mean = sum(vectors) / len(vectors)
+        gradients, loss = ravel_pytree((trainable, mean[-1]))[1](mean)
         trainable, optimizer = model.optimizer.stateless_apply(optimizer, gradients, trainable)
-        y_pred = jnp.concatenate(outputs)[: len(y)]
+        y_pred = jax.tree.map(
+            lambda *parts: jax.lax.collapse(jnp.concatenate(parts), 0, 2)[: _rows(y)], *outputs
+        )
         # Keras asks for the inputs only to count their rows.
         logs, metrics = model._update_metrics_variables(metrics, loss, y, y, y_pred, weights)
         return logs, (trainable, fixed[0], optimizer, metrics)
 
 
-def _parts(x: Any, y: Any, weights: Any, count: int) -> list[tuple]:
-    """Equal parts, each with its number. Copies of the last row, of no weight, make them even."""
-    size = math.ceil(len(y) / count)
-    rows = size * count
-    scaled = np.zeros(rows, keras.config.floatx())
-    scaled[: len(y)] = (1 if weights is None else np.ravel(weights)) * rows / len(y)
+def _rows(arrays: Any) -> int:
+    return len(jax.tree.leaves(arrays)[0])
+
+
+def _parts(x: Any, y: Any, weights: Any, count: int, tiles: int) -> list[tuple]:
+    """Numbered parts of equal tiles. Copies of the last row, of no weight, make them even."""
+    rows = _rows(y)
+    size = math.ceil(rows / (count * tiles)) * tiles
+    scaled = np.zeros((count, tiles, size // tiles), keras.config.floatx())
+    scaled.reshape(-1)[:rows] = (1 if weights is None else np.ravel(weights)) * scaled.size / rows
 
     def part(index: int) -> tuple:
         own = slice(index * size, (index + 1) * size)
-        chosen = own if own.stop <= len(y) else np.arange(own.start, own.stop).clip(max=len(y) - 1)
-        data = jax.tree.map(lambda values: np.asarray(values)[chosen], (x, y))
-        return np.uint32(index), *data, scaled[own]
+        chosen = own if own.stop <= rows else np.arange(own.start, own.stop).clip(max=rows - 1)
+        data = jax.tree.map(
+            lambda a: np.asarray(a)[chosen].reshape(tiles, size // tiles, *a.shape[1:]), (x, y)
+        )
+        return np.uint32(index), (*data, scaled[index])
 
     return list(map(part, range(count)))

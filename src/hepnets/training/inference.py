@@ -41,6 +41,7 @@ class CompiledModel:
         self._on_jax = keras.backend.backend() == "jax"
         self._on_cpu = on_jax_cpu()
         self._embedded: list[Any] | None = None
+        self._compiled_for: set[tuple] = set()
         self._on_all_cores = jax.jit(self._forward)
 
     @cached_property
@@ -66,12 +67,15 @@ class CompiledModel:
             return self._model.predict_on_batch(x)
         if not self._small:
             return self._on_all_cores(self._local_values(), x)
+        return self._current_constants()(x)
+
+    def _current_constants(self) -> Forward:
         # The public `value` would take as long as the network itself.
         values = [variable._value for variable in self._variables]
         if self._embedded is None or not all(map(operator.is_, values, self._embedded)):
             self._with_constants = jax.jit(partial(self._forward, self._local_values()))
-            self._embedded = values
-        return self._with_constants(x)
+            self._embedded, self._compiled_for = values, set()
+        return self._with_constants
 
     def predict(
         self, count: int, inputs: Callable[[Rows], Any], batch_size: int, filler: Any = 0.0
@@ -92,14 +96,17 @@ class CompiledModel:
         forwards, at_once = self._schedule() if count > size else ([self], 1)
         parts = _even_parts(count, size, at_once)
 
-        def begun(index: int) -> Any:
-            return forwards[index % len(forwards)](filled(inputs(parts[index]), size, filler))
-
-        first = begun(0)  # before the others, as it may compile
+        first = filled(inputs(parts[0]), size, filler)
+        shapes = tuple(values.shape for values in jax.tree.leaves(first))
+        if at_once > 1 and shapes not in self._compiled_for:
+            forwards[0](first)  # or every thread would compile it
+            self._compiled_for.add(shapes)
 
         def output(index: int) -> Any:
-            rows = parts[index].stop - parts[index].start
-            return jax.tree.map(lambda a: np.asarray(a)[:rows], begun(index) if index else first)
+            rows = parts[index]
+            batch = filled(inputs(rows), size, filler) if index else first
+            outputs = forwards[index % len(forwards)](batch)
+            return jax.tree.map(lambda a: np.asarray(a)[: rows.stop - rows.start], outputs)
 
         outputs = (_threads(at_once).map if at_once > 1 else map)(output, range(len(parts)))
         return jax.tree.map(lambda *arrays: np.concatenate(arrays), *outputs)
@@ -114,7 +121,8 @@ class CompiledModel:
             # One batch is built and sent while another is computed.
             return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
         # Cores that each take a batch wait for one another less than cores that share one.
-        return [self if self._small else partial(self._on_one_core, values)], cores
+        forward = self._current_constants() if self._small else partial(self._on_one_core, values)
+        return [forward], cores
 
     def _local_values(self) -> list[Any]:
         return [_local(variable.value) for variable in self._variables]
