@@ -90,7 +90,7 @@ class StepByCore:
     def _updated(self, state: Any, results: list[tuple], y: Any, weights: Any) -> tuple[Any, Any]:
         model, (trainable, _, optimizer, metrics) = self._model, state
         vectors, outputs, fixed = zip(*results, strict=True)
-        mean = sum(vectors) / len(vectors)
+        mean: Any = sum(vectors) / len(vectors)
         gradients, loss = ravel_pytree((trainable, mean[-1]))[1](mean)
         trainable, optimizer = model.optimizer.stateless_apply(optimizer, gradients, trainable)
         y_pred = jax.tree.map(
