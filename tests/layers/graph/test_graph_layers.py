@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 
 from hepnets.errors import InputError
 from hepnets.layers.graph import CONVS, MPL, AttentionPooling, EGConv, parse_edges
+from hepnets.layers.graph.columns import softmax_by_group
 from hepnets.muons import simulate
 from hepnets.muons.models.losses import weighted_pt_loss
 from hepnets.muons.models.study import gnn
@@ -91,3 +92,11 @@ def test_bad_edges_are_named(edges, message):
 def test_egconv_needs_whole_heads():
     with pytest.raises(InputError, match="multiple of the 8 heads"):
         EGConv(12, "0-1")
+
+
+@pytest.mark.parametrize("groups", [(1, 2, 1, 2), (0, 3, 0, 3, 3)])
+def test_softmax_by_group(groups):
+    scores = np.random.default_rng(0).normal(size=(len(groups), 3)).astype(np.float32)
+    expected = np.exp(scores) / (np.equal.outer(groups, groups) @ np.exp(scores))
+    found = softmax_by_group(scores.reshape(1, -1), groups)
+    np.testing.assert_allclose(found, expected.reshape(1, -1), rtol=1e-5)

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from hepnets.muons import simulate
 from hepnets.muons.models.differences import FoldedDifferences
 from hepnets.muons.models.forest import tree_features
-from hepnets.muons.models.image import TinyImageConv
+from hepnets.muons.models.image import TinyImageConv, TinyImagePool
 from hepnets.muons.models.losses import inverse_pt_loss, mixture_loss, weighted_pt_loss
 from hepnets.muons.models.mixture import MixtureSummary
 from hepnets.muons.models.stations import StationFeatures
@@ -48,6 +48,11 @@ def test_stations_are_standardised_over_the_hits_that_exist(relative_phi):
     assert_allclose(nodes[present[:, 2], 2, :6].mean(axis=0), 0, atol=1e-4)
     assert_allclose(nodes[present[:, 2], 2, :6].std(axis=0), 1, atol=1e-4)
     assert np.allclose(features(turned(hits, 100)), nodes) == relative_phi
+
+
+def test_tiny_pooling_equals_keras():
+    images = np.random.default_rng(0).normal(size=(3, 7, 4, 2)).astype(np.float32)
+    np.testing.assert_array_equal(TinyImagePool()(images), keras.layers.MaxPooling2D()(images))
 
 
 def test_tiny_convolution_equals_keras():

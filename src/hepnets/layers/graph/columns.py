@@ -45,6 +45,17 @@ def softmax(scores: Sequence[Tensor]) -> list[Tensor]:
     return ops.split(ops.softmax(ops.concatenate(scores, axis=0), axis=0), len(scores), axis=0)
 
 
+def softmax_by_group(scores: Tensor, groups: Sequence[int]) -> Tensor:
+    """Weights (1, blocks × batch) that sum to one across the blocks of each group."""
+    blocks = split(scores, len(groups))
+    members = {group: [n for n, g in enumerate(groups) if g == group] for group in groups}
+    if all(len(places) == 2 for places in members.values()):
+        partners = [blocks[sum(members[group]) - n] for n, group in enumerate(groups)]
+        return ops.sigmoid(scores - join(partners))
+    weights = {group: iter(softmax([blocks[n] for n in members[group]])) for group in members}
+    return join([next(weights[group]) for group in groups])
+
+
 def attend(scores: Sequence[Tensor], values: Sequence[Tensor]) -> Tensor:
     """The mean of `values` under the softmax of `scores`."""
     if len(values) == 1:

@@ -1,10 +1,12 @@
 """The muon study's own layer of message passing."""
 
+from collections import Counter
+
 import keras
 from keras import ops
 
 from hepnets.layers.graph.base import GraphConv, Shape
-from hepnets.layers.graph.columns import join, linear, softmax, split
+from hepnets.layers.graph.columns import join, linear, softmax_by_group, split
 from hepnets.layers.graph.edges import Edge
 from hepnets.layers.particles import Tensor
 
@@ -36,16 +38,22 @@ class MPL(GraphConv):
     def convolve(self, x: Tensor) -> Tensor:
         as_receiver, as_sender, own, query = self._node_maps(x)
         as_receiver, as_sender = split(as_receiver, self.nodes), split(as_sender, self.nodes)
-        messages = {e: ops.relu(as_receiver[e.receiver] + as_sender[e.sender]) for e in self.edges}
-        for edge, share in self._shares(messages, split(query, self.nodes)).items():
-            messages[edge] = share * messages[edge]
-        received = join(
-            [
-                sum((m for e, m in messages.items() if e.receiver == node), ops.zeros_like(block))
-                for node, block in enumerate(as_receiver)
-            ]
-        )
-        return self._gate(ops.relu(own), received)
+
+        def messages_along(edges: list[Edge]) -> Tensor:
+            ends = join([as_receiver[i] for _, i in edges]), join([as_sender[j] for j, _ in edges])
+            return ops.relu(ops.add(*ends))
+
+        # A sender's only edge has a share of 1.
+        sent = Counter(edge.sender for edge in self.edges)
+        messages = {e: messages_along([e]) for e in self.edges if sent[e.sender] == 1}
+        if rivals := sorted(set(self.edges) - set(messages), key=lambda e: (e.receiver, e.sender)):
+            shared = self._shared_out(messages_along(rivals), split(query, self.nodes), rivals)
+            messages |= zip(rivals, split(shared, len(rivals)), strict=True)
+        received = [
+            sum((m for e, m in messages.items() if e.receiver == node), ops.zeros_like(block))
+            for node, block in enumerate(as_receiver)
+        ]
+        return self._gate(ops.relu(own), join(received))
 
     def _node_maps(self, x: Tensor) -> list[Tensor]:
         """A, B and E in one product: A [x_i, x_j − x_i] = (A₁ − A₂) x_i + A₂ x_j."""
@@ -60,23 +68,11 @@ class MPL(GraphConv):
         )
         return ops.split(maps, [self.units, 2 * self.units, 3 * self.units], axis=0)
 
-    def _shares(self, messages: dict[Edge, Tensor], queries: list[Tensor]) -> dict[Edge, Tensor]:
-        """a_ji for the senders of several edges; a softmax over one edge is 1."""
-        sent = [[e for e in self.edges if e.sender == node] for node in range(self.nodes)]
-        rivals = [edges for edges in sent if len(edges) > 1]
-        if not rivals:
-            return {}
-        scored = sorted((e for edges in rivals for e in edges), key=lambda e: e.receiver)
-        query = ops.tanh(join([queries[e.receiver] for e in scored]))
-        key = ops.tanh(linear(join([messages[e] for e in scored]), *self.key))
-        scores = dict(
-            zip(scored, split(linear(query * key, *self.score), len(scored)), strict=True)
-        )
-        return {
-            edge: share
-            for edges in rivals
-            for edge, share in zip(edges, softmax([scores[e] for e in edges]), strict=True)
-        }
+    def _shared_out(self, messages: Tensor, queries: list[Tensor], edges: list[Edge]) -> Tensor:
+        """a_ji m_ji along these edges."""
+        query = ops.tanh(join([queries[edge.receiver] for edge in edges]))
+        scores = linear(query * ops.tanh(linear(messages, *self.key)), *self.score)
+        return messages * softmax_by_group(scores, [edge.sender for edge in edges])
 
     def _gate(self, own: Tensor, received: Tensor) -> Tensor:
         kernel, bias = (

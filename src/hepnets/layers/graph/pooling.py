@@ -4,7 +4,7 @@ import keras
 from keras import ops
 
 from hepnets.layers.graph.base import Shape
-from hepnets.layers.graph.columns import linear, to_columns
+from hepnets.layers.graph.columns import attend, linear, split, to_columns
 from hepnets.layers.particles import Tensor
 
 
@@ -18,9 +18,8 @@ class AttentionPooling(keras.Layer):
 
     def call(self, x: Tensor) -> Tensor:
         columns, nodes = to_columns(x), x.shape[1]
-        scores = ops.reshape(linear(columns, self.kernel, self.bias), (1, nodes, -1))
-        values = ops.reshape(columns, (x.shape[2], nodes, -1))
-        return ops.transpose(ops.sum(ops.softmax(scores, axis=1) * values, axis=1))
+        scores = linear(columns, self.kernel, self.bias)
+        return ops.transpose(attend(split(scores, nodes), split(columns, nodes)))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return (input_shape[0], input_shape[2])

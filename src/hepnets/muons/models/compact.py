@@ -8,7 +8,6 @@ from hepnets.layers.scaling import Standardise
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.differences import FoldedDifferences
 from hepnets.muons.models.mixture import Mixture, MixtureSummary
-from hepnets.muons.models.stations import scaling_sample
 from hepnets.muons.models.study import check_choice
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, SLOTS, Tracks
 from hepnets.training.inference import CompiledModel
@@ -27,9 +26,8 @@ def compact(train: Tracks, *, slots: str = "csc") -> keras.Model:
     check_choice("slots", slots, _SLOT_COUNTS)
     hits = keras.Input((_SLOT_COUNTS[slots], len(FIELDS)), name="hits")
     features, sense = FoldedDifferences(name="differences")(hits)
-    sample = scaling_sample(train).slot_hits(hits.shape[1])
-    unscaled = np.asarray(CompiledModel(keras.Model(hits, features))(sample))
-    x = Standardise.fitted_to(unscaled)(features)
+    unscaled = CompiledModel(keras.Model(hits, features))(train.slot_hits(hits.shape[1]))
+    x = Standardise.fitted_to(np.asarray(unscaled))(features)
     for units in _WIDTHS:
         x = layers.Dense(units, "silu")(x)
     mixture = Mixture(name="mixture")(layers.Dense(3 * _COMPONENTS)(x), sense)

@@ -1,5 +1,6 @@
-"""Convolution for an image so small that much of a padded kernel would multiply zeros."""
+"""Layers for an image so small that much of a padded kernel would multiply zeros."""
 
+from functools import reduce
 from itertools import product
 
 import keras
@@ -7,6 +8,8 @@ from keras import ops
 
 from hepnets.layers.graph.columns import from_columns, join, linear, split, to_columns
 from hepnets.layers.particles import Tensor
+
+_WINDOW = ((0, 0), (0, 1), (1, 0), (1, 1))
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -27,15 +30,36 @@ class TinyImageConv(keras.Layer):
         self.bias = self.add_weight((self.filters,), "zeros", name="bias")
 
     def call(self, images: Tensor) -> Tensor:
-        _, height, width, channels = images.shape
-        places = list(product(range(height), range(width)))
-        columns = to_columns(ops.reshape(images, (-1, len(places), channels)))
-        pixels = dict(zip(places, split(columns, len(places)), strict=True))
-        sums = dict.fromkeys(places, ops.expand_dims(self.bias, 1))
-        for down, right in product(range(2), range(2)):
-            reached = [(row, column) for row, column in places if row >= down and column >= right]
+        pixels = _pixels(images)
+        sums = dict.fromkeys(pixels, ops.expand_dims(self.bias, 1))
+        for down, right in _WINDOW:
+            reached = [(row, column) for row, column in pixels if row >= down and column >= right]
             terms = linear(join([pixels[place] for place in reached]), self.kernel[down, right])
             for (row, column), term in zip(reached, split(terms, len(reached)), strict=True):
                 sums[row - down, column - right] = sums[row - down, column - right] + term
-        outputs = from_columns(ops.relu(join([*sums.values()])), len(places))
-        return ops.reshape(outputs, (-1, height, width, self.filters))
+        return _images(ops.relu(join([*sums.values()])), *images.shape[1:3])
+
+
+@keras.saving.register_keras_serializable("hepnets")
+class TinyImagePool(keras.Layer):
+    """`MaxPooling2D(2)` in the layout of `TinyImageConv`, so that no transpose is left between."""
+
+    def call(self, images: Tensor) -> Tensor:
+        pixels, height, width = _pixels(images), images.shape[1] // 2, images.shape[2] // 2
+        windows = [
+            [pixels[2 * row + down, 2 * column + right] for down, right in _WINDOW]
+            for row, column in product(range(height), range(width))
+        ]
+        return _images(join([reduce(ops.maximum, window) for window in windows]), height, width)
+
+
+def _pixels(images: Tensor) -> dict[tuple[int, int], Tensor]:
+    """The (channels, batch) block at each row and column."""
+    _, height, width, channels = images.shape
+    columns = to_columns(ops.reshape(images, (-1, height * width, channels)))
+    places = product(range(height), range(width))
+    return dict(zip(places, split(columns, height * width), strict=True))
+
+
+def _images(columns: Tensor, height: int, width: int) -> Tensor:
+    return ops.reshape(from_columns(columns, height * width), (-1, height, width, columns.shape[0]))

@@ -23,6 +23,7 @@ _LOG_RANGE = (math.log(1e-4), math.log(2.0))
 # Two ways to the same one of 512 cells: the parts that each pass cuts the interval into.
 _LEAST_ARITHMETIC, _FEWEST_OPERATORS = (2,) * 9 + (1,), (32, 16)
 _LEVELS = np.array([0.5, 0.84, 0.16], np.float32).reshape(3, 1, 1)
+_SIGNS = np.array([1, -1], np.float32).reshape(2, 1, 1, 1, 1)
 _MAX_PT_TIMES_RMS = 1.7
 
 
@@ -64,24 +65,28 @@ class MixtureSummary(keras.Layer):
         # open, pays for each operator instead.
         is_fused = isinstance(mixture.shape[0], int)
 
-        def below(q_over_pt: Tensor) -> Tensor:
-            def share(weight: Tensor, centre: Tensor, sharpness: Tensor) -> Tensor:
-                return weight * ops.sigmoid((q_over_pt - centre) * sharpness)
+        def share_within(limit: Tensor) -> Tensor:
+            """The probability that |q/pT| is below `limit` (levels, offsets, batch)."""
+
+            def part(sign: Tensor, weight: Tensor, centre: Tensor, sharpness: Tensor) -> Tensor:
+                return weight * sign * ops.sigmoid((limit * sign - centre) * sharpness)
 
             components = [p[:, None, None] for p in (weights, centres, sharpness)]
             if is_fused:
-                return sum(map(share, *map(ops.unstack, components)))
-            return ops.sum(share(*components), axis=0)
+                each = [*zip(*map(ops.unstack, components), strict=True)]
+                return sum(part(sign, *one) for one in each for sign in (1.0, -1.0))
+            return ops.sum(part(_SIGNS, *components), axis=(0, 1))
 
         passes = _LEAST_ARITHMETIC if is_fused else _FEWEST_OPERATORS
-        median, low, high = ops.unstack(1 / _quantiles(lambda x: below(x) - below(-x), passes))
-        variances = math.pi**2 / 3 * ops.exp(2 * log_scales)
+        median, low, high = ops.unstack(1 / _quantiles(share_within, passes))
+        negative = ops.sum(weights * ops.sigmoid(-centres * sharpness), axis=0)
+        variances = math.pi**2 / 3 / ops.square(sharpness)
         rms = ops.sqrt(ops.sum(weights * (ops.square(centres) + variances), axis=0))
         return {
             "pt": ops.maximum(low, ops.minimum(median, _MAX_PT_TIMES_RMS / rms)),
             "pt_low": low,
             "pt_high": high,
-            "charge": ops.where(below(0.0)[0, 0] > 0.5, -1.0, 1.0),
+            "charge": ops.where(negative > 0.5, -1.0, 1.0),
         }
 
 
@@ -101,5 +106,5 @@ def _quantiles(share_below: Callable[[Tensor], Tensor], passes: Sequence[int]) -
     width /= passes[-1]
     edges = excess(start, width * np.arange(passes[-1] + 1))
     left, right = edges[:, :-1], edges[:, 1:]
-    cells = ops.sum(ops.clip(-left / ops.maximum(right - left, 1e-12), 0.0, 1.0), axis=1)
+    cells = ops.sum(ops.clip(left / ops.minimum(left - right, -1e-12), 0.0, 1.0), axis=1)
     return ops.exp(start[:, 0] + width * cells)

@@ -1,6 +1,5 @@
 """The study's view of a track: four stations with seven features each."""
 
-import math
 from typing import Any, Self
 
 import keras
@@ -15,12 +14,6 @@ STATIONS = 4
 NODE_FIELDS = (PHI, THETA, FRONT, BEND, RING, TIME, MASK)
 _IS_MASK = np.equal(NODE_FIELDS, MASK).astype(np.float32)
 _IS_PHI = np.equal(NODE_FIELDS, PHI).astype(np.float32)
-_SAMPLE_TRACKS = 200_000
-
-
-def scaling_sample(train: Tracks) -> Tracks:
-    """Evenly spaced tracks, enough to fix a mean and a spread."""
-    return train[:: math.ceil(len(train) / _SAMPLE_TRACKS)]
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -40,7 +33,7 @@ class StationFeatures(keras.Layer):
     @classmethod
     def fitted(cls, train: Tracks, relative_phi: bool) -> Self:
         """With the mean and spread of the hits that are present in `train`."""
-        hits = scaling_sample(train).slot_hits(len(CSC_SLOTS))
+        hits = train.slot_hits(len(CSC_SLOTS))
         unscaled = keras.Sequential([keras.Input(hits.shape[1:]), cls(0, 1, relative_phi)])
         nodes = np.asarray(CompiledModel(unscaled)(hits))
         present = np.ma.array(nodes, np.float64, mask=np.broadcast_to(nodes[..., -1:], nodes.shape))
@@ -50,7 +43,7 @@ class StationFeatures(keras.Layer):
     def call(self, hits: Tensor) -> Tensor:
         me1 = ops.where(hits[:, :1, MASK : MASK + 1] == 0, hits[:, :1], hits[:, 1:2])
         stations = ops.concatenate([me1, hits[:, 2:]], axis=1)
-        nodes = ops.stack([stations[:, :, field] for field in NODE_FIELDS], axis=2)
+        nodes = ops.take(stations, np.array(NODE_FIELDS, np.int32), axis=2)
         missing = stations[:, :, MASK : MASK + 1] != 0
         if self.relative_phi:
             first_phi = stations[:, -1:, PHI : PHI + 1]

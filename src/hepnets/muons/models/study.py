@@ -16,14 +16,13 @@ import keras
 from keras import layers, ops
 
 from hepnets.errors import unknown_name
-from hepnets.layers.convolution import MaxPooling2D
 from hepnets.layers.graph import CONVS, AttentionPooling
 from hepnets.layers.graph.edges import EdgeList
 from hepnets.layers.particles import Tensor
 from hepnets.layers.scaling import Standardise
 from hepnets.muons.models.combinations import guarded
-from hepnets.muons.models.image import TinyImageConv
-from hepnets.muons.models.stations import StationFeatures, scaling_sample
+from hepnets.muons.models.image import TinyImageConv, TinyImagePool
+from hepnets.muons.models.stations import StationFeatures
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, Tracks
 
 STATION_CHAIN = "0-1 1-2 2-3"
@@ -38,7 +37,7 @@ def fcnn(train: Tracks, *, target: str = "pt", phi: str = "absolute") -> keras.M
     """Five dense layers on the 28 station features and the three road variables."""
     hits, stations = _inputs(train, phi)
     road = keras.Input(train.road.shape[1:], name="road")
-    scaled_road = Standardise.fitted_to(scaling_sample(train).road)(road)
+    scaled_road = Standardise.fitted_to(train.road)(road)
     embedding = _dense_embedding(layers.Concatenate()([layers.Flatten()(stations), scaled_road]))
     return _model("fcnn", train, {"hits": hits, "road": road}, embedding, [target])
 
@@ -118,7 +117,7 @@ def _image_embedding(stations: Tensor) -> Tensor:
     x = ops.expand_dims(layers.Permute((2, 1))(stations), -1)
     for filters in (64, 128):
         x = TinyImageConv(filters)(x)
-    x = MaxPooling2D()(x)
+    x = TinyImagePool()(x)
     for filters in (256, 256, 128, 128):
         x = TinyImageConv(filters)(x)
     x = layers.Dense(256, "relu")(layers.Flatten()(x))

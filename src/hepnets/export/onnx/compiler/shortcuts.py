@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.export.onnx.compiler.tensors import Shape, Tensor, apply, reshape
+from hepnets.export.onnx.compiler.tensors import Shape, Tensor, apply, constant, reshape
 
 _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Max": -np.inf, "Min": np.inf}
 _COMMUTATIVE = ("Add", "Mul", "Max", "Min")
@@ -22,8 +22,10 @@ def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any) -> Tensor:
             return _unary("Relu", first)
         if operator == "Min" and (clipped := _clip(first, last)):
             return clipped
-        if operator == "Div" and (softmax := _softmax(first, last)):
+        if operator == "Div" and (softmax := _softmax("Softmax", first, last)):
             return softmax
+        if operator == "Sub" and last.operator == "Log" and (logs := _log_softmax(first, last)):
+            return logs
     if operator == "Where" and first.operator == "Not":
         inputs = (first.inputs[0], inputs[2], inputs[1])
     return apply(operator, *inputs, shape=shape, dtype=dtype)
@@ -39,6 +41,8 @@ def _unary(operator: str, tensor: Tensor) -> Tensor:
 def _clip(floored: Tensor, high: Tensor) -> Tensor | None:
     """min(max(x, low), high), for two numbers."""
     match floored:
+        case Tensor("Relu", inputs=[x]) if high.shape == ():
+            return apply("Clip", x, constant(0, x.dtype), high)
         case Tensor("Max", inputs=[x, low]) if (
             low.shape == high.shape == () and x.dtype.kind == "f"
         ):
@@ -46,7 +50,17 @@ def _clip(floored: Tensor, high: Tensor) -> Tensor | None:
     return None
 
 
-def _softmax(numerator: Tensor, denominator: Tensor) -> Tensor | None:
+def _log_softmax(shifted: Tensor, logarithm: Tensor) -> Tensor | None:
+    """x − max x − log Σ exp(x − max x), along one axis."""
+    match logarithm.inputs[0]:
+        case Tensor("ReduceSum", inputs=[Tensor("Exp") as terms, _]) as total if (
+            terms.inputs[0] is shifted
+        ):
+            return _softmax("LogSoftmax", terms, total)
+    return None
+
+
+def _softmax(operator: str, numerator: Tensor, denominator: Tensor) -> Tensor | None:
     """exp(x − max x) / Σ exp(x − max x), along one axis."""
     match numerator, denominator:
         case (
@@ -54,5 +68,5 @@ def _softmax(numerator: Tensor, denominator: Tensor) -> Tensor | None:
             Tensor("ReduceSum", inputs=[summed, axes]),
         ) if summed is numerator and peak.inputs[0] is x:
             if peak.attributes["axes"] == axes.value.tolist() and len(axes.value) == 1:
-                return apply("Softmax", x, axis=int(axes.value[0]))
+                return apply(operator, x, axis=int(axes.value[0]))
     return None
