@@ -42,6 +42,19 @@ def test_tiles_add_up_to_the_whole_batch_s_step(tile_rows):
     assert_allclose(model.get_weights()[0], gradient_descent([0.1, 0.1]), rtol=1e-5)
 
 
+def test_cores_take_the_same_steps_as_one(monkeypatch):
+    for module in ("steps", "core_steps"):
+        monkeypatch.setattr(f"hepnets.training.{module}.usable_cores", lambda: 2)
+    x, y = np.tile(X, (3, 1))[:-1], np.tile(Y, (3, 1))[:-1]
+    examples = Examples.in_memory(len(x), Labelled(lambda rows: x[rows], y))
+    results = []
+    for core_rows in (None, 20):
+        model, recipe = linear_model(), replace(SGD, rows_per_call=300, core_rows=core_rows)
+        history = fit_network(model, examples, examples, recipe, TrainingOptions(progress=False))
+        results.append([*history["loss"], *history["val_loss"], *model.get_weights()[0][:, 0]])
+    assert_allclose(*results, rtol=1e-4)
+
+
 def test_many_steps_a_call_are_as_many_as_the_optimizer_was_promised():
     promised = []
 

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import keras
@@ -18,7 +18,7 @@ from hepnets.training.callbacks import require_finite_training
 from hepnets.training.checkpoints import Checkpoint
 from hepnets.training.display import progress_bar
 from hepnets.training.protocols import History, TrainingOptions
-from hepnets.training.steps import JaxSteps, Steps
+from hepnets.training.steps import CoreSteps, JaxSteps, Steps
 from hepnets.utils.threads import in_threads
 
 _MOST_BATCH_MAKERS = 8
@@ -46,6 +46,8 @@ class Recipe:
     # summed over tiles that stay in the cache.
     rows_per_call: int = 0
     tile_rows: int | None = None
+    # Instead, where it can, each core takes its own part of a batch in tiles of so many rows.
+    core_rows: int | None = None
 
 
 def fit_network(
@@ -68,13 +70,15 @@ class _Training:
         recipe: Recipe,
         options: TrainingOptions,
     ) -> None:
+        by_core = recipe.core_rows and not options.bfloat16 and CoreSteps.suit(model)
+        recipe = replace(recipe, tile_rows=None) if by_core else replace(recipe, core_rows=None)
         self.model, self.recipe, self.options = model, recipe, options
         self.epochs = options.epochs or recipe.epochs
         self.time_limit = 60 * (options.max_minutes or math.inf)
         batch_size = min(options.batch_size or recipe.batch_size, train.rows.count)
         updates, tiles = _updates_and_tiles(recipe, train.rows.count, batch_size)
         passes = updates * tiles
-        self.steps = _steps(model, passes, options)
+        self.steps = _steps(model, passes, recipe, options)
         call_rows = passes * math.ceil(batch_size / tiles)
         devices = self.steps.devices, self.steps.own_devices
         self.train = Batches(train, call_rows, passes, options.seed, *devices)
@@ -197,7 +201,9 @@ def _updates_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int,
     return math.ceil(steps / calls), math.ceil(batch_size / (tile_rows or batch_size))
 
 
-def _steps(model: keras.Model, passes: int, options: TrainingOptions) -> Steps:
+def _steps(model: keras.Model, passes: int, recipe: Recipe, options: TrainingOptions) -> Steps:
+    if recipe.core_rows:
+        return CoreSteps(model, passes, recipe.core_rows)
     if keras.backend.backend() == "jax":
         return JaxSteps(model, passes, options.bfloat16)
     if options.bfloat16 or cluster.size() > 1:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import jax
@@ -10,8 +11,11 @@ import keras
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec, SingleDeviceSharding
 
+from hepnets.layers.compiler_options import step_options
+from hepnets.layers.device import on_jax_cpu, usable_cores
 from hepnets.layers.precision import bfloat16_products
 from hepnets.training import cluster
+from hepnets.training.core_steps import StepByCore
 
 
 class Steps:
@@ -58,8 +62,9 @@ class JaxSteps(Steps):
             self._by_row = self._distribution.get_data_layout((None,)).backend_layout
             self._whole = NamedSharding(self._by_row.mesh, PartitionSpec())
         self._state: Any = None
+        options = step_options(model)
         self._train, self._test = (
-            jax.jit(partial(self._loop, step), out_shardings=self._whole)
+            jax.jit(partial(self._loop, step), out_shardings=self._whole, compiler_options=options)
             for step in (model.train_step, self._test_step)
         )
 
@@ -90,7 +95,7 @@ class JaxSteps(Steps):
     def _gathered(self) -> Any:
         values = tuple([variable.value for variable in group] for group in self._variables())
         if not self._distribution:
-            return jax.device_put(values, self._whole)
+            return jax.device_put(values, self._whole, may_alias=False)  # a step may overwrite it
         return jax.make_array_from_process_local_data(self._whole, jax.tree.map(np.asarray, values))
 
     def _spread(self, rows: np.ndarray) -> jax.Array:
@@ -117,3 +122,27 @@ class JaxSteps(Steps):
             )
             state, logs = jax.lax.scan(lambda s, hand: step(s, hand)[::-1], state, hands)
             return logs["loss"][-1], state
+
+
+class CoreSteps(JaxSteps):
+    """Gives each core of a CPU its own part of every training batch, in tiles of `tile_rows`."""
+
+    def __init__(self, model: keras.Model, passes: int, tile_rows: int) -> None:
+        super().__init__(model, passes, bfloat16=False)
+        self._step = StepByCore(model, jax.jit(model.train_step), tile_rows=tile_rows)
+
+    @staticmethod
+    def suit(model: keras.Model) -> bool:
+        """Random layers and batch norm have state, and their result would depend on the cores."""
+        is_alone = on_jax_cpu() and cluster.size() == jax.local_device_count() == 1
+        return is_alone and usable_cores() > 1 and not model.non_trainable_variables
+
+    def place(self, make: Callable[[], tuple]) -> tuple:
+        return make()
+
+    def train(self, batch: tuple) -> Any:
+        self._state = self._state or self._gathered()
+        for first in range(self._passes):
+            hand = jax.tree.map(itemgetter(slice(first, None, self._passes)), batch)
+            logs, self._state = self._step(self._state, hand)
+        return logs["loss"]

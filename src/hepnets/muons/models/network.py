@@ -19,7 +19,7 @@ from hepnets.training.streams import Stream, blockwise, stored
 MODEL_FILE = "model.keras"
 SETTINGS_FILE = "settings.json"
 _COLUMNS = ("pt", "pt_low", "pt_high", "charge")
-_PREDICT_ROWS = 4096
+_PREDICT_ROWS = 1024
 
 # Handing one track to JAX's worker thread takes as long as the network does. JAX reads this at
 # its first computation; after that it changes nothing.

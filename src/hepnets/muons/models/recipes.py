@@ -39,6 +39,7 @@ def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> R
         cool_down=0.5,
         rows_per_call=16 * batch_size,
         tile_rows=batch_size,
+        core_rows=64 if has_graph else None,
     )
 
 
