@@ -119,6 +119,35 @@ def test_a_run_is_replaced_only_when_asked(run, files, tmp_path, capsys):
     assert (copy / "notes.txt").read_text() == "mine"
 
 
+def test_test_files_of_one_class_each(files, tmp_path, capsys):
+    x, y = (np.load(files / "train.npz")[name] for name in "Xy")
+    folder, out = tmp_path / "year=2018", tmp_path / "run"
+    folder.mkdir()
+    for name, rows in {"g": x[y == 0], "q": x[y == 1]}.items():
+        np.savez(folder / f"{name}_train.npz", X=rows[:300])
+        np.savez(folder / f"{name}_test.npz", X=rows[300:])
+    command = ["jets", "train", "--model", "linear", "--epochs", "1", "--out", out]
+    command += [f"--class={name}={folder}/{name}_train.npz" for name in "gq"]
+    tests = [f"--test={name}={folder}/{name}_t?st.npz" for name in "qg"]  # in the other order
+    assert "did you mean 'q'" in refusal(capsys, *command, f"--test=Q={folder}/q_test.npz")
+    assert "has no labels" in refusal(capsys, *command, "--test", folder / "q_test.npz")
+
+    succeeds(*command, *tests)
+    run = workflows.open_run(out)
+    tested = run.read([folder / "g_test.npz", folder / "q_test.npz"])
+    auc = roc_auc_score(tested.origins.file, run.predict(tested)["score_1"])
+    assert run.metrics["auc"] == pytest.approx(auc)
+
+
+def test_an_interrupted_training_says_how_to_go_on(tmp_path, monkeypatch, capsys):
+    def train(*_, **__):
+        (tmp_path / "checkpoint").mkdir()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(workflows, "train", train)
+    assert "--resume" in refusal(capsys, "muons", "train", "tracks.npz", "--out", tmp_path)
+
+
 def test_mistakes_get_one_line(run, files, tmp_path, capsys):
     train, out = files / "train.npz", ("--out", tmp_path / "out")
     newer = shutil.copytree(run, tmp_path / "newer")

@@ -1,5 +1,6 @@
 """The commands that serve jets and muons alike."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -95,10 +96,16 @@ def train_and_show(
     task: str, files: list[Path] | None, out: Path, training: Training, farm: Farm, **more: Any
 ) -> None:
     from hepnets import workflows
+    from hepnets.workflows.folders import CHECKPOINT
 
     hosts = farm.hosts()
     more |= {"resume": farm.resume, "hosts": hosts}
-    run = workflows.train(task, files or [], out, **training.arguments(), **more)
+    try:
+        run = workflows.train(task, files or [], out, **training.arguments(), **more)
+    except KeyboardInterrupt:
+        if (out / CHECKPOINT).exists():
+            print("Interrupted. The same command with --resume goes on.", file=sys.stderr)
+        raise
     if hosts is None or hosts.process_id == 0:
         show(run.headline, out / "report.html")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from hepnets.errors import InputError
+from hepnets.files import expand
 
 if TYPE_CHECKING:
     from hepnets.workflows import Hosts
@@ -31,6 +32,16 @@ Models = Annotated[
 def given(group: Any) -> dict[str, Any]:
     """The options of a group that the user set."""
     return {name: value for name, value in asdict(group).items() if value is not None}
+
+
+def files_by_class(option: str, texts: list[str]) -> dict[str, list[str]]:
+    classes: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, pattern = text.partition("=")
+        if not (name and pattern):
+            raise InputError(f"{option} {text} should read NAME=FILE, as in top='top_*.root'")
+        classes.setdefault(name, []).append(pattern)
+    return classes
 
 
 def model_names(models: list[str] | None) -> list[str]:
@@ -66,8 +77,11 @@ class Training:
     validation_fraction: Annotated[float, Option(metavar="F", help="Chooses the best epoch.")] = 0.1
     test_fraction: Annotated[float, Option(metavar="F", help="Held out for the figures.")] = 0.1
     test: Annotated[
-        list[Path] | None,
-        Option(metavar="GLOB", help="Test on these files, not on held-out rows; repeatable."),
+        list[str] | None,
+        Option(
+            metavar="GLOB",
+            help="Test on these files, not on held-out rows; repeatable. With --class: NAME=GLOB.",
+        ),
     ] = None
     split_seed: Annotated[
         int, Option(metavar="N", min=0, help="Divides the rows; --seed does not.")
@@ -91,10 +105,17 @@ class Training:
             "options": TrainingOptions(
                 *budget, self.seed, bfloat16=self.bfloat16, progress=not self.quiet
             ),
-            "division": Division(*fractions, self.test or (), self.split_seed),
+            "division": Division(*fractions, self.test_files(), self.split_seed),
             "overwrite": self.overwrite,
             "scratch": self.scratch,
         }
+
+    def test_files(self) -> list[str] | dict[str, list[str]]:
+        texts = self.test or []
+        # A path may have an equals sign of its own, as in year=2018/top.root.
+        if any("=" in text and not Path(expand(text)[0]).exists() for text in texts):
+            return files_by_class("--test", texts)
+        return texts
 
 
 @dataclass
@@ -168,12 +189,5 @@ class JetReading:
         if self.features is not None:
             options["features"] = [name for name in self.features.split(",") if name]
         if self.classes:
-            options["classes"] = {}
-            for text in self.classes:
-                name, _, pattern = text.partition("=")
-                if not (name and pattern):
-                    raise InputError(
-                        f"--class {text} should read NAME=FILE, as in top='top_*.root'"
-                    )
-                options["classes"].setdefault(name, []).append(pattern)
+            options["classes"] = files_by_class("--class", self.classes)
         return options

@@ -1,10 +1,11 @@
 """Labelled files, read once and divided for training."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from hepnets.errors import InputError
+from hepnets.errors import InputError, unknown_name
 from hepnets.files import Json, PathLike, Paths, expand
 from hepnets.training import cluster
 from hepnets.training.protocols import Task
@@ -14,11 +15,14 @@ from hepnets.training.streams import FileStream, Stored
 
 @dataclass(frozen=True)
 class Division:
-    """The shares of the rows that are held out. Separate `test_files` replace the test share."""
+    """The shares of the rows that are held out. Separate `test_files` replace the test share.
+
+    Those may be of one class each, as `{"qcd": paths, "top": paths}`, if the training files are.
+    """
 
     validation_fraction: float = DEFAULT_FRACTION
     test_fraction: float = DEFAULT_FRACTION
-    test_files: Paths = ()
+    test_files: Paths | Mapping[str, Paths] = ()
     split_seed: int = 0
 
 
@@ -42,10 +46,9 @@ class Sample:
     ) -> Self:
         """Check every row, and unpack it into `scratch`."""
         data = task.stream(expand(files), labelled=True, reading=reading, trained_with={})
-        reading, tests = task.recorded(reading), None
-        if test_paths := expand(division.test_files):
-            tests = task.stream(test_paths, labelled=True, reading={}, trained_with=reading)
-        elif not division.test_fraction > 0:
+        tests = _test_stream(task, division.test_files, reading)
+        reading = task.recorded(reading)
+        if not (tests or division.test_fraction > 0):
             raise InputError("the test fraction must be positive, unless there are test files")
         streams = [data, tests] if tests else [data]
         cluster.require_same(
@@ -69,6 +72,19 @@ class Sample:
         tests.scratch = scratch
         with tests.watched(progress):
             return cls(parts.train, parts.validation, tests.stored(), facts, tests.described())
+
+
+def _test_stream(
+    task: Task, files: Paths | Mapping[str, Paths], reading: Json
+) -> FileStream | None:
+    paths, classes = ([], files) if isinstance(files, Mapping) else (expand(files), None)
+    for name in classes or ():  # or the mistake would show only after the training
+        if name not in (known := reading.get("classes") or ()):
+            raise unknown_name("class of training files", name, known)
+    if not (paths or classes):
+        return None
+    recorded = task.recorded(reading)
+    return task.stream(paths, labelled=True, reading={"classes": classes}, trained_with=recorded)
 
 
 def _refuse_repeats(streams: list[FileStream]) -> None:

@@ -55,7 +55,7 @@ def suggested_mapping(store: Store, types: dict[str, ColumnType]) -> list[str]:
         for key, pattern in _JET_PATTERNS.items()
     } | {"event": event_column(store)}
     lines = [_line("tree", store.tree)] if store.tree else []
-    lines.append('unit = "GeV"')
+    lines.append('unit = "GeV"  # or "MeV"')
     lines += [_line(key, name) if name else f'# {key} = ""' for key, name in guesses.items()]
     others = [name for name in of_jets if name not in guesses.values()]
     lines.append("# " + _line("jet_features", others[:_MOST_FEATURES_SHOWN]))
