@@ -19,7 +19,7 @@ from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.particles import Tensor
 from hepnets.training.core_steps import StepByCore
 
-_IMAGES_IN_A_TILE = 64
+_IMAGES_IN_A_TILE = 32
 
 
 @dataclass

@@ -102,7 +102,7 @@ def _forward(x: Array, kernels: Array, pooled: bool) -> tuple[Array, tuple]:
 
     def one(row: Array) -> tuple[Array, Array | None]:
         products = weights @ patches.of(row)
-        pixels = [sum(products[term] for term in np.flatnonzero(parts)) for parts in _IS_PART.T]
+        pixels = [reduce(jnp.add, [products[t] for t in np.flatnonzero(p)]) for p in _IS_PART.T]
         return largest_and_place(pixels) if pooled else (jnp.stack(pixels), None)
 
     outputs, winners = lax.map(one, patches.rows)
@@ -110,7 +110,7 @@ def _forward(x: Array, kernels: Array, pooled: bool) -> tuple[Array, tuple]:
 
 
 def _backward(pooled: bool, saved: tuple, upstream: Array) -> tuple[Array, Array]:
-    """Each `d_x` is the gradient with respect to x."""
+    """Each `d_name` is the gradient with respect to `name`."""
     x, kernels, winners = saved
     terms, pull_back = jax.vjp(_image_terms, x)
     patches = _Patches(terms, kernels)
@@ -126,12 +126,16 @@ def _backward(pooled: bool, saved: tuple, upstream: Array) -> tuple[Array, Array
 
     zeros = jnp.zeros_like(terms).ravel(), jnp.zeros_like(weights.mT)
     (d_terms, d_weights), _ = lax.scan(one, zeros, (patches.rows, upstream, winners))
-    return *pull_back(d_terms.reshape(terms.shape)), d_weights.mT.reshape(kernels.shape)
+    (d_x,) = pull_back(d_terms.reshape(terms.shape))
+    return d_x, d_weights.mT.reshape(kernels.shape)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
 def _by_rows(x: Array, kernels: Array, pooled: bool) -> Array:
-    """The gradient gathers the patches anew, and keeps one byte for each pooled value."""
+    """(height, channels, width, batch) → (rows, 4 pixels unless pooled, filters, blocks × batch).
+
+    The gradient gathers the patches anew, and keeps one byte for each pooled value.
+    """
     return _forward(x, kernels, pooled)[0]
 
 

@@ -28,6 +28,7 @@ class Model:
     learning_rate: float = 0.01
     batch_size: int = 256
     rows_per_call: int = 0
+    core_rows: int | None = None
 
     def recipe(self, loss: Any, rate: float, jets: int, options: TrainingOptions) -> Recipe:
         """Muon (orthogonalised momentum), at a rate that warms up and then falls as a cosine."""
@@ -53,16 +54,17 @@ class Model:
             # Under a time limit the number of steps is unknown, so the rate follows the clock.
             cool_down=0.5 if options.max_minutes else 0.0,
             rows_per_call=self.rows_per_call,
+            core_rows=self.core_rows,
         )
 
 
 MODELS = {
     "flow": Model(flow.flow, epochs=25),
     "flow-safe": Model(flow.flow_safe, epochs=25),
-    "pfn": Model(networks.pfn, epochs=10, learning_rate=0.005),
-    "pfn-id": Model(networks.pfn_id, epochs=10, learning_rate=0.005),
-    "efn": Model(networks.efn, epochs=10, learning_rate=0.005),
-    "cnn": Model(networks.cnn, epochs=6, learning_rate=0.005),
+    "pfn": Model(networks.pfn, epochs=10, learning_rate=0.005, core_rows=256),
+    "pfn-id": Model(networks.pfn_id, epochs=10, learning_rate=0.005, core_rows=256),
+    "efn": Model(networks.efn, epochs=10, learning_rate=0.005, core_rows=256),
+    "cnn": Model(networks.cnn, epochs=6, learning_rate=0.005, core_rows=32),
     "dnn": Model(networks.dnn, epochs=15, learning_rate=0.005, rows_per_call=8192),
     "linear": Model(networks.linear, epochs=15, learning_rate=0.1, rows_per_call=8192),
 }
