@@ -96,6 +96,10 @@ class StepByCore:
         y_pred = jax.tree.map(
             lambda *parts: jax.lax.collapse(jnp.concatenate(parts), 0, 2)[: _rows(y)], *outputs
         )
+        if len(model.outputs) > 1:  # each one's loss is tracked as it is computed
+            _, (_, _, metrics) = model.stateless_compute_loss(
+                trainable, fixed[0], metrics, y=y, y_pred=y_pred, sample_weight=weights
+            )
         # Keras asks for the inputs only to count their rows.
         logs, metrics = model._update_metrics_variables(metrics, loss, y, y, y_pred, weights)
         return logs, (trainable, fixed[0], optimizer, metrics)
