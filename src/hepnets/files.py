@@ -78,6 +78,8 @@ def check_output(path: PathLike, overwrite: bool) -> None:
 
 
 def require_file(path: PathLike) -> None:
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder; name the files in it, as in '{Path(path) / '*'}'")
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     if Path(path).stat().st_size == 0:

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 import hepnets
 from hepnets import InputError
-from hepnets.training.callbacks import TrainingDiverged
+from hepnets.training.divergence import TrainingDiverged
 
 
 def row_losses(model, x, y):

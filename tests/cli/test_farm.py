@@ -135,6 +135,8 @@ def test_a_job_survives_every_way_of_ending_and_matches_two_processes(start, fil
     (out / "checkpoint" / ".partial-cut-short").mkdir()
     with pytest.raises(InputError, match="unfinished run; finish it"):
         workflows.train("jets", files, out)
+    with pytest.raises(InputError, match="is an unfinished run"):
+        workflows.open_run(out)
     options = workflows.TrainingOptions(epochs=4, batch_size=101)
     with pytest.raises(InputError, match=r"other options \(epochs\)"):
         workflows.train("jets", files, out, settings=SMALL, options=options, resume=True)

@@ -11,7 +11,7 @@ import keras
 from hepnets.archs.sources import ArrayBatches, Checker, Labelled, is_stream
 from hepnets.archs.streams import KERAS_BATCH_SIZE, with_streams_in_batches
 from hepnets.errors import InputError, unknown_name
-from hepnets.training.callbacks import Logs
+from hepnets.training.divergence import Logs
 
 # Keras 2 took these in every method; in Keras 3 they belong to the data set.
 _KERAS_2_ONLY = ("max_queue_size", "use_multiprocessing", "workers")

@@ -1,5 +1,6 @@
 """The callbacks that `fit` adds: checkpoints, early stopping and checks of what they watch."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from keras.callbacks import Callback, EarlyStopping, ModelCheckpoint
 
 from hepnets.archs.options import CallbackOptions
 from hepnets.errors import InputError, unknown_name
-from hepnets.training.callbacks import Logs, StopOnNonFiniteLoss, has_finite_weights
+from hepnets.training.divergence import Logs, has_finite_weights, require_finite_training
 
 _ACCURACY_NAMES = (("acc", "accuracy"), ("val_acc", "val_accuracy"))
 
@@ -67,6 +68,19 @@ class Checkpoint(ModelCheckpoint):
         _add_accuracy_names(scores)
         # A quantity that the user's own callback logs cannot be recomputed here.
         self.best = scores.get(self.monitor.removeprefix("val_"), saved.logs.get(self.monitor))
+
+
+class _StopOnNonFiniteLoss(keras.callbacks.Callback):
+    """Cuts the epoch short, and raises before any later callback can save the ruined weights."""
+
+    async_safe = True
+
+    def on_train_batch_end(self, batch: int, logs: Logs) -> None:
+        if not math.isfinite(logs.get("loss", 0.0)):
+            self.model.stop_training = True
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        require_finite_training(self.model, logs, epoch)
 
 
 class _AccuracyNames(Callback):
@@ -138,7 +152,7 @@ def all_callbacks(
     has_bar = any(isinstance(callback, keras.callbacks.ProgbarLogger) for callback in given)
     return [
         *([keras.callbacks.ProgbarLogger()] if verbose and not has_bar else []),
-        StopOnNonFiniteLoss(),
+        _StopOnNonFiniteLoss(),
         _AccuracyNames(),
         *given,
         _RequireMonitors([watcher.monitor for watcher in watchers], validating),

@@ -60,7 +60,7 @@ class ModelSettings:
     ] = None
 
     def values(self) -> dict[str, Any]:
-        from hepnets.workflows.training import parse_settings
+        from hepnets.workflows.jobs import parse_settings
 
         named = given(self)
         return {**parse_settings(named.pop("assignments", ())), **named}

@@ -14,9 +14,9 @@ from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.training import cluster
 from hepnets.training.batches import Batches, Examples
-from hepnets.training.callbacks import require_finite_training
 from hepnets.training.checkpoints import Checkpoint
 from hepnets.training.display import progress_bar
+from hepnets.training.divergence import require_finite_training
 from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.steps import CoreSteps, JaxSteps, Steps
 from hepnets.utils.threads import in_threads

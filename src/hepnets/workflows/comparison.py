@@ -20,12 +20,13 @@ from hepnets.files import reading as reading_as
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Task, TrainingOptions
 from hepnets.training.scanning import scanned
-from hepnets.workflows.folders import CHECKPOINT, Start, check_run_folder, locked, starting_point
+from hepnets.workflows.folders import Start, check_run_folder, locked, starting_point
+from hepnets.workflows.jobs import Job, default_settings, parse_settings
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, open_run
+from hepnets.workflows.run import CHECKPOINT, METRICS, MODEL, RECORD, Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
-from hepnets.workflows.training import Job, default_settings, fit_run, parse_settings
+from hepnets.workflows.training import fit_run
 
 _OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")
 _TIMED_ROWS = 20_000

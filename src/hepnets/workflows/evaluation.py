@@ -6,9 +6,9 @@ from pathlib import Path
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, check_output
 from hepnets.reporting.content import Table
-from hepnets.workflows.folders import CHECKPOINT, locked
+from hepnets.workflows.folders import locked
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import METRICS, RECORD, REPORT, open_run
+from hepnets.workflows.run import CHECKPOINT, METRICS, RECORD, REPORT, open_run
 
 
 def evaluate(

@@ -11,9 +11,8 @@ from typing import Literal
 
 from hepnets.errors import InputError
 from hepnets.files import PARTIAL_PREFIX, Json, atomic_path, check_output, read_json, write_json
-from hepnets.workflows.run import METRICS, MODEL, RECORD, REPORT
+from hepnets.workflows.run import CHECKPOINT, METRICS, MODEL, RECORD, REPORT
 
-CHECKPOINT = "checkpoint"
 _JOB, _LOCK = "job.json", ".lock"
 
 Start = Literal["anew", "from the checkpoint", "finished"]

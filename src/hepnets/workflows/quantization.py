@@ -9,9 +9,10 @@ from hepnets.files import Json, PathLike, Paths
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.splits import DEFAULT_FRACTION
 from hepnets.workflows.folders import check_run_folder, locked
+from hepnets.workflows.jobs import Job
 from hepnets.workflows.run import Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
-from hepnets.workflows.training import Job, write_test_results
+from hepnets.workflows.training import write_test_results
 
 
 def quantize(

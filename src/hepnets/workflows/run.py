@@ -29,6 +29,7 @@ from hepnets.workflows.tasks import find_task
 
 FORMAT_VERSION = 1
 RECORD, MODEL, METRICS, REPORT = "run.json", "model", "metrics.json", "report.html"
+CHECKPOINT = "checkpoint"
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,11 @@ def open_run(folder: PathLike) -> Run:
     """Load a run. Nothing in the folder is executed."""
     folder = Path(folder)
     if not (folder / RECORD).is_file():
-        raise InputError(f"{folder} is not a run folder: it has no {RECORD}")
+        if (folder / CHECKPOINT).is_dir():
+            raise InputError(f"{folder} is an unfinished run; finish its training (--resume)")
+        inner = [str(record.parent) for record in sorted(folder.glob(f"*/{RECORD}"))]
+        hint = f"; the runs in it are {', '.join(inner)}" if inner else ""
+        raise InputError(f"{folder} is not a run folder: it has no {RECORD}{hint}")
     record = read_json(folder / RECORD)
     with reading(folder / RECORD, "the record of a whole run"):
         if record["format_version"] > FORMAT_VERSION:

@@ -15,19 +15,6 @@ class TrainingDiverged(InputError, FloatingPointError):
     """The loss became NaN or infinite."""
 
 
-class StopOnNonFiniteLoss(keras.callbacks.Callback):
-    """Cuts the epoch short, and raises before any later callback can save the ruined weights."""
-
-    async_safe = True
-
-    def on_train_batch_end(self, batch: int, logs: Logs) -> None:
-        if not math.isfinite(logs.get("loss", 0.0)):
-            self.model.stop_training = True
-
-    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        require_finite_training(self.model, logs, epoch)
-
-
 def require_finite_training(model: keras.Model, logs: Logs, epoch: int) -> None:
     ruined = [name for name in ("loss", "val_loss") if not math.isfinite(logs.get(name, 0.0))]
     if ruined or not has_finite_weights(model):
