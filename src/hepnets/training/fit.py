@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -46,7 +46,7 @@ class Recipe:
     # summed over tiles that stay in the cache.
     rows_per_call: int = 0
     tile_rows: int | None = None
-    # Instead, where it can, each core takes its own part of a batch in tiles of so many rows.
+    # In place of `tile_rows`: where it can, each core takes its part of a batch in such tiles.
     core_rows: int | None = None
 
 
@@ -70,8 +70,6 @@ class _Training:
         recipe: Recipe,
         options: TrainingOptions,
     ) -> None:
-        by_core = recipe.core_rows and not options.bfloat16 and CoreSteps.suit(model)
-        recipe = replace(recipe, tile_rows=None) if by_core else replace(recipe, core_rows=None)
         self.model, self.recipe, self.options = model, recipe, options
         self.epochs = options.epochs or recipe.epochs
         self.time_limit = 60 * (options.max_minutes or math.inf)
@@ -202,7 +200,7 @@ def _updates_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int,
 
 
 def _steps(model: keras.Model, passes: int, recipe: Recipe, options: TrainingOptions) -> Steps:
-    if recipe.core_rows:
+    if recipe.core_rows and not options.bfloat16 and CoreSteps.suit(model):
         return CoreSteps(model, passes, recipe.core_rows)
     if keras.backend.backend() == "jax":
         return JaxSteps(model, passes, options.bfloat16)

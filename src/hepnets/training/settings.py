@@ -1,7 +1,7 @@
 """A model's settings are the keyword-only arguments of the functions that build it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from hepnets.errors import InputError, unknown_name
@@ -50,3 +50,8 @@ def checked(model: str, defaults: Json, given: Json) -> Json:
         if not is_valid(settings[name]):
             raise InputError(f"the setting {name} must be {wanted}, not {value!r}")
     return settings
+
+
+def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise unknown_name(setting, value, choices)

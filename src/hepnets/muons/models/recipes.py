@@ -38,7 +38,7 @@ def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> R
         halve_after=3,
         cool_down=0.5,
         rows_per_call=16 * batch_size,
-        tile_rows=batch_size,
+        tile_rows=None if has_graph else batch_size,
         core_rows=64 if has_graph else None,
     )
 

@@ -10,12 +10,9 @@ conv:   the graph layer: "mpl", "gatv2", "supergat" or "egconv".
 edges:  the graph, as (sender, receiver) pairs or as text (see `parse_edges`).
 """
 
-from collections.abc import Collection
-
 import keras
 from keras import layers, ops
 
-from hepnets.errors import unknown_name
 from hepnets.layers.graph import CONVS, AttentionPooling
 from hepnets.layers.graph.edges import EdgeList
 from hepnets.layers.particles import Tensor
@@ -24,6 +21,7 @@ from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.image import TinyImageConv, TinyImagePool
 from hepnets.muons.models.stations import StationFeatures
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, Tracks
+from hepnets.training.settings import check_choice
 
 STATION_CHAIN = "0-1 1-2 2-3"
 # φ, θ and front say where a hit is; bend, ring, time and mask follow from that.
@@ -153,8 +151,3 @@ def _model(
     first = heads[_head_name(targets[0])][:, 0]
     pt = ops.clip(first if targets[0] == "pt" else ops.reciprocal(first), *_PT_RANGE_GEV)
     return keras.Model(inputs, heads | guarded({"pt": pt}, inputs["hits"], train), name=name)
-
-
-def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise unknown_name(setting, value, choices)
