@@ -56,7 +56,7 @@ class JaxSteps(Steps):
         )
         self._distribution = None
         self._by_row: Any = SingleDeviceSharding(devices[0])
-        self._whole = self._by_row
+        self._whole: Any = self._by_row
         if len(devices) > 1:
             self._distribution = keras.distribution.DataParallel(devices=devices)
             self._by_row = self._distribution.get_data_layout((None,)).backend_layout
