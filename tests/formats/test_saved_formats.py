@@ -20,6 +20,8 @@ def named(pattern):
 
 @pytest.mark.parametrize("folder", named("*/runs/*"))
 def test_runs(folder):
+    if (folder / "model" / "student.json").exists():
+        pytest.importorskip("alkaid")
     run = open_run(folder)
     columns = run.predict(run.read(folder.parents[1] / f"{run.task.name}.npz"))
     expected = np.load(folder / "expected.npz")

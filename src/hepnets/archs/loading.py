@@ -16,6 +16,7 @@ from hepnets.archs.options import CALLBACK_OPTIONS
 from hepnets.archs.storage import Kind
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike, reading
+from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.particle_sum import ParticleSum
 
 
@@ -33,7 +34,8 @@ def load_model(
         if kind is Kind.LINEAR:
             return LinearClassifier.load(path)
         is_old = kind is Kind.ENERGYFLOW_MODEL
-        model = energyflow_models.load(path) if is_old else _load_with_keras(path, kind)
+        with weights_drawn_on_host():
+            model = energyflow_models.load(path) if is_old else _load_with_keras(path, kind)
         if not isinstance(model, Network):
             return model
         architecture = _architecture_of(model).around(model, **options)

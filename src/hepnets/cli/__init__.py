@@ -1,5 +1,7 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -22,6 +24,7 @@ _APPS = {"hepnets": app, "hepnets jets": jets.app, "hepnets muons": muons.app}
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends in one line on standard error."""
     words = sys.argv[1:] if arguments is None else arguments
+    atexit.register(gc.freeze)  # collecting JAX's objects at exit takes half a second
     # A batch system ends jobs with SIGTERM; as an exception, it lets them tidy up.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -131,10 +131,11 @@ class _Training:
             self.show(self.share_done(), self.status())
 
     def end_epoch(self) -> None:
-        progress, logs = self.progress, self.take_logs()
+        progress, logs = self.progress, self.steps.take_logs()
         for batch in self.placed(self.validation.makers(0)):
             float(self.steps.test(batch))  # so that batches do not pile up on the device
-        logs |= {f"val_{name}": value for name, value in self.take_logs().items()}
+        logs |= {f"val_{name}": value for name, value in self.steps.take_logs().items()}
+        self.steps.settle()
         require_finite_training(self.model, logs, progress.epoch)
         progress.stale_epochs += 1
         if logs["val_loss"] < min(progress.history.get("val_loss", [math.inf])):
@@ -152,12 +153,6 @@ class _Training:
         """An accelerator takes batches faster than one core makes them."""
         workers = 1 if on_jax_cpu() else min(os.cpu_count() or 1, _MOST_BATCH_MAKERS)
         return in_threads(self.steps.place, makers, workers)
-
-    def take_logs(self) -> dict[str, float]:
-        self.steps.settle()
-        logs = {name: float(value) for name, value in self.model.get_metrics_result().items()}
-        self.model.reset_metrics()
-        return logs
 
     def is_out_of_time(self) -> bool:
         """Several processes go by the first one's clock, so that they stay in step."""

@@ -5,9 +5,10 @@ from pathlib import Path
 import keras
 
 from hepnets.files import reading
+from hepnets.layers.initial_weights import weights_drawn_on_host
 
 
 def load_keras_model(path: Path) -> keras.Model:
     """The layers and weights, uncompiled. Their classes must already be imported."""
-    with reading(path, "a Keras model"):
+    with reading(path, "a Keras model"), weights_drawn_on_host():
         return keras.saving.load_model(path, compile=False)

@@ -37,6 +37,12 @@ class Steps:
     def test(self, batch: tuple) -> Any:
         return self._model.test_on_batch(*batch, return_dict=True)["loss"]
 
+    def take_logs(self) -> dict[str, float]:
+        """The mean losses since the last call."""
+        logs = {name: float(value) for name, value in self._model.get_metrics_result().items()}
+        self._model.reset_metrics()
+        return logs
+
     def settle(self) -> None:
         """Bring the model's variables up to date, so that they can be read or changed."""
 
@@ -81,10 +87,16 @@ class JaxSteps(Steps):
         loss, self._state = self._test(self._state or self._gathered(), batch)
         return loss
 
+    def take_logs(self) -> dict[str, float]:
+        *others, metrics = self._state or self._gathered()
+        _assign(self._model.metrics_variables, metrics)
+        logs = super().take_logs()
+        self._state = *others, self._on_devices(self._model.metrics_variables)
+        return logs
+
     def settle(self) -> None:
         for variables, values in zip(self._variables(), self._state or (), strict=False):
-            for variable, value in zip(variables, values, strict=True):
-                variable.assign(value.addressable_data(0))
+            _assign(variables, values)
         self._state = None
 
     def _variables(self) -> tuple[list[keras.Variable], ...]:
@@ -93,7 +105,10 @@ class JaxSteps(Steps):
         return *weights, model.optimizer.variables, model.metrics_variables
 
     def _gathered(self) -> Any:
-        values = tuple([variable.value for variable in group] for group in self._variables())
+        return tuple(map(self._on_devices, self._variables()))
+
+    def _on_devices(self, variables: list[keras.Variable]) -> list[jax.Array]:
+        values = [variable.value for variable in variables]
         if not self._distribution:
             return jax.device_put(values, self._whole, may_alias=False)  # a step may overwrite it
         return jax.make_array_from_process_local_data(self._whole, jax.tree.map(np.asarray, values))
@@ -146,3 +161,8 @@ class CoreSteps(JaxSteps):
             hand = jax.tree.map(itemgetter(slice(first, None, self._passes)), batch)
             logs, self._state = self._step(self._state, hand)
         return logs["loss"]
+
+
+def _assign(variables: list[keras.Variable], values: list[jax.Array]) -> None:
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value.addressable_data(0))

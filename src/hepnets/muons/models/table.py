@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import keras
 
@@ -9,7 +10,6 @@ from hepnets.errors import InputError, unknown_name
 from hepnets.files import Json, read_json
 from hepnets.muons.models import study
 from hepnets.muons.models.compact import compact
-from hepnets.muons.models.forest import Forests
 from hepnets.muons.models.fusion import MEMBERS, MeanOfNetworks
 from hepnets.muons.models.network import MODEL_FILE, SETTINGS_FILE, Network
 from hepnets.muons.models.recipes import compact_recipe, multitask_recipe, study_recipe
@@ -53,7 +53,7 @@ def build(
     """An untrained model. `fusion-decision` takes the members that it finds among `trained`."""
     chosen = completed(model, default_settings(model), settings or {})
     if model == "bdt":
-        return Forests()
+        return _forests()()
     # A network scales by its sample, and gives NaN for a combination of stations that it lacks.
     sample = stored(train).sample(_SAMPLE_TRACKS, kinds=lambda tracks: tracks.combination)
     if model == "fusion-decision":
@@ -65,11 +65,17 @@ def load(kind: str, folder: Path) -> Predictor[Tracks]:
     """Open what a predictor of this `kind` saved."""
     if kind == Network.kind:
         return _load_network(folder)
-    if kind == Forests.kind:
-        return Forests.load(folder)
     if kind == MeanOfNetworks.kind:
         return MeanOfNetworks({name: _load_network(folder / name) for name in MEMBERS}, [])
-    raise unknown_name("kind of model", kind, [Network.kind, Forests.kind, MeanOfNetworks.kind])
+    if kind == _forests().kind:
+        return _forests().load(folder)
+    raise unknown_name("kind of model", kind, [Network.kind, _forests().kind, MeanOfNetworks.kind])
+
+
+def _forests() -> Any:
+    from hepnets.muons.models.forest import Forests  # XGBoost takes most of a second to import
+
+    return Forests
 
 
 def _network(name: str, train: Tracks, chosen: Json) -> Network:
