@@ -16,7 +16,10 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 Json = dict[str, Any]
 
-PARTIAL_PREFIX = ".partial-"  # of files and folders that are being written
+
+def partial_prefix(name: str) -> str:
+    """How the name of a scratch file or folder starts, while `name` is being written."""
+    return f".partial-{name[:40]}-"
 
 
 def expand(paths: Paths) -> list[str]:
@@ -39,7 +42,9 @@ def atomic_path(path: PathLike, suffix: str | None = None) -> Iterator[Path]:
     target.parent.mkdir(parents=True, exist_ok=True)
     with (
         _naming_a_full_disk(target),
-        tempfile.TemporaryDirectory(dir=target.parent, prefix=PARTIAL_PREFIX) as folder,
+        tempfile.TemporaryDirectory(
+            dir=target.parent, prefix=partial_prefix(target.name)
+        ) as folder,
     ):
         scratch = Path(folder) / f"partial{target.suffix if suffix is None else suffix}"
         yield scratch

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose
 
 from hepnets import InputError, jets, workflows
 from hepnets.cli.options import Farm
+from hepnets.files import atomic_path
 from hepnets.training import cluster
 from hepnets.workflows.folders import locked
 
@@ -23,6 +24,7 @@ SMALL = {"phi_sizes": [8], "f_sizes": [8]}
 JOB = """
 import os, sys, time
 from hepnets.cli import main
+from hepnets.files import atomic_path
 from hepnets.training import checkpoints
 from hepnets.training.streams import spool
 
@@ -132,7 +134,7 @@ def test_a_job_survives_every_way_of_ending_and_matches_two_processes(start, fil
         workflows.train("jets", files, out, resume=True)
     job.kill()
     job.wait()
-    (out / "checkpoint" / ".partial-cut-short").mkdir()
+    (out / "checkpoint" / ".partial-flow.npz-cut-short").mkdir()
     with pytest.raises(InputError, match="unfinished run; finish it"):
         workflows.train("jets", files, out)
     with pytest.raises(InputError, match="is an unfinished run"):
@@ -216,6 +218,14 @@ def test_a_lock_leaves_nothing_behind(tmp_path):
     with locked(tmp_path / "new" / "run"):
         assert entries(tmp_path) == ["new"]
     assert entries(tmp_path) == []
+
+
+def test_a_lock_spares_a_file_that_another_job_is_writing_in_its_folder(tmp_path):
+    with atomic_path(tmp_path / "scores.csv") as scratch:
+        scratch.write_text("rows")
+        with locked(tmp_path):
+            pass
+    assert (tmp_path / "scores.csv").read_text() == "rows"
 
 
 def test_slurm_says_who_is_who_but_only_when_asked(monkeypatch):

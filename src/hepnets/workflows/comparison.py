@@ -20,10 +20,10 @@ from hepnets.files import reading as reading_as
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Task, TrainingOptions
 from hepnets.training.scanning import scanned
-from hepnets.workflows.folders import Start, check_run_folder, locked, starting_point
+from hepnets.workflows.folders import Start, check_run_folder, holds_run, locked, starting_point
 from hepnets.workflows.jobs import Job, default_settings, parse_settings
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import CHECKPOINT, METRICS, MODEL, RECORD, Run, open_run
+from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 from hepnets.workflows.training import fit_run
@@ -52,7 +52,7 @@ def compare(
     """
     found, folder, options = find_task(task), Path(out), options or TrainingOptions()
     jobs = _plan(found, models, settings or {}, options)
-    if (folder / RECORD).exists() or (folder / CHECKPOINT).exists():
+    if holds_run(folder):
         raise InputError(f"{out} holds a single run; choose another folder")
     with locked(folder):
         if not any(folder.glob(f"*/{RECORD}")):

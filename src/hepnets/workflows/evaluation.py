@@ -6,9 +6,9 @@ from pathlib import Path
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, check_output
 from hepnets.reporting.content import Table
-from hepnets.workflows.folders import locked
+from hepnets.workflows.folders import holds_run, locked
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import CHECKPOINT, METRICS, RECORD, REPORT, open_run
+from hepnets.workflows.run import METRICS, REPORT, open_run
 
 
 def evaluate(
@@ -21,7 +21,7 @@ def evaluate(
     progress: bool = True,
 ) -> Table:
     """Write `metrics.json` and `report.html` for every row of `files`. Returns the main figures."""
-    if (Path(out) / RECORD).exists() or (Path(out) / CHECKPOINT).exists():
+    if holds_run(Path(out)):
         raise InputError(f"{out} holds a run and its own results; choose another folder")
     for name in (METRICS, REPORT):
         check_output(Path(out) / name, overwrite)

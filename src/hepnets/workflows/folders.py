@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Literal
 
 from hepnets.errors import InputError
-from hepnets.files import PARTIAL_PREFIX, Json, atomic_path, check_output, read_json, write_json
+from hepnets.files import Json, atomic_path, check_output, partial_prefix, read_json, write_json
+from hepnets.training.streams.shelves import SHELF
 from hepnets.workflows.run import CHECKPOINT, METRICS, MODEL, RECORD, REPORT
 
-_JOB, _LOCK = "job.json", ".lock"
+_JOB, _LOCK = "job.json", ".hepnets-lock"
 
 Start = Literal["anew", "from the checkpoint", "finished"]
 
@@ -47,13 +48,17 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def _sweep(folder: Path) -> None:
-    """Remove what a killed job was in the middle of writing."""
-    for path in [
-        *folder.glob(f"{PARTIAL_PREFIX}*"),
-        *folder.glob(f"{CHECKPOINT}/{PARTIAL_PREFIX}*"),
-    ]:
-        with suppress(OSError):
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    """Remove what a killed job was in the middle of writing, and no other program's files."""
+    ours = [f"{partial_prefix(name)}*" for name in (MODEL, METRICS, REPORT, CHECKPOINT, SHELF)]
+    for pattern in (*ours, f"{CHECKPOINT}/{partial_prefix('*')}*"):
+        for path in folder.glob(pattern):
+            with suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def holds_run(folder: Path) -> bool:
+    """Finished or not."""
+    return (folder / RECORD).exists() or (folder / CHECKPOINT / _JOB).exists()
 
 
 def check_run_folder(folder: Path, overwrite: bool) -> None:
@@ -67,7 +72,7 @@ def check_run_folder(folder: Path, overwrite: bool) -> None:
         raise InputError(
             f"{folder} holds a run; choose another folder, or replace it (--overwrite)"
         )
-    for name, is_ours in ((MODEL, is_begun or (folder / RECORD).exists()), (CHECKPOINT, is_begun)):
+    for name, is_ours in ((MODEL, holds_run(folder)), (CHECKPOINT, is_begun)):
         if os.path.lexists(folder / name) and not is_ours:
             raise InputError(f"{folder / name} is in the way, and is not part of a run")
     for name in (METRICS, REPORT):
@@ -123,7 +128,7 @@ def checkpointing(folder: Path, facts: Json, start: Start) -> Iterator[None]:
 
 def _discard_checkpoint(folder: Path) -> None:
     """In one step; `locked` then sweeps it away."""
-    discarded = folder / f"{PARTIAL_PREFIX}{CHECKPOINT}"
+    discarded = folder / f"{partial_prefix(CHECKPOINT)}old"
     shutil.rmtree(discarded, ignore_errors=True)
     with suppress(FileNotFoundError):
         (folder / CHECKPOINT).rename(discarded)

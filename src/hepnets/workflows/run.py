@@ -12,11 +12,11 @@ import hepnets
 from hepnets.errors import InputError
 from hepnets.export import firmware
 from hepnets.files import (
-    PARTIAL_PREFIX,
     Json,
     PathLike,
     Paths,
     expand,
+    partial_prefix,
     read_json,
     reading,
     write_json,
@@ -126,7 +126,7 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run
             **{name: version(name) for name in libraries},
         },
     }
-    with tempfile.TemporaryDirectory(dir=folder, prefix=PARTIAL_PREFIX) as name:
+    with tempfile.TemporaryDirectory(dir=folder, prefix=partial_prefix(MODEL)) as name:
         scratch = Path(name)
         (scratch / MODEL).mkdir()
         predictor.save(scratch / MODEL)

@@ -14,11 +14,13 @@ from typing import IO, Generic, Self
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import PARTIAL_PREFIX, Json, PathLike
+from hepnets.files import Json, PathLike, partial_prefix
 from hepnets.origins import Origins
 from hepnets.training.protocols import Data
 from hepnets.training.streams.stream import PAGE_ROWS
 from hepnets.utils.ragged import offsets_of
+
+SHELF = "unpacked-rows"
 
 # An index has a row for each page: these columns, and then the length of each of its arrays.
 SOURCE, SERIAL, ROWS, OFFSET, LENGTHS = range(5)
@@ -35,8 +37,10 @@ class Scratch(Generic[Data]):
 
     def new_file(self) -> IO[bytes]:
         if self.shared:
-            return tempfile.NamedTemporaryFile(prefix=PARTIAL_PREFIX, dir=self.folder, delete=False)
-        return tempfile.TemporaryFile(prefix=PARTIAL_PREFIX, dir=self.folder)
+            return tempfile.NamedTemporaryFile(
+                prefix=partial_prefix(SHELF), dir=self.folder, delete=False
+            )
+        return tempfile.TemporaryFile(dir=self.folder)
 
     def taken_apart(self, data: Data) -> tuple[Json, list[np.ndarray]]:
         """A layout, and arrays which for consecutive rows join end to end."""
