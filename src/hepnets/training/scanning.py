@@ -1,6 +1,5 @@
 """One pass over labelled rows, which leaves only what judging needs of them."""
 
-import ctypes
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
@@ -12,7 +11,6 @@ from hepnets.training.protocols import Columns, Data, Digest, Predictions, Predi
 from hepnets.training.streams import Stream
 
 _BYTES_IN_MEMORY = 8 << 20  # for each column
-_BLOCKS_BETWEEN_TRIMS = 32
 
 
 def scanned(
@@ -23,22 +21,11 @@ def scanned(
 ) -> tuple[Any, Predictions]:
     """The digest of all `rows`, and the predictions for them if there is a predictor."""
     digests, columns = [], _GrowingColumns(scratch)
-    for count, block in enumerate(rows if isinstance(rows, Stream) else [rows], 1):
+    for block in rows if isinstance(rows, Stream) else [rows]:
         digests.append(digest(block))
         if predictor:
             columns.append(predictor.predict(block))
-        if count % _BLOCKS_BETWEEN_TRIMS == 0:
-            _return_freed_memory()
-    whole = type(digests[0]).concatenate(digests)
-    digests.clear()
-    _return_freed_memory()
-    return whole, columns
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps the holes that blocks leave between digests: a gigabyte in ten million jets."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    return type(digests[0]).concatenate(digests), columns
 
 
 class _GrowingColumns(Mapping[str, np.ndarray]):

@@ -19,7 +19,7 @@ from hepnets.export.firmware.synthesis import resources
 from hepnets.export.firmware.templates import rendered
 from hepnets.export.firmware.tools import FirmwareError
 from hepnets.export.firmware.words import stimuli
-from hepnets.files import Json, check_output, write_json
+from hepnets.files import Json, check_output, partial_prefix, write_json
 from hepnets.reporting.content import Section, Table
 from hepnets.reporting.page import write_page
 from hepnets.reporting.style import plot_style
@@ -38,7 +38,9 @@ def write_checked(run: Run, to: str, out: Path, overwrite: bool) -> Table:
     expected = simulate(student.logic, inputs)
     _compare("the trained Keras model", exact_outputs(student.keras_model(), inputs), expected)
     out.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".partial-") as scratch:
+    with tempfile.TemporaryDirectory(
+        dir=out.resolve().parent, prefix=partial_prefix(out.name)
+    ) as scratch:
         folder = Path(scratch) / "project"
         write = _verilog if to == "verilog" else _hls
         figures = write(student, folder, inputs, expected, run.record["firmware"])

@@ -43,7 +43,7 @@ class FileStream(Stream[Data]):
         with progress_bar("reading", visible and is_large) as self._show:
             yield
 
-    def __iter__(self) -> Iterator[Data]:
+    def _in_order(self) -> Iterator[Data]:
         first = None
         for index in range(len(self._sources)):
             for block in self._blocks(index):

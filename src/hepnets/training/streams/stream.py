@@ -1,5 +1,6 @@
 """What every stream offers, and streams whose rows can be fetched in any order."""
 
+import ctypes
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -20,13 +21,20 @@ Result = TypeVar("Result")
 PAGE_ROWS = 256
 _MOST_SAMPLED_PAGES = 2048
 _MAPPED_ROWS = 4096
+_BLOCKS_BETWEEN_TRIMS = 32
 
 
 class Stream(ABC, Generic[Data]):
     """Jets or tracks that need not fit in memory. Iterating gives them in blocks, in order."""
 
+    def __iter__(self) -> Iterator[Data]:
+        for count, block in enumerate(self._in_order(), 1):
+            yield block
+            if count % _BLOCKS_BETWEEN_TRIMS == 0:
+                _return_freed_memory()
+
     @abstractmethod
-    def __iter__(self) -> Iterator[Data]: ...
+    def _in_order(self) -> Iterator[Data]: ...
 
     @abstractmethod
     def stored(self) -> "Stored[Data]":
@@ -62,7 +70,7 @@ class Stored(Stream[Data]):
     def stored(self) -> "Stored[Data]":
         return self
 
-    def __iter__(self) -> Iterator[Data]:
+    def _in_order(self) -> Iterator[Data]:
         return in_threads(self.block, self.blocks(), threads=1)
 
     def blocks(self) -> list[range]:
@@ -166,6 +174,12 @@ def blockwise(predict: Callable[[Any, Data], Columns]) -> Callable[[Any, Any], C
         return {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
 
     return predict_any
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps the holes that blocks leave between results: 600 MB in ten million jets."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _joined(blocks: list[Data]) -> Data:
