@@ -10,11 +10,20 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
-@pytest.fixture(autouse=True)
-def _seeded():
-    """Each test draws the same initial weights and batches, whichever tests ran before it."""
+def _seed():
+    """Each fixture and test draws the same weights and batches, whatever ran before it."""
     if "keras" in sys.modules:
         sys.modules["keras"].utils.set_random_seed(0)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup():
+    _seed()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call():
+    _seed()
 
 
 @pytest.fixture(scope="session")
