@@ -195,3 +195,12 @@ def test_the_seed_decides_the_result(dnn, rows):
         return model.fit(*rows, epochs=2, verbose=0).history["loss"]
 
     assert trained(1) == trained(1) != trained(2)
+
+
+def test_several_steps_per_execution_train_as_single_ones_do(pfn, jets):
+    _, angles, labels = jets
+    single, several = pfn(), pfn(compile_opts={"steps_per_execution": 2})
+    several.model.set_weights(single.model.get_weights())
+    for model in (single, several):
+        model.fit(angles, labels, batch_size=12, shuffle=False, verbose=0)
+    np.testing.assert_allclose(several.predict(angles), single.predict(angles), atol=1e-5)

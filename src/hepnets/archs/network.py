@@ -119,13 +119,14 @@ class Network(keras.Model):
         is_new = force or self.train_function is None
         super().make_train_function(force)
         is_plain = self.jit_compile and not (self.run_eagerly or keras.distribution.distribution())
-        if not (is_new and is_plain and on_jax_cpu()) or all(x.ndim < 3 for x in self.inputs):
+        is_ours = is_new and is_plain and self.steps_per_execution == 1 and on_jax_cpu()
+        if not is_ours or all(x.ndim < 3 for x in self.inputs):
             return
         step: Any = jax.jit(self.train_step, donate_argnums=0, compiler_options=step_options(self))
         if losses.is_mean(self.loss) and treats_rows_alone(self):
             tile_rows = _IMAGES_IN_A_TILE if self.inputs[0].ndim == 4 else None
             step = StepByCore(self, step, self._loss_weights_of, tile_rows)
-        self.train_function = self._make_function(step)
+        self.train_function = lambda state, batches: step(state, next(batches))
 
     def _loss_weights_of(self, sample_weight: Any) -> Any:
         is_filled = isinstance(sample_weight, FilledRows)
