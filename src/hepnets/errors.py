@@ -8,6 +8,17 @@ class InputError(ValueError):
     """A bad file, row or argument. The command line prints its message as one line."""
 
 
+class MissingFeature(InputError):
+    """The data lack something that the model needs."""
+
+    def __init__(self, source: str, reason: str) -> None:
+        super().__init__(source, reason)
+        self.reason = reason  # without the file's folder, for a report that gets shared
+
+    def __str__(self) -> str:
+        return ": ".join(self.args)
+
+
 class PeerFailed(OSError):
     """Another process of the job has ended with an error."""
 

@@ -1,7 +1,6 @@
 """Reading and writing files so that a failure is named and loses nothing."""
 
 import errno
-import glob
 import json
 import os
 import tempfile
@@ -20,15 +19,6 @@ Json = dict[str, Any]
 def partial_prefix(name: str) -> str:
     """How the name of a scratch file or folder starts, while `name` is being written."""
     return f".partial-{name[:40]}-"
-
-
-def expand(paths: Paths) -> list[str]:
-    """The paths in order, with each pattern replaced by its matches in alphabetical order."""
-    files = []
-    for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        matches = [] if Path(path).exists() else glob.glob(os.path.expanduser(path))  # noqa: PTH111, PTH207
-        files += sorted(matches) or [path]
-    return files
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Where each row of a data set came from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -34,6 +34,15 @@ class Origins:
     def __getitem__(self, rows: Rows) -> Self:
         return type(self)(self.paths, self.file[rows], self.row[rows])
 
+    def of_each_file(self, most: int) -> Iterator[np.ndarray]:
+        """For each file, the indices of its rows: at most so many, taken evenly."""
+        for file in np.flatnonzero(np.bincount(self.file)):
+            rows = np.flatnonzero(self.file == file)
+            yield rows[np.arange(count := min(most, len(rows))) * len(rows) // count]
+
+    def path(self, index: int = 0) -> str:
+        return self.paths[self.file[index]]
+
     def name(self, index: int) -> str:
         """'tracks.csv, row 17', to begin an error message with."""
-        return f"{self.paths[self.file[index]]}, row {self.row[index]}"
+        return f"{self.path(index)}, row {self.row[index]}"

@@ -61,6 +61,8 @@ def show(table: Table, report: Path | None = None) -> None:
         print(table.title)
     for row in rows:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
+    if table.notes:
+        print("", *table.notes, sep="\n")
     if report:
         print(f"\nReport: {report}")
 
@@ -68,4 +70,4 @@ def show(table: Table, report: Path | None = None) -> None:
 def show_comparison(table: Table, report: Path) -> None:
     """Print a comparison with a column for each model, which suits a terminal better."""
     header, *rows = zip(table.header, *table.rows, strict=True)
-    show(Table(table.title, header, rows), report)
+    show(Table(table.title, header, rows, table.notes), report)

@@ -8,7 +8,18 @@ from typer import Argument, Exit, Option
 
 import hepnets
 from hepnets.cli.commands import new_app, show, show_comparison, with_groups
-from hepnets.cli.options import Farm, Files, JetReading, Overwrite, RunFolder, Training, model_names
+from hepnets.cli.options import (
+    Balance,
+    Farm,
+    Files,
+    IgnoreRanges,
+    JetReading,
+    Overwrite,
+    RunFolder,
+    Signal,
+    Training,
+    model_names,
+)
 
 app = new_app("Collider-physics neural networks, from data files to the trigger.")
 
@@ -59,14 +70,24 @@ def evaluate(
     files: Files = None,
     *,
     out: Annotated[Path, Option(metavar="DIR", help="For metrics.json and report.html.")],
+    signal: Signal = None,
+    balance: Balance = None,
+    ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
     reading: JetReading,
 ) -> None:
     """Judge a run on other labelled data."""
     from hepnets import workflows
 
+    chosen = {"signal": signal, "balance": balance}
     table = workflows.evaluate(
-        run, files or [], out, reading=reading.options(), overwrite=overwrite
+        run,
+        files or [],
+        out,
+        reading=reading.options(),
+        settings={name: value for name, value in chosen.items() if value},
+        ignore_ranges=ignore_ranges,
+        overwrite=overwrite,
     )
     show(table, out / "report.html")
 
@@ -81,6 +102,7 @@ def predict(
     keep: Annotated[
         list[str] | None, Option(metavar="A,B,...", help="Columns to copy from the input.")
     ] = None,
+    ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
     reading: JetReading,
 ) -> None:
@@ -88,7 +110,9 @@ def predict(
     from hepnets import workflows
 
     options = {**reading.options(), "keep": [n for text in keep or [] for n in text.split(",")]}
-    rows, columns = workflows.predict(run, files or [], out, reading=options, overwrite=overwrite)
+    rows, columns = workflows.predict(
+        run, files or [], out, reading=options, ignore_ranges=ignore_ranges, overwrite=overwrite
+    )
     print(f"Wrote {rows:,} rows of {', '.join(columns)} to {out}")
 
 

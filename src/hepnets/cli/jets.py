@@ -9,6 +9,7 @@ from typer import Option
 from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
 from hepnets.cli.options import (
+    Balance,
     Farm,
     Files,
     JetReading,
@@ -16,6 +17,7 @@ from hepnets.cli.options import (
     ModelSettings,
     Overwrite,
     Seed,
+    Signal,
     Training,
 )
 from hepnets.files import check_output
@@ -28,6 +30,8 @@ class Settings(ModelSettings):
     reweight_pt: Annotated[
         bool | None, Option("--reweight-pt", help="Train with one pT spectrum for all classes.")
     ] = None
+    balance: Balance = None
+    signal: Signal = None
 
 
 @app.command()

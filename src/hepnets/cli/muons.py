@@ -8,7 +8,16 @@ from typer import Option
 
 from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
-from hepnets.cli.options import Farm, Files, Models, ModelSettings, Overwrite, Seed, Training
+from hepnets.cli.options import (
+    BadRows,
+    Farm,
+    Files,
+    Models,
+    ModelSettings,
+    Overwrite,
+    Seed,
+    Training,
+)
 from hepnets.files import check_output
 
 app = new_app("Estimate muon pT from endcap trigger hits.")
@@ -65,9 +74,11 @@ def train(
     settings: Settings,
     training: Training,
     farm: Farm,
+    bad_rows: BadRows = None,
 ) -> None:
     """Train a pT estimator and judge it on held-out tracks."""
-    train_and_show("muons", files, out, training, farm, model=model, settings=settings.values())
+    more = {"settings": settings.values(), "reading": {"bad_rows": bad_rows}}
+    train_and_show("muons", files, out, training, farm, model=model, **more)
 
 
 @app.command()
@@ -79,9 +90,11 @@ def compare(
     models: Models = None,
     settings: Settings,
     training: Training,
+    bad_rows: BadRows = None,
 ) -> None:
     """Train several estimators on one split. Run it again to resume."""
-    compare_and_show("muons", files, out, models, training, settings=settings.values())
+    more = {"settings": settings.values(), "reading": {"bad_rows": bad_rows}}
+    compare_and_show("muons", files, out, models, training, **more)
 
 
 @app.command()

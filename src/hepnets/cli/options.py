@@ -9,16 +9,36 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from hepnets.errors import InputError
-from hepnets.files import expand
+from hepnets.patterns import expand
 
 if TYPE_CHECKING:
     from hepnets.workflows import Hosts
 
-Files = Annotated[list[Path] | None, Argument(metavar="FILES", help="Files or patterns, in order.")]
+Files = Annotated[
+    list[Path] | None,
+    Argument(metavar="FILES", help="Files, patterns or Parquet folders, in order."),
+]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `train`.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
 Seed = Annotated[int, Option(metavar="N", min=0, help="The same seed gives the same result.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress bar.")]
+BadRows = Annotated[
+    str | None,
+    Option(
+        metavar="CHOICE", help="error (the default), or skip rows with a bad value and count them."
+    ),
+]
+IgnoreRanges = Annotated[
+    bool, Option("--ignore-ranges", help="Go on with inputs that seem to be in other units.")
+]
+Signal = Annotated[str | None, Option(metavar="CLASS", help="Jets: the class that is the signal.")]
+Balance = Annotated[
+    str | None,
+    Option(
+        metavar="CHOICE",
+        help="Jets: classes (the default) gives each the same total weight; none does not.",
+    ),
+]
 ModelsOwn = Annotated[int | None, Option(metavar="N", help="By default each model has its own.")]
 Models = Annotated[
     list[str] | None,
@@ -159,6 +179,9 @@ class JetReading:
         Path | None,
         Option(metavar="FILE", help="Jets: a TOML file for a layout that is not recognised."),
     ] = None
+    tree: Annotated[
+        str | None, Option(metavar="NAME", help="Jets: the ROOT tree or HDF5 group, among several.")
+    ] = None
     classes: Annotated[
         list[str] | None,
         Option("--class", metavar="NAME=GLOB", help="Jets: files of one class; repeatable."),
@@ -167,12 +190,18 @@ class JetReading:
     target: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Jets: regress this instead; repeatable.")
     ] = None
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="Jets: the event weight.")] = None
+    weight: Annotated[
+        str | None, Option(metavar="COLUMN", help="Jets: the event weight, or `none`.")
+    ] = None
     split_by: Annotated[
         str | None, Option(metavar="COLUMN", help="Jets: equal values stay in one split.")
     ] = None
     features: Annotated[
-        str | None, Option(metavar="A,B,...", help="Jets: read only these extra features.")
+        str | None,
+        Option(
+            metavar="A,B,...",
+            help="Jets: read only these extra features; pdg_id gives flow the codes.",
+        ),
     ] = None
     collection: Annotated[
         str | None, Option(metavar="NAME", help="Jets in PFNano: FatJet (default) or Jet.")
@@ -180,6 +209,7 @@ class JetReading:
     max_particles: Annotated[
         int | None, Option(metavar="N", help="Jets: keep only the N hardest particles.")
     ] = None
+    bad_rows: BadRows = None
 
     def options(self) -> dict[str, Any]:
         """For `hepnets.jets.read`."""
@@ -187,7 +217,9 @@ class JetReading:
         if self.mapping:
             options["mapping"] = str(self.mapping)
         if self.features is not None:
-            options["features"] = [name for name in self.features.split(",") if name]
+            options["features"] = [
+                name.strip() for name in self.features.split(",") if name.strip()
+            ]
         if self.classes:
             options["classes"] = files_by_class("--class", self.classes)
         return options

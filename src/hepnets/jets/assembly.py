@@ -1,20 +1,20 @@
 """From arrays in whatever form a user or a file has them to `Jets`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import IDENTITIES, MOMENTA, Jets
 from hepnets.jets.labels import ClassNames, encode_labels
 from hepnets.jets.particles import types_from_pdg_ids
 from hepnets.origins import Origins
 from hepnets.training.protocols import Columns
 from hepnets.utils.padding import RealSlots
-from hepnets.utils.ragged import offsets_of
+from hepnets.utils.ragged import offsets_after, offsets_of
 
 Arrays = Mapping[str, Any]
 
@@ -29,30 +29,56 @@ class Flattener:
     counts: np.ndarray
     real: RealSlots | None  # if the arrays are padded
     first_row: int
+    not_null: np.ndarray | None = None  # if lists are padded with nulls
 
     @classmethod
-    def like(cls, source: str, name: str, pt: Any, first_row: int = 0) -> "Flattener":
-        """Padding is where `pt` is zero or masked."""
+    def like(cls, source: str, name: str, momenta: Sequence[Any], first_row: int = 0) -> Self:
+        """`momenta` begins with the pT, or with what is zero wherever that is.
+
+        Padding is where pT is zero, or where all of `momenta` are null.
+        """
+        pt = momenta[0]
         if not isinstance(pt, np.ndarray) or pt.dtype == object:
-            return cls(source, counts_and_values(source, name, pt)[0], None, first_row)
+            counts, values = counts_and_values(source, name, pt)
+            if not np.ma.is_masked(values):
+                return cls(source, counts, None, first_row)
+            flat = [counts_and_values(source, name, array)[1] for array in momenta]
+            return cls(source, counts, None, first_row, ~_all_null(flat))
         if pt.ndim != 2:
             raise InputError(f"{source}: {name} must have a row of particles for each jet")
-        real = RealSlots(np.ma.filled(pt if pt.dtype == bool else pt != 0, False))
-        return cls(source, np.diff(real.offsets), real, first_row)
+        is_real = pt if pt.dtype == bool else pt != 0
+        if np.ma.is_masked(is_real):
+            is_real = np.ma.filled(is_real, True) & ~_all_null(momenta)
+        return cls(
+            source, np.diff((real := RealSlots(np.asarray(is_real))).offsets), real, first_row
+        )
+
+    @property
+    def particles(self) -> np.ndarray:
+        """The number in each jet."""
+        if self.not_null is None:
+            return self.counts
+        return np.diff(offsets_after(self.not_null, offsets_of(self.counts)))
 
     def __call__(self, name: str, array: Any) -> np.ndarray:
+        """A null that is no padding becomes NaN."""
         where, flat = self.source, None
         if self.real is None:
             counts, values = counts_and_values(self.source, name, array)
             if np.array_equal(counts, self.counts):
-                flat = values
+                flat = values if self.not_null is None else values[self.not_null]
             elif len(counts) == len(self.counts):
                 where += f", row {self.first_row + np.argmax(counts != self.counts)}"
         elif np.shape(array) == self.real.shape:
-            flat = self.real.take(np.asarray(array))
+            flat = self.real.take(filled(np.asanyarray(array)))
         if flat is None or flat.dtype.kind not in "biuf":
             raise InputError(f"{where}: {name} does not have one number for each particle")
-        return flat
+        return filled(flat)
+
+
+def _all_null(arrays: Sequence[Any]) -> np.ndarray:
+    alike = [array for array in arrays if np.shape(array) == np.shape(arrays[0])]
+    return np.logical_and.reduce([np.ma.getmaskarray(array) for array in alike])
 
 
 def assemble(
@@ -66,11 +92,11 @@ def assemble(
     particle_features: Arrays | None = None,
     **per_jet: Any,
 ) -> Jets:
-    """`from_flat` for per-particle arrays that have one row a jet."""
-    flat = Flattener.like(source, "pt", pt_gev)
+    """`from_flat` for per-particle arrays that have one row a jet. A masked pT is padding."""
+    flat = Flattener.like(source, "pt", [pt_gev])
     return from_flat(
         source,
-        flat.counts,
+        flat.particles,
         flat("pt", pt_gev),
         flat("rapidity", rapidity),
         flat("phi", phi),
@@ -103,7 +129,7 @@ def from_flat(
     """Jets in their fixed types, without particles of zero pT. Bad values are left to `faults`."""
 
     def per_jet(name: str, values: Any, dtype: type | None = None) -> np.ndarray:
-        column = np.asarray(values)
+        column = np.asanyarray(values)
         if column.shape not in ((len(counts),), (len(counts), 1)):
             raise InputError(
                 f"{source}: {name} must have one value for each of {len(counts)} jets, "
@@ -111,18 +137,27 @@ def from_flat(
             )
         if dtype and column.dtype.kind not in "biuf":
             raise InputError(f"{source}: {name} must hold numbers, not {column.dtype}")
-        return column.reshape(-1).astype(dtype or column.dtype, copy=False)
+        with np.errstate(over="ignore"):
+            return (filled(column).astype(dtype, copy=False) if dtype else column).reshape(-1)
 
     def each(arrays: Arrays | None, dtype: type | None = None) -> Columns:
         return {name: per_jet(name, values, dtype) for name, values in (arrays or {}).items()}
 
+    for name in {*MOMENTA, *IDENTITIES}.intersection(particle_features or ()):
+        raise InputError(
+            f"{source}: a further feature cannot be called {name!r}, which is the particles' own; "
+            "give it another name"
+        )
+    for name in set(targets or ()).intersection(jet_features or ()):
+        raise InputError(f"{source}: {name} is both a target and a feature")
     names: tuple[str, ...] = ()
     if labels is not None:
-        codes, names = encode_labels(source, labels, class_names)
+        codes, names = encode_labels(source, filled(np.asanyarray(labels)), class_names)
         labels = per_jet("the label", codes)
     if pdg_id is not None:
         pdg_id = _whole_codes(pdg_id)
-        particle_type = types_from_pdg_ids(pdg_id) if particle_type is None else particle_type
+        if particle_type is None:
+            particle_type = types_from_pdg_ids(pdg_id)
     jets = Jets(
         offsets=offsets_of(counts),
         origins=Origins.of_file(source, len(counts)),
@@ -145,7 +180,11 @@ def from_flat(
 
 
 def filled(values: np.ndarray, missing: float = np.nan) -> np.ndarray:
-    """Masked numbers with their gaps filled, in their own precision if that can hold `missing`."""
+    """Without nulls: text becomes empty, and numbers `missing`, in a type that holds it."""
+    if not np.ma.is_masked(values):
+        return np.asarray(values)
+    if values.dtype.kind not in "biuf":
+        return np.ma.filled(values.astype(str), "")
     dtype = np.int64 if values.dtype.kind == "u" else values.dtype
     return np.ma.filled(values.astype(np.result_type(dtype, missing)), missing)
 
@@ -164,6 +203,7 @@ def _single(values: np.ndarray) -> np.ndarray:
 
 def _group_keys(column: np.ndarray) -> np.ndarray:
     """Integers that are equal where the values are, in this file or any other."""
+    column = filled(column, -1)  # as floats, long event numbers would change
     if column.dtype.kind in "biu":
         return column.astype(np.int64)
     if column.dtype.kind == "f":
@@ -176,7 +216,7 @@ def _group_keys(column: np.ndarray) -> np.ndarray:
 
 
 def counts_and_values(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The counts and flat values of an awkward array or a list of arrays. None becomes NaN."""
+    """The counts and flat values of an awkward array or a list of arrays. None is masked."""
     if not hasattr(array, "layout"):
         rows = [np.asarray(row) for row in array]
         if all(row.ndim == 1 for row in rows):
@@ -188,9 +228,7 @@ def counts_and_values(source: str, name: str, array: Any) -> tuple[np.ndarray, n
         import awkward as ak  # whoever passes such an array has paid for this import
 
         counts, flat = ak.to_numpy(ak.num(array)), ak.to_numpy(ak.flatten(array))
-        if np.ma.is_masked(flat):
-            flat = filled(flat)
-        return np.ma.filled(counts, 0), np.asarray(flat)
+        return np.ma.filled(counts, 0), flat
     raise InputError(f"{source}: {name} must have a row of particles for each jet")
 
 

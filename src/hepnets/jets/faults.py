@@ -1,52 +1,84 @@
 """The values that no model can take: `inspect` counts them, and reading refuses them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.jets.assembly import BAD_PDG_ID
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import IDENTITIES, JET_FEATURES, PARTICLE_FEATURES, Jets
 from hepnets.jets.labels import NO_CLASS
+from hepnets.jets.particles import BAD_TYPE
+from hepnets.training.protocols import Fault
 from hepnets.utils.ragged import row_of
 
 MAX_PARTICLES_IN_A_JET = 10_000
+MAX_PT_GEV = 1e9
+MAX_ANGLE = 20  # in rapidity and in radians
+_LEAST_MARKER = 9
+
+_Checks = Iterator[tuple[str, np.ndarray]]
 
 
-def faults(jets: Jets) -> Iterator[tuple[str, np.ndarray]]:
-    """Each kind of fault that occurs, with the indices of the jets that have it."""
-    for fault, bad in _particle_checks(jets):
-        if bad.any():
-            yield fault, np.unique(row_of(np.flatnonzero(bad), jets.offsets))
-    for fault, bad in _jet_checks(jets):
-        if bad.any():
-            yield fault, np.flatnonzero(bad)
+def faults(jets: Jets, needs: Collection[str] | None = None) -> list[Fault]:
+    """Each kind of fault that occurs. With a model's `needs`, other features are left unchecked."""
+    of_particles = [
+        Fault(cause, np.unique(row_of(np.flatnonzero(bad), jets.offsets)))
+        for cause, bad in _particle_checks(jets, needs)
+        if bad.any()
+    ]
+    of_jets = [Fault(c, np.flatnonzero(bad)) for c, bad in _jet_checks(jets, needs) if bad.any()]
+    return of_particles + of_jets
 
 
 def validated(jets: Jets) -> Jets:
     """Raises for the first bad jet."""
-    if firsts := {fault: rows[0] for fault, rows in faults(jets)}:
-        fault = min(firsts, key=firsts.__getitem__)
-        raise InputError(f"{jets.origins.name(firsts[fault])}: {fault}")
+    if first := min(faults(jets), key=lambda fault: fault.rows[0], default=None):
+        raise InputError(first.of_first_row(jets.origins))
     return jets
 
 
-def _particle_checks(jets: Jets) -> Iterator[tuple[str, np.ndarray]]:
-    if jets.mass_gev is not None:
-        yield "a particle's energy is below its momentum, or one is NaN", np.isnan(jets.mass_gev)
-    momenta = {"pT": jets.pt_gev, "rapidity": jets.rapidity, "phi": jets.phi}
-    for name, column in (momenta | jets.particle_features).items():
+def is_needed(feature: str, kind: str, needs: Collection[str] | None) -> bool:
+    return needs is None or feature in needs or kind in needs
+
+
+def marks_no_angle(angles: np.ndarray) -> np.ndarray:
+    """Where a file has a marker such as −9 or −999, which no detector could have measured."""
+    size = np.abs(angles)
+    marked = size >= _LEAST_MARKER
+    if marked.any():
+        marked &= np.isfinite(size) & ((size > MAX_ANGLE) | (size == np.rint(size)))
+    return marked
+
+
+def _particle_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
+    if jets.mass_gev is not None:  # which no model takes, but the rapidity may come from it
+        no_mass = np.isnan(jets.mass_gev)
+        yield (
+            "a particle's energy is below its momentum, or it or its mass is NaN or a marker",
+            no_mass if needs is None else no_mass & np.isnan(jets.rapidity),
+        )
+    features = jets.particle_features
+    columns = {"pT": jets.pt_gev, "rapidity": jets.rapidity, "phi": jets.phi}.items()
+    needed = [item for item in features.items() if is_needed(item[0], PARTICLE_FEATURES, needs)]
+    for name, column in (*columns, *needed):
         yield f"a particle's {name} is NaN or infinite", ~np.isfinite(column)
     yield "a particle's pT is negative", jets.pt_gev < 0
-    if jets.pdg_id is not None:
+    yield "a particle's pT is a marker", (jets.pt_gev > MAX_PT_GEV) & (jets.pt_gev < np.inf)
+    yield "a particle's rapidity is a marker such as -999", marks_no_angle(jets.rapidity)
+    yield "a particle's phi is a marker such as -999, or not in radians", marks_no_angle(jets.phi)
+    if jets.pdg_id is not None and (needs is None or set(IDENTITIES) & set(needs)):
         yield "a particle's PDG code is not a whole number", jets.pdg_id == BAD_PDG_ID
+    if jets.particle_type is not None and (needs is None or "particle_type" in needs):
+        yield "a particle's charge or type is NaN", jets.particle_type == BAD_TYPE
 
 
-def _jet_checks(jets: Jets) -> Iterator[tuple[str, np.ndarray]]:
+def _jet_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
     limit = MAX_PARTICLES_IN_A_JET
     yield f"the jet has more than the limit of {limit:,} particles", jets.counts > limit
     weights = {} if jets.weights is None else {"the weight": jets.weights}
-    for name, column in (jets.jet_features | jets.targets | weights).items():
+    features = {n: c for n, c in jets.jet_features.items() if is_needed(n, JET_FEATURES, needs)}
+    for name, column in (features | jets.targets | weights).items():
         yield f"{name} is NaN or infinite", ~np.isfinite(column)
     if jets.labels is not None:
         classes = ", ".join(jets.class_names[:10]) or "whole numbers or names"

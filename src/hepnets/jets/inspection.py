@@ -12,13 +12,16 @@ from hepnets.jets.faults import faults
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
-from hepnets.jets.readers.columns import open_store
+from hepnets.jets.readers.columns import open_tables
 from hepnets.jets.readers.extraction import extract
 from hepnets.jets.readers.layouts import Layout, recognise
-from hepnets.jets.readers.request import Request, UnknownLayout
-from hepnets.jets.readers.suggestion import column_types, suggested_mapping
+from hepnets.jets.readers.request import Request
+from hepnets.jets.readers.suggestion import likeliest, suggested_mapping
+from hepnets.jets.readers.trees import UnknownLayout
+from hepnets.patterns import expand
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Columns
+from hepnets.training.protocols import Columns, Fault
+from hepnets.training.streams.sources import no_rows
 from hepnets.utils.span import Span
 
 _MOST_EVENTS_COUNTED = 1_000_000
@@ -27,8 +30,8 @@ _MOST_EVENTS_COUNTED = 1_000_000
 def recognises(path: PathLike) -> bool:
     """Whether the file is in a jet layout that needs no mapping."""
     try:
-        with open_store(path) as store:
-            return recognise(store) is not None
+        with open_tables(path) as tables:
+            return any(recognise(table()) for table in tables.values())
     except InputError:
         return False
 
@@ -41,21 +44,28 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
     options = {
         entry.name: reading[entry.name] for entry in fields(Request) if entry.name in reading
     }
+    request, files, tally = Request(**options), expand(path), _Tally()
     try:
-        with Request(**options).open(path) as layout:
-            tally = _Tally()
-            for jets, quantities in extract(layout, (), lambda jets: (jets, _quantities(jets))):
-                tally.add(jets, quantities)
+        request.refuse_idle_options(files)
+        for file in files:
+            with request.open(file) as layout:
+                for block in extract(layout, (), _measured) if layout else ():
+                    tally.add(layout, *block)
     except UnknownLayout:
-        return _unknown(path)
+        return _unknown(files[0], request.tree)
+    if tally.layout is None:
+        raise no_rows(files, Jets)
     ranges = [
         [name, *(f"{figure:.5g}" for figure in (span.least, span.mean, span.greatest))]
         for name, span in tally.ranges.items()
         if span.count
     ]
-    bad = [(fault, f"{n:,}", str(tally.first_bad_rows[fault])) for fault, n in tally.bad.items()]
+    bad = [
+        (fault, f"{count:,}", tally.first_bad_rows[fault].removeprefix(f"{path}, row "))
+        for fault, count in tally.bad.items()
+    ]
     tables = [
-        _facts(layout, tally),
+        _facts(path, tally.layout, tally),
         Table("Classes", ("class", "jets", "share"), _shares(tally.classes, tally.jets)),
         Table(
             "Particle types", ("type", "particles", "share"), _shares(tally.types, tally.particles)
@@ -70,6 +80,7 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
 class _Tally:
     """What is known of a file after some of its blocks, in memory that does not grow with it."""
 
+    layout: Layout | None = None
     jets: int = 0
     empty_jets: int = 0
     particles: int = 0
@@ -79,9 +90,12 @@ class _Tally:
     types: Counter[str] = field(default_factory=Counter)
     ranges: dict[str, Span] = field(default_factory=dict)
     bad: Counter[str] = field(default_factory=Counter)
-    first_bad_rows: dict[str, int] = field(default_factory=dict)
+    first_bad_rows: dict[str, str] = field(default_factory=dict)
 
-    def add(self, jets: Jets, quantities: Columns) -> None:
+    def add(
+        self, layout: Layout | None, jets: Jets, found: list[Fault], quantities: Columns
+    ) -> None:
+        self.layout = layout
         self.jets += len(jets)
         self.empty_jets += int(np.count_nonzero(jets.counts == 0))
         self.particles += len(jets.pt_gev)
@@ -92,18 +106,24 @@ class _Tally:
         self.types.update(_counts(PARTICLE_TYPES, jets.particle_type))
         for name, values in quantities.items():
             self.ranges.setdefault(name, Span()).add(values)
-        for fault, rows in faults(jets):
+        for fault, rows, _ in found:
             self.bad[fault] += len(rows)
-            self.first_bad_rows.setdefault(fault, jets.origins.row[rows[0]])
+            self.first_bad_rows.setdefault(fault, jets.origins.name(rows[0]))
 
 
-def _unknown(path: PathLike) -> list[Table]:
-    with open_store(path) as store:
-        types = column_types(store)
+def _measured(jets: Jets, found: list[Fault]) -> tuple[Jets, list[Fault], Columns]:
+    return jets, found + faults(jets), _quantities(jets)
+
+
+def _unknown(path: PathLike, tree: str | None) -> list[Table]:
+    with open_tables(path) as tables:
+        # An HDF5 file as a whole includes all its groups.
+        trees = [tree] if tree in tables else list(tables)
+        store, types = likeliest([tables[name]() for name in trees])
         lines = suggested_mapping(store, types)
     facts = [("File", str(path)), ("Layout", f"unknown ({store.format})")]
     if store.tree:
-        facts.append(("Trees", ", ".join([store.tree, *store.other_trees])))
+        facts.append(("Trees", ", ".join(filter(None, tables))))
     return [
         Table("Jets", (), facts),
         Table("Columns", ("name", "type"), [(name, kind.text) for name, kind in types.items()]),
@@ -111,13 +131,14 @@ def _unknown(path: PathLike) -> list[Table]:
     ]
 
 
-def _facts(layout: Layout, tally: _Tally) -> Table:
+def _facts(path: PathLike, layout: Layout, tally: _Tally) -> Table:
     mapping = layout.mapping
     events = f"{min(len(tally.events), _MOST_EVENTS_COUNTED):,}"
     events = f"over {events}" if len(tally.events) > _MOST_EVENTS_COUNTED else events
     facts = {
-        "File": layout.store.path,
+        "File": str(path),
         "Layout": f"{layout.name} ({layout.store.format})",
+        "Tree": layout.store.tree,
         "Jets": f"{tally.jets:,}",
         "Empty jets": f"{tally.empty_jets:,}" if tally.empty_jets else None,
         "Particles": f"{tally.particles:,}",

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.labels import class_places, merged_classes
+from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.origins import Origins, Rows
 from hepnets.training.protocols import Columns
+from hepnets.utils.columns import joined_column
 from hepnets.utils.ragged import (
     descending_keys,
     offsets_after,
@@ -31,6 +32,14 @@ _PER_PARTICLE = (
     "particle_features",
 )
 _PER_JET = ("jet_features", "labels", "targets", "weights", "groups", "kept")
+
+MOMENTA = ("pt_gev", "rapidity", "phi")
+IDENTITIES = ("pdg_id", "particle_type")
+# In a model's needs, these stand for all the features of their kind that the jets have.
+PARTICLE_FEATURES, JET_FEATURES = "every particle feature", "every jet feature"
+WEIGHTS = "the weight"  # their name among the formulas
+
+Formula = tuple[str, str, str]  # a field or feature, its unit, and how a file's columns give it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,7 +67,12 @@ class Jets:
     targets: Columns = field(default_factory=dict)  # (jets,) float64, for regression
     weights: np.ndarray | None = None  # (jets,) float64, of either sign
     groups: np.ndarray | None = None  # (jets,) int64, usually the event number
-    kept: Columns = field(default_factory=dict)  # (jets,) as in the file
+    kept: Columns = field(default_factory=dict)  # (jets,) as in the file, with nulls masked
+
+    # How they were read, which a model trained on them takes over.
+    identity: str = "particle_type"  # or "pdg_id", if the codes were asked for by name
+    max_particles: int | None = None
+    formulas: tuple[Formula, ...] = ()
 
     @staticmethod
     def from_arrays(pt_gev: Any, rapidity: Any, phi: Any, pdg_id: Any = None, **more: Any) -> Jets:
@@ -92,6 +106,9 @@ class Jets:
             offsets=offsets_of(np.concatenate([part.counts for part in parts])),
             origins=Origins.concatenate([part.origins for part in parts]),
             class_names=names,
+            identity=first.identity,
+            max_particles=first.max_particles,
+            formulas=tuple(dict.fromkeys(one for part in parts for one in part.formulas)),
             **{name: _join([getattr(p, name) for p in parts]) for name in _PER_PARTICLE + _PER_JET},
         )
 
@@ -103,7 +120,7 @@ class Jets:
     @property
     def feature_names(self) -> tuple[str, ...]:
         """What these jets have beyond momenta that a model could take as input."""
-        identity = [name for name in ("pdg_id", "particle_type") if getattr(self, name) is not None]
+        identity = [name for name in IDENTITIES if getattr(self, name) is not None]
         return (*identity, *self.particle_features, *self.jet_features)
 
     def __len__(self) -> int:
@@ -154,9 +171,9 @@ class Jets:
         """The same jets, with labels that index `names`, such as a trained model's classes."""
         if self.labels is None:
             raise InputError(f"{self.origins.paths[0]}: has no class labels")
-        labels = class_places(self.class_names, names)[self.labels]
-        if (labels < 0).any():
-            jet = int(np.argmax(labels < 0))
+        labels = np.append(class_places(self.class_names, names), np.int32(NO_CLASS))[self.labels]
+        if (is_lost := (labels == NO_CLASS) & (self.labels != NO_CLASS)).any():
+            jet = int(is_lost.argmax())
             raise InputError(
                 f"{self.origins.name(jet)}: the class {self.class_names[self.labels[jet]]!r} "
                 f"is not one of {', '.join(names)}"
@@ -192,7 +209,13 @@ class Jets:
         rank = np.arange(len(particles)) - spread(offsets[:-1], offsets)
         keep = np.ones(len(self.pt_gev), bool)
         keep[particles[np.argsort(keys, kind="stable")[rank >= count]]] = False
-        return self.with_particles(keep)
+        return replace(
+            self.with_particles(keep), max_particles=min(count, self.max_particles or count)
+        )
+
+    def cut_like_training(self, max_particles: int | None) -> Self:
+        """`hardest`, as a model's training jets were, unless these have had a cut of their own."""
+        return self.hardest(max_particles) if max_particles and not self.max_particles else self
 
     def _locate(self, rows: Rows) -> tuple[np.ndarray, Rows]:
         """The multiplicities of the jets at `rows`, and where their particles are."""
@@ -213,7 +236,7 @@ class Jets:
 
 def _join(values: list[Any]) -> Any:
     if isinstance(values[0], dict):
-        return {name: _join([value[name] for value in values]) for name in values[0]}
+        return {name: joined_column(name, [value[name] for value in values]) for name in values[0]}
     return None if any(value is None for value in values) else np.concatenate(values)
 
 
@@ -229,7 +252,8 @@ def check_same_content(first: Jets, second: Jets) -> None:
         return
     for one, other in ((first, second), (second, first)):
         if missing := [name for name in _content(other) if name not in _content(one)]:
+            hint = " (--weight none reads no weights)" * ("weights" in missing)
             raise InputError(
                 f"{one.origins.paths[0]}: lacks {', '.join(missing)}, which "
-                f"{other.origins.paths[0]} has; files read together must match"
+                f"{other.origins.paths[0]} has; files read together must match{hint}"
             )

@@ -1,7 +1,8 @@
 """Class labels, however they are written, as indices into a list of names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ MAX_CLASSES = 1000
 # The public data sets' names for 0 and 1. They match files and models that have just the numbers.
 GLUON_QUARK = ("gluon", "quark")
 QCD_TOP = ("QCD", "top")
+_BINARY = (GLUON_QUARK, QCD_TOP)
 
 
 def encode_labels(
@@ -32,14 +34,13 @@ def encode_labels(
     if values.ndim == 2 and values.shape[1] > 1:
         return _from_one_hot(source, values, tuple(names))
     distinct, which = np.unique(values.reshape(-1), return_inverse=True)
-    names = names or names_of_labels(distinct_labels(source, distinct))
+    names = names or names_of_labels(source, distinct_labels(source, distinct))
     if values.dtype.kind in "biuf":
         by_number = _by_number(names)
         found = [by_number.get(number, "") for number in distinct.tolist()]
     else:
-        found = distinct.astype(str).tolist()
-    places = {name: index for index, name in enumerate(names)}
-    return np.array([places.get(name, NO_CLASS) for name in found], np.int32)[which], tuple(names)
+        found = _texts(distinct)
+    return _places(found, tuple(names))[which], tuple(names)
 
 
 def distinct_labels(source: str, values: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
@@ -53,30 +54,56 @@ def distinct_labels(source: str, values: np.ndarray, known: np.ndarray | None = 
     return distinct
 
 
-def names_of_labels(distinct: np.ndarray) -> ClassNames:
+def names_of_labels(source: str, distinct: np.ndarray) -> ClassNames:
     """A class for each whole number or name."""
     if distinct.dtype.kind in "biuf":
         return {str(int(v)): [int(v)] for v in distinct.tolist() if float(v).is_integer()}
-    return tuple(text for text in distinct.astype(str).tolist() if text)
+    return distinct_in_any_case(source, filter(None, dict.fromkeys(_texts(distinct))))
+
+
+def distinct_in_any_case(source: str, names: Iterable[str]) -> tuple[str, ...]:
+    """QCD and qcd are surely one class, but b and B may well be two."""
+    first_like: dict[str, str] = {}
+    for name in names:
+        if (other := first_like.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"{source}: the classes {other!r} and {name!r} differ only by letter case; spell "
+                "them alike, or list the classes that you mean as `class_names` in a mapping"
+            )
+    return tuple(first_like.values())
 
 
 def class_places(own: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
     """For each of the `own` classes its index in `wanted`, or `NO_CLASS`."""
-    places = {name.casefold(): index for index, name in enumerate(wanted)}
-    if tuple(wanted) in (GLUON_QUARK, QCD_TOP):
-        places |= {"0": 0, "1": 1}
-    elif tuple(own) in (GLUON_QUARK, QCD_TOP) and _are_numbers(wanted):
+    if tuple(wanted) in _BINARY:
+        own = [wanted[int(name)] if name in ("0", "1") else name for name in own]
+    elif tuple(own) in _BINARY and _are_numbers(wanted):
         own = ("0", "1")
-    exact = {name: index for index, name in enumerate(wanted)}
-    return np.array([exact.get(n, places.get(n.casefold(), NO_CLASS)) for n in own], np.int32)
+    return _places(own, wanted)
 
 
 def merged_classes(lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
     """The classes of several files. Bare numbers are sorted, and yield to names for them."""
-    named = [names for names in lists if not _are_numbers(names)]
-    if not named:
-        return tuple(sorted({name for names in lists for name in names}, key=int))
-    return tuple(dict.fromkeys(name for names in named for name in names))
+    numbers = {name for names in lists if _are_numbers(names) for name in names}
+    named = [tuple(names) for names in lists if not _are_numbers(names)]
+    # A file of 0 alone passes for gluons, until another one shows that there is also a 5.
+    if not named or (numbers - {"0", "1"} and len(set(named)) == 1 and named[0] in _BINARY):
+        return tuple(sorted(numbers | ({"0", "1"} if named else set()), key=int))
+    merged: list[str] = []
+    for names in named:
+        merged += compress(names, _places(names, merged) == NO_CLASS)
+    return tuple(merged)
+
+
+def _places(own: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    """By name, and failing that in any letter case."""
+    exact = {name: index for index, name in enumerate(wanted)}
+    loose = {name.casefold(): index for name, index in exact.items()}
+    return np.array([exact.get(n, loose.get(n.casefold(), NO_CLASS)) for n in own], np.int32)
+
+
+def _texts(labels: np.ndarray) -> list[str]:
+    return [text.strip() for text in labels.astype(str).tolist()]
 
 
 def _are_numbers(names: Sequence[str]) -> bool:

@@ -10,8 +10,10 @@ from hepnets.files import Json
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.regression import prediction_column
-from hepnets.jets.metrics.truth import labels_of
+from hepnets.jets.metrics.signal import class_named
+from hepnets.jets.metrics.truth import BALANCES, labels_of
 from hepnets.training.protocols import Columns
+from hepnets.training.settings import check_choice
 
 
 @dataclass(frozen=True)
@@ -19,9 +21,11 @@ class Classification:
     """The network gives one logit for each class."""
 
     names: list[str]
+    signal: str | None = None  # if the user named it
+    balance: str = "none"
 
     @classmethod
-    def of(cls, sample: Jets, census: Census) -> Self:
+    def of(cls, sample: Jets, census: Census, settings: Json) -> Self:
         names, source = list(sample.class_names), sample.origins.paths[0]
         if sample.labels is None:
             raise InputError(f"{source}: has neither class labels nor regression targets")
@@ -36,10 +40,17 @@ class Classification:
                     f"the weights of the training jets of class {names[index]!r} sum to "
                     f"{census.class_weights[index]:g}; the sum must be positive"
                 )
-        return cls(names)
+        return cls(names).judged_with(settings)
+
+    def judged_with(self, settings: Json) -> Self:
+        """With the `signal` and the `balance` of `settings`, where they have them."""
+        signal, balance = settings.get("signal"), settings.get("balance", self.balance)
+        check_choice("balance", balance, BALANCES)
+        signal = self.names[class_named(signal, self.names)] if signal else self.signal
+        return replace(self, signal=signal, balance=balance)
 
     def to_json(self) -> Json:
-        return {"classes": self.names}
+        return {"classes": self.names, "signal": self.signal, "balance": self.balance}
 
     def aligned(self, jets: Jets) -> Jets:
         """The jets with labels that index the model's own classes."""
@@ -64,9 +75,17 @@ class Regression:
     spreads: list[float]
 
     @classmethod
-    def of(cls, sample: Jets, census: Census) -> Self:
+    def of(cls, sample: Jets, census: Census, settings: Json) -> Self:
         spreads = [spread or 1.0 for spread in census.target_spreads.tolist()]
-        return cls(list(sample.targets), census.target_means.tolist(), spreads)
+        return cls(list(sample.targets), census.target_means.tolist(), spreads).judged_with(
+            settings
+        )
+
+    def judged_with(self, settings: Json) -> Self:
+        for name in ("signal", "reweight_pt"):
+            if settings.get(name):
+                raise InputError(f"{name} is for classes, and a regression has none")
+        return self
 
     def to_json(self) -> Json:
         return {"targets": asdict(self)}
@@ -89,12 +108,17 @@ class Regression:
 Objective = Classification | Regression
 
 
-def objective_of(sample: Jets, census: Census) -> Objective:
+def objective_of(sample: Jets, census: Census, settings: Json) -> Objective:
     """Regression if the jets were read with targets, and otherwise classification."""
-    return (Regression if sample.targets else Classification).of(sample, census)
+    return (Regression if sample.targets else Classification).of(sample, census, settings)
 
 
 def objective_from_json(saved: Json) -> Objective:
-    return (
-        Regression(**saved["targets"]) if "targets" in saved else Classification(saved["classes"])
-    )
+    if "targets" in saved:
+        return Regression(**saved["targets"])
+    return Classification(saved["classes"], saved.get("signal"), saved.get("balance", "none"))
+
+
+def judging(saved: Json) -> Json:
+    """The keyword arguments of `measure` for a saved objective."""
+    return {"signal": saved.get("signal"), "balance": saved.get("balance", "none")}

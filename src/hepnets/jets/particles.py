@@ -18,7 +18,7 @@ PARTICLE_TYPES = (
 PHOTON, NEUTRAL_HADRON, CHARGED_HADRON, _, ELECTRON, _, MUON, _, OTHER = range(len(PARTICLE_TYPES))
 
 _LEPTONS_AND_PHOTON = {22: PHOTON, -11: ELECTRON, 11: ELECTRON + 1, -13: MUON, 13: MUON + 1}
-_LAST_ELEMENTARY_CODE = 100
+BAD_TYPE = -1  # stands for a charge or flag that is NaN
 
 
 def types_from_pdg_ids(pdg_id: np.ndarray) -> np.ndarray:
@@ -50,11 +50,19 @@ def types_from_flags(
     types = np.full(len(charge), OTHER, np.int8)
     for kind, flag in zip(kinds, flags, strict=True):
         types += np.subtract(kind, types) * (flag != 0)  # quicker than assigning by mask
+    for values in (charge, *flags):
+        if values.dtype.kind == "f":
+            types[np.isnan(values)] = BAD_TYPE
     return types
 
 
 def _type_of(code: int) -> int:
-    if abs(code) <= _LAST_ELEMENTARY_CODE:
-        return _LEPTONS_AND_PHOTON.get(code, OTHER)
+    if code in _LEPTONS_AND_PHOTON:
+        return _LEPTONS_AND_PHOTON[code]
+    if code not in STABLE_PIDS:
+        from particle import PDGID  # slow to import, and few jets need it
+
+        if not (PDGID(code).is_hadron or PDGID(code).is_nucleus):
+            return OTHER
     charge = charge_of(code)
     return CHARGED_HADRON + (charge < 0) if charge else NEUTRAL_HADRON

@@ -1,14 +1,15 @@
 """Jet files that need not fit in memory."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from hepnets.files import PathLike, Paths
 from hepnets.jets import readers
 from hepnets.jets.jets import Jets
-from hepnets.training.protocols import Source
 from hepnets.training.streams import FileStream
+from hepnets.training.streams.sources import Screened, Source
 
 
 def stream(
@@ -18,11 +19,11 @@ def stream(
 
     To train on them, they are unpacked once into `scratch`, by default the temporary folder.
     """
+    files = readers.sources(paths, **options)
     names = readers.class_names(paths, **options)
 
-    def blocks(source: Source[Jets]) -> Iterator[Jets]:
-        for jets in source.blocks():
-            yield jets if jets.labels is None else jets.with_classes(names)
+    def numbered_alike(source: Source[Jets]) -> Iterator[Screened[Jets]]:
+        for jets, faults in source.read():
+            yield Screened(jets if jets.labels is None else jets.with_classes(names), faults)
 
-    files = readers.sources(paths, **options)
-    return FileStream(Jets, [Source(file.path, partial(blocks, file)) for file in files], scratch)
+    return FileStream(Jets, [replace(f, read=partial(numbered_alike, f)) for f in files], scratch)

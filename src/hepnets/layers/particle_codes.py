@@ -11,15 +11,15 @@ from hepnets.layers.particles import Tensor
 
 @keras.saving.register_keras_serializable("hepnets")
 class ParticleCodes(keras.layers.Layer):
-    """Replaces the last column of (..., k) by a tenth of its place in `codes`, or else by 0."""
+    """Replaces the last column of (..., k) by a tenth of its place in `codes`, or by `unknown`."""
 
-    def __init__(self, codes: Sequence[int], **kwargs: Any) -> None:
+    def __init__(self, codes: Sequence[int], unknown: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.codes = tuple(codes)
+        self.codes, self.unknown = tuple(codes), unknown
 
     def call(self, particles: Tensor) -> Tensor:
         given = particles[..., -1:]
-        value = ops.zeros_like(given)
+        value = ops.zeros_like(given) + self.unknown
         for place, code in enumerate(self.codes):
             value = ops.where(ops.equal(given, code), place / 10, value)
         return ops.concatenate([particles[..., :-1], value], axis=-1)
@@ -28,4 +28,4 @@ class ParticleCodes(keras.layers.Layer):
         return input_shape
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "codes": self.codes}
+        return {**super().get_config(), "codes": self.codes, "unknown": self.unknown}

@@ -1,16 +1,18 @@
 """What `hepnets inspect` says about a file of muon tracks."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike, reading
-from hepnets.muons.layout import faults
+from hepnets.muons.layout import Block, bad_cells
 from hepnets.muons.readers import format_of
-from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, combination_name, combinations_of
+from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks, combination_name, combinations_of
+from hepnets.patterns import expand
 from hepnets.reporting.content import Table
-from hepnets.utils.blocks import at_least_one
+from hepnets.training.streams.sources import no_rows
 from hepnets.utils.span import Span
 
 _HIGH_PT_GEV = 20
@@ -30,33 +32,35 @@ def describe(path: PathLike) -> list[Table]:
     rows = 0
     slot_hits, combinations = np.zeros(len(SLOTS), int), np.zeros(2 ** len(CSC_SLOTS), int)
     truth = _Truth()
-    bad_cells: Counter[str] = Counter()
+    bad: Counter[str] = Counter()
     first_problems: dict[str, str] = {}
-    with reading(path, "muon tracks"):
-        for block in at_least_one(format_of(path).blocks(path), f"{path}: holds 0 tracks"):
-            for column, bad_rows, problem in faults(block, labelled=True):
-                bad_cells[column] += len(bad_rows)
-                first_problems.setdefault(column, f"row {rows + bad_rows[0]} {problem}")
-            hits = block.hits(len(SLOTS))
-            slot_hits[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
-            combinations += np.bincount(combinations_of(hits), minlength=len(combinations))
-            if block.parameters is not None:
-                truth.add(block.parameters)
-            rows += len(hits)
+    files = expand(path)
+    for block in _blocks(files):
+        for column, bad_rows, problem in bad_cells(block, labelled=True):
+            bad[column] += len(bad_rows)
+            first_problems.setdefault(column, f"row {rows + bad_rows[0]} {problem}")
+        hits = block.hits(len(SLOTS))
+        slot_hits[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
+        combinations += np.bincount(combinations_of(hits), minlength=len(combinations))
+        if block.parameters is not None:
+            truth.add(block.parameters)
+        rows += len(hits)
+    if not rows:
+        raise no_rows(files, Tracks)
 
     def shares(names: list[str], counts: np.ndarray) -> list[list[str]]:
         found = [(name, count) for name, count in zip(names, counts, strict=True) if count]
         return [[name, f"{count:,}", f"{count / rows:.1%}"] for name, count in found]
 
     facts = [
-        ["format", format_of(path).NAME],
+        ["format", format_of(files[0]).NAME],
         ["tracks", f"{rows:,}"],
         *(truth.facts() or [["truth", "none: for predict only"]]),
-        ["bad cells", f"{bad_cells.total():,}"],
+        ["bad cells", f"{bad.total():,}"],
     ]
     commonest = np.argsort(-combinations, kind="stable")
     combination_rows = shares([combination_name(one) for one in commonest], combinations[commonest])
-    problems = [[name, f"{count:,}", first_problems[name]] for name, count in bad_cells.items()]
+    problems = [[name, f"{count:,}", first_problems[name]] for name, count in bad.items()]
     tables = [
         Table("Muon tracks", (), facts),
         Table("Hits", ("slot", "tracks", "share"), shares(list(SLOTS), slot_hits)),
@@ -64,6 +68,12 @@ def describe(path: PathLike) -> list[Table]:
         Table("Bad cells", ("column", "cells", "the first"), problems),
     ]
     return [table for table in tables if table.rows]
+
+
+def _blocks(files: list[str]) -> Iterator[Block]:
+    for file in files:
+        with reading(file, "muon tracks"):
+            yield from format_of(file).blocks(file)
 
 
 class _Truth:

@@ -1,16 +1,28 @@
 """The 87 variables and 3 parameters of a track, through which every file format passes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike
-from hepnets.muons.tracks import CSC_SLOTS, FIELDS, MASK, MISSING_HIT, PHI, SLOTS, THETA, Tracks
+from hepnets.muons.tracks import (
+    CSC_SLOTS,
+    FIELDS,
+    MASK,
+    MISSING_HIT,
+    PHI,
+    SLOTS,
+    THETA,
+    TIME,
+    Tracks,
+)
 from hepnets.origins import Origins
-from hepnets.training.protocols import Columns
+from hepnets.training.protocols import Columns, Fault
+from hepnets.utils.columns import joined_column
 
 MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
 BLOCK_TRACKS = 16_384  # simulated or written at a time
@@ -21,6 +33,9 @@ ROAD_NAMES = ("PatternStraightness", "Zone", "MedianTheta")
 VARIABLE_NAMES = HIT_NAMES + ROAD_NAMES
 TRUTH_NAMES = ("q/pt", "PhiAngle", "EtaAngle")
 TABLE_SLOTS = (0, 2, 3, 4)  # those of the study's table
+
+# What a model may need beyond the CSC hits' positions and bends.
+TIMES, ROAD, ALL_SLOTS = "time", "road", "all slots"
 
 # What the hardware words can hold.
 _FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
@@ -55,12 +70,16 @@ class Block:
         return hits
 
 
-class Fault(NamedTuple):
-    """The bad cells of one column in one block."""
+class BadCells(NamedTuple):
+    """Those of one column in one block."""
 
     column: str
     rows: np.ndarray
     problem: str  # of the first of them
+
+    def fault(self) -> Fault:
+        cause = f"{self.column} is missing or out of range"
+        return Fault(cause, self.rows, f"{self.column} {self.problem}")
 
 
 def field_columns(field: int) -> slice:
@@ -68,34 +87,42 @@ def field_columns(field: int) -> slice:
     return slice(field * len(SLOTS), (field + 1) * len(SLOTS))
 
 
-def check_size(source: PathLike, tracks: int) -> None:
-    if not 0 < tracks <= MAX_TRACKS:
+def check_size(source: PathLike, tracks: int, least: int = 1) -> None:
+    if not least <= tracks <= MAX_TRACKS:
         raise InputError(f"{source}: {tracks:,} tracks; expected from 1 to {MAX_TRACKS:,}")
 
 
-def faults(block: Block, labelled: bool) -> Iterator[Fault]:
-    """Every column with a bad cell. The other cells of a masked hit are never looked at."""
-    for column, rows, problem in _faults(block, labelled):
+def bad_cells(
+    block: Block, labelled: bool, needs: Collection[str] | None = None
+) -> Iterator[BadCells]:
+    """Of every column, or of those that a model with these `needs` takes.
+
+    The other cells of a masked hit are never looked at.
+    """
+    found = _of_variables(block, (TIMES, ROAD, ALL_SLOTS) if needs is None else needs)
+    if labelled and block.parameters is not None:
+        found = chain(found, _of_truth(block.parameters[:, : None if needs is None else 1]))
+    for column, rows, problem in found:
         if block.text_of and _NOT_FINITE in problem:
             problem += f"; the cell holds {str(block.text_of(column, rows[0]))[:30]!r}"
-        yield Fault(column, rows, problem)
+        yield BadCells(column, rows, problem)
 
 
-def _faults(block: Block, labelled: bool) -> Iterator[Fault]:
-    fields, masks = block.fields, block.fields[:, MASK]
+def _of_variables(block: Block, needs: Collection[str]) -> Iterator[BadCells]:
+    fields = block.fields[..., : None if ALL_SLOTS in needs else len(CSC_SLOTS)]
+    masks = fields[:, MASK]
     good = _within(fields, np.array(_FIELD_RANGES)[:, None].repeat(fields.shape[2], axis=1))
     good[:, THETA] &= fields[:, THETA] == np.rint(fields[:, THETA])
     good[:, MASK] = masks == 0
+    good[:, TIME] |= TIMES not in needs
     good |= (masks == 1)[:, None]
     for field, slot in [] if good.all() else np.argwhere(~good.all(axis=0)).tolist():
         rows = np.flatnonzero(~good[:, field, slot])
         problem = _hit_problem(field, slot, fields[rows[0], :, slot])
-        yield Fault(f"{FIELD_NAMES[field]}_{slot}", rows, problem)
+        yield BadCells(f"{FIELD_NAMES[field]}_{slot}", rows, problem)
     for name, limits, column in zip(ROAD_NAMES, _ROAD_RANGES, block.road.T, strict=True):
-        if len(rows := np.flatnonzero(~_within(column, np.array(limits)))):
-            yield Fault(name, rows, _problem(column[rows[0]], limits))
-    if labelled and block.parameters is not None:
-        yield from _truth_faults(block.parameters)
+        if ROAD in needs and len(rows := np.flatnonzero(~_within(column, np.array(limits)))):
+            yield BadCells(name, rows, _problem(column[rows[0]], limits))
 
 
 def _within(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
@@ -103,7 +130,7 @@ def _within(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return (values >= lowest) & (values <= highest)
 
 
-def _truth_faults(parameters: np.ndarray) -> Iterator[Fault]:
+def _of_truth(parameters: np.ndarray) -> Iterator[BadCells]:
     """Only q/pT must have a value."""
     bad = np.isinf(parameters)
     size = np.abs(parameters[:, 0])
@@ -113,7 +140,7 @@ def _truth_faults(parameters: np.ndarray) -> Iterator[Fault]:
         problem = f"is {_shown(parameters[rows[0], column])}"
         if column == 0:
             problem += f"; expected a non-zero value within ±{MAX_Q_OVER_PT:g} per GeV"
-        yield Fault(TRUTH_NAMES[column], rows, problem)
+        yield BadCells(TRUTH_NAMES[column], rows, problem)
 
 
 def _shown(value: float) -> str:
@@ -155,7 +182,7 @@ def gather(parts: Iterable[Tracks], source: PathLike) -> Tracks:
 
     Byte arrays grow in place, where a list and `np.concatenate` would need twice the memory.
     """
-    hits, road, truth = bytearray(), bytearray(), bytearray()
+    hits, road, truth, numbers = bytearray(), bytearray(), bytearray(), bytearray()
     slots, rows = len(CSC_SLOTS), 0
     kept = []
     for part in parts:
@@ -166,14 +193,15 @@ def gather(parts: Iterable[Tracks], source: PathLike) -> Tracks:
         hits += np.ascontiguousarray(part.hits[:, :slots]).data
         road += part.road.tobytes()
         truth += b"" if part.truth is None else part.truth.tobytes()
+        numbers += part.origins.row.tobytes()
         kept.append(part.kept)
         check_size(source, rows := rows + len(part))
     return Tracks(
         _floats(hits, slots, len(FIELDS)),
         _floats(road, len(ROAD_NAMES)),
         _floats(truth, len(TRUTH_NAMES)) if truth else None,
-        Origins.of_file(source, rows),
-        {name: np.concatenate([columns[name] for columns in kept]) for name in kept[0]},
+        replace(Origins.of_file(source, rows), row=np.frombuffer(numbers, np.int64)),
+        {name: joined_column(name, [columns[name] for columns in kept]) for name in kept[0]},
     )
 
 

@@ -37,7 +37,7 @@ def recognises(path: PathLike) -> bool:
 
 def check_fits_memory(path: PathLike) -> None:
     with _members(path, ()) as members:
-        check_size(path, members["variables"].shape[0])
+        check_size(path, members["variables"].shape[0], least=0)
 
 
 def may_have_all_slots(path: PathLike) -> bool:
@@ -118,7 +118,7 @@ def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]
 
 
 def _check_numbers(path: PathLike, name: str, member: Member, columns: int) -> None:
-    if member.shape[1:] != (columns,) or member.dtype.kind not in "fiu":
+    if (member.shape[0] and member.shape[1:] != (columns,)) or member.dtype.kind not in "fiu":
         raise InputError(
             f"{path}: {name!r} is {member.dtype} of shape {member.shape}; "
             f"expected numbers, (tracks, {columns})"

@@ -13,10 +13,13 @@ def stream(
     *,
     labelled: bool = False,
     keep: Sequence[str] = (),
+    bad_rows: str = "error",
     scratch: PathLike | None = None,
 ) -> FileStream[Tracks]:
     """The tracks that `read` would give, in blocks.
 
     To train on them, they are unpacked once into `scratch`, by default the temporary folder.
     """
-    return FileStream(Tracks, sources(paths, labelled=labelled, keep=keep), scratch)
+    return FileStream(
+        Tracks, sources(paths, labelled=labelled, keep=keep, bad_rows=bad_rows), scratch
+    )

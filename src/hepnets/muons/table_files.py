@@ -52,7 +52,7 @@ def column_names(path: PathLike) -> list[str]:
 def check_fits_memory(path: PathLike) -> None:
     if is_parquet(path):
         with parquet.opened(path) as file:
-            check_size(path, file.metadata.num_rows)
+            check_size(path, file.metadata.num_rows, least=0)
     elif Path(path).stat().st_size > MAX_CSV_BYTES:
         raise InputError(
             f"{path}: a CSV file that is read whole may have at most {MAX_CSV_BYTES / 1e9:g} GB"

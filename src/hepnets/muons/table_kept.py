@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from hepnets.files import PathLike
 from hepnets.muons import table_files
+from hepnets.utils.parquet import plain_column
 
 
 @dataclass
@@ -17,7 +18,6 @@ class KeptColumn:
 
     place: int
     is_typed: bool  # as in Parquet; the cells of a CSV file come as text
-    has_gaps: bool = False
     are_integers: bool = True
     are_floats: bool = True
     has_point: bool = False
@@ -25,28 +25,24 @@ class KeptColumn:
 
     def see(self, batch: pa.RecordBatch) -> None:
         cells = batch[self.place]
-        text = cells.cast(pa.string())
-        self.has_gaps |= cells.null_count > 0
-        self.width = max(self.width, pc.max(pc.utf8_length(text)).as_py() or 0)
-        if not self.is_typed:
-            # Identifiers with leading zeros, or too long for an integer, stay text.
-            integers = _cast(text, pa.int64())
-            self.are_integers &= integers is not None and integers.cast(text.type).equals(text)
-            self.are_floats &= _cast(text, pa.float64()) is not None
-            self.has_point |= bool(pc.any(pc.match_substring(text, ".")).as_py())
+        if self.is_typed:
+            self.width = max(self.width, plain_column(cells).itemsize // np.dtype("U1").itemsize)
+            return
+        self.width = max(self.width, pc.max(pc.utf8_length(cells)).as_py() or 0)
+        # Identifiers with leading zeros, or too long for an integer, stay text.
+        integers = _cast(cells, pa.int64())
+        self.are_integers &= integers is not None and integers.cast(cells.type).equals(cells)
+        self.are_floats &= _cast(cells, pa.float64()) is not None
+        self.has_point |= bool(pc.any(pc.match_substring(cells, ".")).as_py())
 
     def of(self, batch: pa.RecordBatch) -> np.ndarray:
-        """Never an array of objects, which only a pickle could save."""
         cells = batch[self.place]
-        if not self.is_typed and self.are_integers and not self.has_gaps:
+        if not self.is_typed and self.are_integers:
             cells = cells.cast(pa.int64())
         elif not self.is_typed and self.are_floats and self.has_point:
             cells = cells.cast(pa.float64())
-        exact = not self.has_gaps or pa.types.is_floating(cells.type)
-        if exact and pa.types.is_primitive(cells.type):
-            return cells.to_numpy(zero_copy_only=False, writable=True)
-        text = cells.cast(pa.string()).fill_null("")
-        return text.to_numpy(zero_copy_only=False).astype(f"U{self.width}")
+        values = plain_column(cells)
+        return values.astype(f"U{self.width}" if values.dtype.kind == "U" else values.dtype)
 
 
 def kept_columns(path: PathLike, places: Mapping[str, int]) -> dict[str, KeptColumn]:

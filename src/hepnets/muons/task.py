@@ -1,21 +1,23 @@
 """Muon momentum as a task of the workflows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from hepnets.errors import unknown_name
+import numpy as np
+
+from hepnets.errors import InputError, unknown_name
 from hepnets.files import Json, PathLike
-from hepnets.muons import inspection
+from hepnets.muons import inputs, inspection
 from hepnets.muons.judging import metrics, summary
 from hepnets.muons.judging.contrast import contrast
 from hepnets.muons.judging.digest import Digest
-from hepnets.muons.streaming import stream
-from hepnets.muons.tracks import Tracks
+from hepnets.muons.readers import sources_for
+from hepnets.muons.tracks import SLOTS, Tracks, combination_name
 from hepnets.reporting.content import Section, Table
-from hepnets.training.protocols import Outcome, Predictions, Predictor, Task
+from hepnets.training.protocols import Fault, Outcome, Predictions, Predictor, Quantity, Task
 from hepnets.training.streams import FileStream, Stream
 
-_READING_OPTIONS = ("keep",)
+_READING_OPTIONS = ("keep", "bad_rows")
 
 
 class MuonTask:
@@ -50,17 +52,52 @@ class MuonTask:
 
         return load(kind, folder)
 
+    def needs(
+        self, model: str, settings: Json, trained: Predictor[Tracks] | None = None
+    ) -> set[str]:
+        return inputs.needs(model, settings)
+
     def stream(
-        self, paths: Sequence[PathLike], *, labelled: bool, reading: Json, trained_with: Json
+        self,
+        paths: Sequence[PathLike],
+        *,
+        labelled: bool,
+        reading: Json,
+        trained_with: Json,
+        needs: Collection[str] | None = None,
+        whole: bool = False,
     ) -> FileStream[Tracks]:
         """Both formats give the same units, so nothing carries over from `trained_with`."""
         for option, value in reading.items():
             if value and option not in _READING_OPTIONS:
                 raise unknown_name("option for muon files", option, _READING_OPTIONS)
-        return stream(paths, labelled=labelled, keep=reading.get("keep") or ())
+        keep, bad_rows = reading.get("keep") or (), reading.get("bad_rows") or "error"
+        return FileStream(Tracks, sources_for(needs, paths, labelled, keep, bad_rows))
 
-    def recorded(self, reading: Json) -> Json:
-        return {}
+    def recorded(self, reading: Json, trained_with: Json | None = None) -> Json:
+        return {"bad_rows": reading["bad_rows"]} if reading.get("bad_rows") else {}
+
+    def migrated(
+        self, record: Json, predictor: Predictor[Tracks]
+    ) -> tuple[Json, Predictor[Tracks]]:
+        return record, predictor
+
+    def check(self, predictor: Predictor[Tracks], rows: Tracks) -> None:
+        if getattr(predictor, "settings", {}).get("slots") == "all":
+            rows.slot_hits(len(SLOTS))
+
+    def quantities(self, rows: Tracks, needs: Collection[str]) -> dict[str, Quantity]:
+        return inputs.quantities(rows, needs)
+
+    def unpredicted(self, rows: Tracks, is_nan: np.ndarray) -> list[Fault]:
+        combinations = rows.combination
+        return [
+            Fault(
+                f"training saw no track with just the stations {combination_name(combination)}",
+                np.flatnonzero(is_nan & (combinations == combination)),
+            )
+            for combination in np.unique(combinations[is_nan]).tolist()
+        ]
 
     def recognises(self, path: PathLike) -> bool:
         return inspection.recognises(path)
@@ -76,6 +113,11 @@ class MuonTask:
     ) -> Json:
         return metrics.calibrate(validation.pt_gev, columns["pt"])
 
+    def recalibrated(self, calibration: Json, settings: Json) -> Json:
+        for name in settings:
+            raise InputError(f"--{name} is for jets, and this is a muon run")
+        return calibration
+
     def judge(self, digest: Digest, columns: Predictions, calibration: Json) -> Json:
         return metrics.judge(digest, columns, calibration)
 
@@ -84,6 +126,9 @@ class MuonTask:
 
     def headline(self, metrics: Json) -> dict[str, str]:
         return summary.headline(metrics)
+
+    def conditions(self, metrics: Json) -> dict[str, str]:
+        return {}
 
     def sections(self, digest: Digest, outcomes: Mapping[str, Outcome[Tracks]]) -> list[Section]:
         from hepnets.muons.judging.report import sections

@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.errors import InputError, MissingFeature
 from hepnets.origins import Origins, Rows
+from hepnets.utils.columns import joined_column
 
 CSC_SLOTS = ("ME1/1", "ME1/2", "ME2", "ME3", "ME4")
 SLOTS = (*CSC_SLOTS, "RE1", "RE2", "RE3", "RE4", "GE1/1", "GE2/1", "ME0")
@@ -61,7 +62,7 @@ class Tracks:
             np.concatenate([part.road for part in parts]),
             np.concatenate(truths) if len(truths) == len(parts) else None,
             Origins.concatenate([part.origins for part in parts]),
-            {name: np.concatenate([part.kept[name] for part in parts]) for name in parts[0].kept},
+            {name: joined_column(name, [p.kept[name] for p in parts]) for name in parts[0].kept},
         )
 
     @property
@@ -77,9 +78,10 @@ class Tracks:
     def slot_hits(self, slots: int) -> np.ndarray:
         """A view of the hits in the first `slots` slots, which the files must have had."""
         if slots > self.hits.shape[1]:
-            raise InputError(
-                f"{' or '.join(self.origins.paths)}: no RPC, GEM or ME0 hits, which a model "
-                "on all slots needs; use a model on the CSC slots"
+            raise MissingFeature(
+                " or ".join(self.origins.paths),
+                "has no RPC, GEM or ME0 hits, which a model on all slots needs; "
+                "use a model on the CSC slots",
             )
         return self.hits[:, :slots]
 

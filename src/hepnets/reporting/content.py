@@ -16,6 +16,7 @@ class Table:
     title: str
     header: Sequence[str]  # empty for a list of facts
     rows: Sequence[Sequence[str]]
+    notes: Sequence[str] = ()  # lines beneath it
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The Keras files inside a run folder."""
 
+import zipfile
 from pathlib import Path
 
 import keras
@@ -11,4 +12,5 @@ from hepnets.layers.initial_weights import weights_drawn_on_host
 def load_keras_model(path: Path) -> keras.Model:
     """The layers and weights, uncompiled. Their classes must already be imported."""
     with reading(path, "a Keras model"), weights_drawn_on_host():
+        zipfile.ZipFile(path).close()  # Keras would call a truncated file missing
         return keras.saving.load_model(path, compile=False)

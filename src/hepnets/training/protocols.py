@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -83,12 +83,25 @@ Data = TypeVar("Data", bound=Dataset)
 Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
 
 
-@dataclass(frozen=True)
-class Source(Generic[Data]):
-    """One file. `blocks` opens it and yields all its rows in order, some megabytes at a time."""
+class Fault(NamedTuple):
+    """The rows of a block that have one thing wrong with them."""
 
-    path: str
-    blocks: Callable[[], Iterator[Data]]
+    cause: str
+    rows: np.ndarray  # indices into the block, ascending
+    detail: str = ""  # in place of `cause`, if more can be said of the first row
+
+    def of_first_row(self, origins: Origins) -> str:
+        return f"{origins.name(self.rows[0])}: {self.detail or self.cause}"
+
+
+class Quantity(NamedTuple):
+    """One input of a model, as a run watches it for other units and for shifts."""
+
+    values: np.ndarray  # those of row i are `values[offsets[i] : offsets[i + 1]]`
+    offsets: np.ndarray | None = None  # None for one value a row
+    # The least change of its typical size that only another unit explains; None if none does.
+    unit_factor: float | None = 30
+    is_universal: bool = False  # whether that also holds between the classes of a training
 
 
 class Predictor(Protocol[Data_contra]):
@@ -138,16 +151,27 @@ class Task(Protocol[Data]):
     def settings(self, model: str) -> Json:
         """The settings that `model` takes, with their defaults."""
 
+    def needs(self, model: str, settings: Json, trained: Predictor[Data] | None = None) -> set[str]:
+        """The optional columns that a model takes. A bad value in any other is no fault."""
+
     def stream(
-        self, paths: Sequence[PathLike], *, labelled: bool, reading: Json, trained_with: Json
+        self,
+        paths: Sequence[PathLike],
+        *,
+        labelled: bool,
+        reading: Json,
+        trained_with: Json,
+        needs: Collection[str] | None = None,
+        whole: bool = False,
     ) -> FileStream[Data]:
         """The files' rows in order. `labelled` demands valid truth in every row.
 
         `reading` holds the user's reading options, and `trained_with` those of the run that
-        the data are for (empty when training).
+        the data are for (empty when training). With `needs`, other columns are not checked,
+        and unless the rows are wanted `whole` they may be left out.
         """
 
-    def recorded(self, reading: Json) -> Json:
+    def recorded(self, reading: Json, trained_with: Json | None = None) -> Json:
         """What a run keeps of its reading options: plain values that depend on no other file."""
 
     def recognises(self, path: PathLike) -> bool:
@@ -167,11 +191,26 @@ class Task(Protocol[Data]):
 
     def load(self, kind: str, folder: Path) -> Predictor[Data]: ...
 
+    def migrated(self, record: Json, predictor: Predictor[Data]) -> tuple[Json, Predictor[Data]]:
+        """A run of format 1 as today's format has it."""
+
+    def check(self, predictor: Predictor[Data], rows: Data) -> None:
+        """Raise if the model cannot take these rows."""
+
+    def quantities(self, rows: Data, needs: Collection[str]) -> dict[str, Quantity]:
+        """The inputs of a model with these `needs`, by the names that a user sees."""
+
+    def unpredicted(self, rows: Data, is_nan: np.ndarray) -> list[Fault]:
+        """Why a model gave NaN for some good rows."""
+
     def digest(self, predictor: Predictor[Data], block: Data) -> Digest:
         """What the methods below need of labelled rows."""
 
     def calibrate(self, predictor: Predictor[Data], validation: Any, columns: Predictions) -> Json:
         """What judging must fix before it sees test data, such as a trigger's cuts."""
+
+    def recalibrated(self, calibration: Json, settings: Json) -> Json:
+        """The same, with a user's choices of how to judge in place of the run's."""
 
     def judge(self, digest: Any, columns: Predictions, calibration: Json) -> Json:
         """The content of `metrics.json`."""
@@ -181,6 +220,9 @@ class Task(Protocol[Data]):
 
     def headline(self, metrics: Json) -> dict[str, str]:
         """The few figures for the terminal and the top of the report, ready to print."""
+
+    def conditions(self, metrics: Json) -> dict[str, str]:
+        """What those figures rest on, such as the features and weights, ready to print."""
 
     def sections(self, digest: Any, outcomes: Mapping[str, Outcome[Data]]) -> list[Section]:
         """The report's figures for one model, or overlaid for several."""

@@ -11,6 +11,7 @@ _KINDS: dict[type, tuple[str, Callable[[Any], bool]]] = {
     bool: ("true or false", lambda value: isinstance(value, bool)),
     int: ("a whole number from 0", lambda value: type(value) is int and value >= 0),
     float: ("a positive number", lambda v: isinstance(v, int | float) and 0 < v < math.inf),
+    str: ("a name", lambda value: isinstance(value, str)),
     list: (
         "one or more positive whole numbers",
         lambda sizes: bool(sizes) and all(type(size) is int and size > 0 for size in sizes),

@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import PathLike
-
-Block = TypeVar("Block")
 
 BLOCK_BYTES = 16 << 20  # of unpacked columns, padding included; no result depends on it
 
@@ -54,15 +52,6 @@ def check_held(path: PathLike, unpacked_bytes: float, where: str) -> None:
             f"{path}: unpacks to {unpacked_bytes / 1e9:,.0f} GB, over the limit of "
             f"{MAX_HELD_BYTES / 1e9:.0f} GB {where}"
         )
-
-
-def at_least_one(blocks: Iterator[Block], message: str) -> Iterator[Block]:
-    """The blocks, or an error for a file that has none."""
-    try:
-        yield next(blocks)
-    except StopIteration:
-        raise InputError(message) from None
-    yield from blocks
 
 
 def aligned_blocks(path: PathLike, arrays: Mapping[str, StoredArray]) -> Iterator[dict[str, Any]]:

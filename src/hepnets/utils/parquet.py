@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import FileMetaData, ParquetFile
 
@@ -43,3 +44,27 @@ def batches(
     # Arrow keeps one batch size for an open file, and two passes over it may be under way.
     with opened(path, file.metadata) as own:
         yield from filter(len, own.iter_batches(rows, columns=columns))
+
+
+def plain_column(cells: pa.Array) -> np.ndarray:
+    """Cells that are no lists, with nulls masked. Arrow's own scalars hold what NumPy cannot."""
+    if pa.types.is_dictionary(cells.type):  # pandas's categorical columns
+        cells = cells.dictionary_decode()
+    if isinstance(cells, pa.ExtensionArray):
+        cells = cells.storage
+    kind, types = cells.type, pa.types
+    if types.is_floating(kind):
+        values = cells.to_numpy(zero_copy_only=False)  # with NaN beneath the mask
+    elif types.is_integer(kind) or types.is_boolean(kind):
+        values = cells.fill_null(pa.scalar(0).cast(kind)).to_numpy(zero_copy_only=False)
+    elif kind in (pa.string(), pa.large_string(), pa.string_view()):
+        values = cells.cast(pa.large_string()).fill_null("").to_numpy(False).astype(str)
+    elif types.is_timestamp(kind) and kind.tz is None:
+        values = cells.to_numpy(zero_copy_only=False)
+    elif kind in (pa.binary(), pa.large_binary()):
+        values = cells.fill_null(b"").to_numpy(zero_copy_only=False)
+    else:
+        values = np.fromiter(cells, object, len(cells))
+    if not cells.null_count:
+        return values
+    return np.ma.array(values, mask=cells.is_null().to_numpy(zero_copy_only=False))

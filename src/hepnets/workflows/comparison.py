@@ -5,7 +5,7 @@ import re
 import statistics
 import time
 import timeit
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.errors import InputError, MissingFeature
 from hepnets.files import Json, PathLike, Paths, atomic_path, write_json
 from hepnets.files import reading as reading_as
 from hepnets.reporting.content import Table
@@ -26,7 +26,7 @@ from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
-from hepnets.workflows.training import fit_run
+from hepnets.workflows.training import built, fit_run, tested
 
 _OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")
 _TIMED_ROWS = 20_000
@@ -51,28 +51,46 @@ def compare(
     go to every model that takes them. A second call reuses finished runs, and resumes the rest.
     """
     found, folder, options = find_task(task), Path(out), options or TrainingOptions()
-    jobs = _plan(found, models, settings or {}, options)
+    names = [models] if isinstance(models, str) else models
+    jobs = _plan(found, names, settings or {}, options)
     if holds_run(folder):
         raise InputError(f"{out} holds a single run; choose another folder")
     with locked(folder):
         if not any(folder.glob(f"*/{RECORD}")):
             check_run_folder(folder, overwrite)  # results there would be somebody else's
+        needs = {need for job in jobs.values() for need in found.needs(job.model, job.settings)}
+        division, scratch = division or Division(), scratch or folder
         sample = Sample.read(
-            found, files, reading or {}, division or Division(), scratch or folder, options.progress
+            found, files, reading or {}, division, scratch, options.progress, needs
         )
-        runs = _trained(found, jobs, sample, folder, overwrite)
-        return _judged(found, runs, sample, folder)
+        runs, left_out = _trained(found, jobs, names, sample, folder, overwrite)
+        return _judged(found, runs, sample, folder, left_out)
 
 
 def _trained(
-    task: Task, jobs: Mapping[str, Job], sample: Sample, folder: Path, overwrite: bool
-) -> dict[str, Run]:
+    task: Task,
+    jobs: Mapping[str, Job],
+    named: Collection[str],
+    sample: Sample,
+    folder: Path,
+    overwrite: bool,
+) -> tuple[dict[str, Run], list[str]]:
+    """The runs, and a note on each model of `all` that these data do not suit."""
     folders = {label: folder / re.sub(r"[^\w.=+-]", "_", label) for label in jobs}
 
     def start(label: str) -> Start:
         return starting_point(folders[label], jobs[label].facts | sample.facts, True, overwrite)
 
     runs = {label: open_run(folders[label]) for label in jobs if start(label) == "finished"}
+    left_out = {}
+    for label in (label for label in jobs if label not in runs):  # so that none fails hours later
+        try:
+            built(task, jobs[label], sample, {})
+        except MissingFeature as error:
+            if label in named:
+                raise
+            left_out[label] = f"Left out {label}: the sample {error.reason}"
+    jobs = {label: job for label, job in jobs.items() if label not in left_out}
     for label, job in jobs.items():
         if label not in runs:
             members = {
@@ -83,29 +101,35 @@ def _trained(
             with locked(folders[label]):
                 run = fit_run(task, job, sample, folders[label], start(label), members)
             runs[label] = run or open_run(folders[label])
-    return {label: runs[label] for label in jobs}
+    # The test files' ranges were checked before the training.
+    return {label: replace(runs[label], ignores_ranges=True) for label in jobs}, [
+        *left_out.values()
+    ]
 
 
-def _judged(task: Task, runs: Mapping[str, Run], sample: Sample, folder: Path) -> Table:
+def _judged(
+    task: Task, runs: Mapping[str, Run], sample: Sample, folder: Path, notes: list[str]
+) -> Table:
     first = next(iter(runs.values()))
     digest, _ = scanned(None, sample.test, partial(task.digest, first.predictor))
     outcomes = {}
     with ExitStack() as open_files:
         for label, run in runs.items():
             columns = open_files.enter_context(_test_predictions(run, sample))
-            outcomes[label] = run.outcome(digest, columns)
+            outcomes[label] = tested(run, sample, digest, columns)
             write_json(run.folder / METRICS, outcomes[label].metrics)
         paired = task.contrast(digest, outcomes)
         timed = sample.test.block(range(min(sample.test.count, _TIMED_ROWS)))
         for label, run in runs.items():
             outcomes[label].metrics.update(paired.get(label, {}), cost=_cost(run, timed))
-        return write_results(folder, runs, outcomes, digest, sample.test_files, comparing=True)
+        return write_results(
+            folder, runs, outcomes, digest, sample.test_files, comparing=True, notes=notes
+        )
 
 
 def _plan(
-    task: Task, models: Sequence[str], shared: Json, options: TrainingOptions
+    task: Task, names: Sequence[str], shared: Json, options: TrainingOptions
 ) -> dict[str, Job]:
-    names = [models] if isinstance(models, str) else models
     labels = [label for name in names for label in (task.models if name == "all" else [name])]
     jobs = {}
     for label in labels:

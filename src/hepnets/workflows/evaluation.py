@@ -1,14 +1,17 @@
 """Judging a run on other data."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, check_output
 from hepnets.reporting.content import Table
 from hepnets.workflows.folders import holds_run, locked
+from hepnets.workflows.ranges import Thinned
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, REPORT, open_run
+from hepnets.workflows.samples import bad_rows_in, refuse_repeats
 
 
 def evaluate(
@@ -17,24 +20,36 @@ def evaluate(
     out: PathLike,
     *,
     reading: Json | None = None,
+    settings: Json | None = None,
+    ignore_ranges: bool = False,
     overwrite: bool = False,
     progress: bool = True,
 ) -> Table:
-    """Write `metrics.json` and `report.html` for every row of `files`. Returns the main figures."""
+    """Write `metrics.json` and `report.html` for every row of `files`. Returns the main figures.
+
+    For jets, `settings` may hold another `signal` or `balance` than the run's.
+    """
     if holds_run(Path(out)):
         raise InputError(f"{out} holds a run and its own results; choose another folder")
     for name in (METRICS, REPORT):
         check_output(Path(out) / name, overwrite)
     opened = open_run(run)
-    data = opened.stream(files, labelled=True, reading=reading)
-    trained_on = {source["sha256"] for source in opened.record["data"]}
+    calibration = opened.task.recalibrated(opened.record["calibration"], settings or {})
+    record: Json = opened.record | {"calibration": calibration}
+    opened = replace(opened, record=record, ignores_ranges=ignore_ranges)
+    data, sample = opened.stream_of(files, True, reading), Thinned()
+    refuse_repeats([data])
+    trained_on = {source["sha256"] for source in record["data"] if source["rows"]}
     for path, fingerprint in zip(data.paths, data.fingerprints, strict=True):
         if fingerprint in trained_on:
             flattering = f"{Path(path).name} was used in training, which flatters these figures"
             warnings.warn(flattering, stacklevel=2)
     with locked(Path(out)):
         with data.watched(progress):
-            digest, columns = opened.scan(data, scratch=out)
+            digest, columns = opened.scan(data, out, sample.add)
         sources = [s | {"used_in_training": s["sha256"] in trained_on} for s in data.described()]
         model, outcome = opened.record["model"], opened.outcome(digest, columns)
+        outcome.metrics["inputs"] = opened.shifts(sample.rows)
+        if skipped := bad_rows_in(sources):
+            outcome.metrics["bad_rows"] = skipped
         return write_results(Path(out), {model: opened}, {model: outcome}, digest, sources)

@@ -1,6 +1,5 @@
 """Who may write in a run folder, and what becomes of what is there already."""
 
-import fcntl
 import json
 import os
 import shutil
@@ -12,7 +11,16 @@ from typing import Literal
 from hepnets.errors import InputError
 from hepnets.files import Json, atomic_path, check_output, partial_prefix, read_json, write_json
 from hepnets.training.streams.shelves import SHELF
-from hepnets.workflows.run import CHECKPOINT, METRICS, MODEL, RECORD, REPORT
+from hepnets.workflows.locks import holding
+from hepnets.workflows.run import (
+    CHECKPOINT,
+    FORMAT_VERSION,
+    METRICS,
+    MODEL,
+    RECORD,
+    REPORT,
+    open_run,
+)
 
 _JOB, _LOCK = "job.json", ".hepnets-lock"
 
@@ -21,30 +29,21 @@ Start = Literal["anew", "from the checkpoint", "finished"]
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Be the only job in `folder`. The system frees the lock however the process ends."""
+    """Be the only job in `folder`, and leave no scratch files there."""
     check_output(folder / _LOCK, overwrite=True)
     made = [path for path in (folder, *folder.parents) if not path.exists()]
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / _LOCK).open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            is_ours = os.path.samestat(os.fstat(lock.fileno()), (folder / _LOCK).stat())
-        except (BlockingIOError, FileNotFoundError):
-            is_ours = False
-        if not is_ours:
-            raise InputError(
-                f"another job is writing {folder}; processes that should train together "
-                "need --slurm or --coordinator"
-            )
-        try:
-            _sweep(folder)
-            yield
-        finally:
-            _sweep(folder)
-            (folder / _LOCK).unlink()
-            for path in made:
-                with suppress(OSError):  # it stays unless it is empty
-                    path.rmdir()
+    try:
+        with holding(folder / _LOCK):
+            try:
+                _sweep(folder)
+                yield
+            finally:
+                _sweep(folder)
+    finally:
+        for path in made:
+            with suppress(OSError):  # it stays unless it is empty
+                path.rmdir()
 
 
 def _sweep(folder: Path) -> None:
@@ -87,7 +86,10 @@ def starting_point(folder: Path, facts: Json, resume: bool, overwrite: bool) -> 
     ]
     for path, start in earlier:
         if resume and path.exists():
-            differing = _differences(json.loads(json.dumps(facts)), read_json(path))
+            found = read_json(path)
+            if found.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+                found = open_run(folder).record
+            differing = _differences(json.loads(json.dumps(facts)), found)
             if not differing:
                 return start
             if not overwrite:

@@ -1,6 +1,7 @@
 """A look inside a data file."""
 
 from hepnets.files import Json, PathLike
+from hepnets.patterns import expand
 from hepnets.reporting.content import Table
 from hepnets.workflows.tasks import TASKS, find_task
 
@@ -12,5 +13,5 @@ def inspect(file: PathLike, reading: Json | None = None) -> list[Table]:
     """
     tasks = [find_task(name) for name in TASKS]
     # Jets come first, and also take the unknown layouts: only they can be mapped.
-    task = next((task for task in tasks if task.recognises(file)), tasks[0])
+    task = next((task for task in tasks if task.recognises(expand(file)[0])), tasks[0])
     return task.describe(file, reading or {})

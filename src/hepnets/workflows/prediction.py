@@ -1,16 +1,20 @@
 """Predictions as a file, row for row with the input."""
 
+import warnings
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths, atomic_path, check_output
-from hepnets.origins import Origins
 from hepnets.training.protocols import Columns
-from hepnets.workflows.run import open_run
+from hepnets.training.streams.sources import FaultTally, Screened
+from hepnets.utils.columns import as_type
+from hepnets.workflows.run import Run, open_run
 from hepnets.workflows.tables import WRITERS
 
 
@@ -25,51 +29,71 @@ def predict(
     out: PathLike,
     *,
     reading: Json | None = None,
+    ignore_ranges: bool = False,
     overwrite: bool = False,
     progress: bool = True,
 ) -> Written:
     """Write one row for each input row to a `.csv`, `.parquet` or `.root` file.
 
     Labels are not needed. The columns named in `reading["keep"]` are copied from the input.
+    A warning names the rows that get NaN, and says why.
     """
     suffix = Path(out).suffix.lower()
     if suffix not in WRITERS:
         raise InputError(f"{out}: the name must end in {' or '.join(WRITERS)}")
     check_output(out, overwrite)
-    opened = open_run(run)
-    data = opened.stream(files, reading=reading)
+    opened = replace(open_run(run), ignores_ranges=ignore_ranges)
+    data = opened.stream_of(files, False, reading)
     if Path(out).exists() and any(map(Path(out).samefile, data.paths)):
         raise InputError(f"{out} is one of the input files")
     types: dict[str, np.dtype] = {}
+    unpredicted: dict[str, FaultTally] = defaultdict(FaultTally)
+    may_skip = (reading or {}).get("bad_rows") == "skip"
 
     def blocks() -> Iterator[Columns]:
-        for block in data:
-            predicted = opened.predict(block)
+        for block in data.screened():
+            path = block.rows.origins.path()
+            predicted = _predicted(opened, block.good_rows, unpredicted[path])
+            if may_skip:
+                predicted = {name: _in_place(values, block) for name, values in predicted.items()}
             # A kept column must not hide a prediction of the same name.
-            kept = {f"input_{n}" if n in predicted else n: v for n, v in block.kept.items()}
+            kept = {f"input_{n}" if n in predicted else n: v for n, v in block.rows.kept.items()}
             yield {
-                name: _as_type(types.setdefault(name, values.dtype), name, values, block.origins)
+                name: _as_written(types.setdefault(name, values.dtype), name, values, path)
                 for name, values in (kept | predicted).items()
             }
 
     with data.watched(progress), atomic_path(out) as scratch:
         WRITERS[suffix](scratch, blocks())
+    for path, tally in unpredicted.items():
+        if tally.count:
+            warnings.warn(f"{path}: the model gives NaN for {tally}", stacklevel=2)
+    if data.bad_rows:
+        count = f"{data.bad_rows:,} of {data.rows_read:,}"
+        warnings.warn(
+            f"the skipped rows ({count}) keep their place in {out}, with NaN", stacklevel=2
+        )
     return Written(data.rows_read, list(types))
 
 
-def _as_type(dtype: np.dtype, name: str, values: np.ndarray, origins: Origins) -> np.ndarray:
+def _predicted(run: Run, rows: Any, unpredicted: FaultTally) -> Columns:
+    columns = run.predict(rows)
+    if (is_nan := np.logical_or.reduce([np.isnan(values) for values in columns.values()])).any():
+        unpredicted.add(rows.origins, run.task.unpredicted(rows, is_nan))
+    return columns
+
+
+def _in_place(of_good_rows: np.ndarray, block: Screened) -> np.ndarray:
+    values = np.full(len(block.rows), np.nan, np.result_type(of_good_rows, np.float32))
+    values[block.is_good] = of_good_rows
+    return values
+
+
+def _as_written(dtype: np.dtype, name: str, values: np.ndarray, path: str) -> np.ndarray:
     """A written column has the type that it has in the first file, and loses nothing to it."""
-    is_text = [kind in "OUTS" for kind in (dtype.kind, values.dtype.kind)]
-    if values.dtype == dtype or all(is_text):
-        return values
-    if not any(is_text):
-        with np.errstate(all="ignore"):
-            converted = values.astype(dtype)
-            if np.array_equal(
-                converted.astype(values.dtype), values, equal_nan=True
-            ) and np.array_equal(converted < 0, values < 0):
-                return converted
-    raise InputError(
-        f"{origins.paths[0]}: {name} holds {values.dtype} values that do not fit the {dtype} of "
-        "the first file; give this file first, or predict it alone"
-    )
+    if (converted := as_type(values, dtype)) is None:
+        raise InputError(
+            f"{path}: {name} holds {values.dtype} values that do not fit the {dtype} of "
+            "the first file; give this file first, or predict it alone"
+        )
+    return converted

@@ -10,6 +10,7 @@ from hepnets.training.protocols import TrainingOptions
 from hepnets.training.splits import DEFAULT_FRACTION
 from hepnets.workflows.folders import check_run_folder, locked
 from hepnets.workflows.jobs import Job
+from hepnets.workflows.ranges import Inputs
 from hepnets.workflows.run import Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.training import write_test_results
@@ -49,7 +50,10 @@ def quantize(
     plan = Plan.checked(record, teacher.predictor, student, settings or {}, max_luts)
     with locked(folder):
         check_run_folder(folder, overwrite)  # another job may have finished meanwhile
-        sample = _divided_like(teacher, files, reading or {}, folder, options.progress)
+        inputs = Inputs(task, task.needs(f"{plan.name}-fixed", plan.settings))
+        needs = {*teacher.inputs.needs, *inputs.needs}
+        sample = _divided_like(teacher, files, reading or {}, folder, options.progress, needs)
+        teacher.inputs.refuse_other_units(sample.some_train, record["inputs"])
         keras.utils.set_random_seed(options.seed)
         started = time.perf_counter()
         rows = sample.train.load(), sample.validation.load()
@@ -63,6 +67,7 @@ def quantize(
             "training_seconds": round(time.perf_counter() - started, 1),
             "parameters": predictor.count_params(),
             "history": {},
+            "inputs": inputs.ranges(sample.some_train),
             "calibration": calibrated(task, predictor, sample.validation, folder),
             **results,
         }
@@ -72,7 +77,7 @@ def quantize(
 
 
 def _divided_like(
-    teacher: Run, files: Paths, reading: Json, scratch: Path, progress: bool
+    teacher: Run, files: Paths, reading: Json, scratch: Path, progress: bool, needs: set[str]
 ) -> Sample:
     """Rows fall as they did for the teacher, so the student never learns from its test rows.
 
@@ -81,15 +86,15 @@ def _divided_like(
     split, recorded = teacher.record["split"], teacher.record["reading"]
     if reading.get("split_by", recorded.get("split_by")) != recorded.get("split_by"):
         raise InputError("a student's rows are split as its teacher's were; leave out --split-by")
-    # A run records only the names of the files of each class, so those must be given anew.
-    replaced = ("classes", "label") if reading.get("classes") else ("classes",)
-    inherited = {name: value for name, value in recorded.items() if name not in replaced}
     fractions = split["fractions"]
     division = Division(
         fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]
     )
-    sample = Sample.read(teacher.task, files, inherited | reading, division, scratch, progress)
-    tested_on = {source["sha256"] for source in teacher.record.get("test_data", ())}
+    own = {"split_by": recorded.get("split_by"), **reading}
+    sample = Sample.read(teacher.task, files, own, division, scratch, progress, needs, recorded)
+    tested_on = {
+        source["sha256"] for source in teacher.record.get("test_data", ()) if source["rows"]
+    }
     for source in sample.facts["data"]:
         if source["sha256"] in tested_on:
             raise InputError(f"{source['file']} is the teacher's test file; train on other data")

@@ -1,6 +1,6 @@
 """`metrics.json` and `report.html`, for one model or a comparison."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,8 @@ from hepnets.export.firmware.report import firmware_section
 from hepnets.files import Json, write_json
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.training.protocols import Outcome, Task
-from hepnets.workflows.run import METRICS, REPORT, Run, headline
+from hepnets.workflows.ranges import shift_table
+from hepnets.workflows.run import METRICS, REPORT, Run, conditions, headline
 
 _COSTS = {
     "parameters": "parameters",
@@ -25,6 +26,7 @@ def write_results(
     data: Any,
     files: list[Json],
     comparing: bool = False,
+    notes: Sequence[str] = (),
 ) -> Table:
     """Write both files and return the main figures. No `files` means the runs' own test split."""
     from hepnets.reporting.page import write_page  # Matplotlib is slow to import
@@ -34,7 +36,9 @@ def write_results(
     metrics = {name: outcome.metrics for name, outcome in outcomes.items()}
     write_json(folder / METRICS, metrics if comparing else metrics[label])
     summary = (
-        _side_by_side(first.task, metrics) if comparing else headline(first.task, metrics[label])
+        _side_by_side(first.task, metrics, notes)
+        if comparing
+        else headline(first.task, metrics[label])
     )
     source = "the test split" if not files else ", ".join(map(_file_name, files))
     with plot_style():
@@ -48,6 +52,7 @@ def write_results(
                 if "firmware" in run.record
             ),
             *first.task.sections(data, outcomes),
+            *_shifts(metrics),
             Section("Training", [*_learning_curves(runs), *_provenance(runs)]),
         ]
         title = f"{first.task.name.capitalize()}: {'comparison' if comparing else label}"
@@ -55,7 +60,7 @@ def write_results(
     return summary
 
 
-def _side_by_side(task: Task, metrics: Mapping[str, Json]) -> Table:
+def _side_by_side(task: Task, metrics: Mapping[str, Json], notes: Sequence[str]) -> Table:
     figures = {
         label: task.headline(own) | {name: f"{own['cost'][key]:,}" for key, name in _COSTS.items()}
         for label, own in metrics.items()
@@ -63,7 +68,29 @@ def _side_by_side(task: Task, metrics: Mapping[str, Json]) -> Table:
     quality = dict.fromkeys(n for row in figures.values() for n in row if n not in _COSTS.values())
     names = [*quality, *_COSTS.values()]
     rows = [[label, *(row.get(name, "") for name in names)] for label, row in figures.items()]
-    return Table("", ["model", *names], rows)
+    return Table("", ["model", *names], rows, [*_conditions(task, metrics), *notes])
+
+
+def _conditions(task: Task, metrics: Mapping[str, Json]) -> Iterator[str]:
+    """Each once, with the models that it holds for unless it does for all."""
+    models_with: dict[str, dict[str, list[str]]] = {}
+    for label, own in metrics.items():
+        for title, text in conditions(task, own).items():
+            models_with.setdefault(title, {}).setdefault(text, []).append(label)
+    for title, texts in models_with.items():
+        for text, labels in texts.items():
+            whose = f" ({', '.join(labels)})" if len(labels) < len(metrics) else ""
+            yield f"{title}{whose}: {text}"
+
+
+def _shifts(metrics: Mapping[str, Json]) -> list[Section]:
+    found = {name: one for own in metrics.values() for name, one in own.get("inputs", {}).items()}
+    text = (
+        "The median of each input, and in brackets its central 68%, half of which is its spread. "
+        "They are unweighted, and come from a few thousand rows. A model may do worse on data that "
+        "have shifted, and another mixture of classes or momenta shifts them too."
+    )
+    return [Section("Inputs beside the training's", [shift_table(found)], text)] if found else []
 
 
 def _file_name(file: Json) -> str:

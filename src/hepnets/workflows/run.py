@@ -2,8 +2,9 @@
 
 import platform
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,21 +16,26 @@ from hepnets.files import (
     Json,
     PathLike,
     Paths,
-    expand,
     partial_prefix,
     read_json,
     reading,
     write_json,
 )
+from hepnets.patterns import expand
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Columns, Outcome, Predictions, Predictor, Task
 from hepnets.training.scanning import scanned
-from hepnets.training.streams import FileStream, Stream
+from hepnets.training.streams import FileStream, Stream, blockwise
+from hepnets.workflows.ranges import Inputs, shift_note, shifts
 from hepnets.workflows.tasks import find_task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, MODEL, METRICS, REPORT = "run.json", "model", "metrics.json", "report.html"
 CHECKPOINT = "checkpoint"
+_RECORDED = {
+    **dict.fromkeys(("settings", "options", "reading", "split", "history", "calibration"), dict),
+    **{"model": str, "data": list, "seed": int, "parameters": int, "versions": dict},
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Run:
     record: Json  # the content of run.json
     task: Task
     predictor: Predictor
+    ignores_ranges: bool = False  # whether it takes data that seem to be in other units
 
     @property
     def metrics(self) -> Json:
@@ -49,32 +56,67 @@ class Run:
         """The main ones of those figures."""
         return headline(self.task, self.metrics)
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        needs = self.task.needs(self.record["model"], self.record["settings"], self.predictor)
+        return Inputs(self.task, needs)
+
     def stream(
         self, files: Paths, labelled: bool = False, reading: Json | None = None
     ) -> FileStream:
-        """The files, to be read in the way that the training files were, but for `reading`."""
+        """The files, to be read in the way that the training files were, but for `reading`.
+
+        Only the columns that the model takes must be free of bad values.
+        """
+        return self.stream_of(files, labelled, reading, whole=True)
+
+    def stream_of(
+        self, files: Paths, labelled: bool, reading: Json | None, whole: bool = False
+    ) -> FileStream:
+        """Unless the rows are wanted `whole`, with no more than the model takes."""
         return self.task.stream(
             expand(files),
             labelled=labelled,
             reading=reading or {},
             trained_with=self.record["reading"],
+            needs=self.inputs.needs,
+            whole=whole,
         )
 
     def read(self, files: Paths, labelled: bool = False, reading: Json | None = None) -> Any:
         """All of that stream at once."""
         return self.stream(files, labelled, reading).load()
 
+    @blockwise
     def predict(self, data: Any) -> Columns:
         """Named columns with one value for each row of `Jets`, `Tracks` or a stream, in order."""
+        self._check(data)
         return self.predictor.predict(data)
 
     def judge(self, data: Any) -> Outcome:
         """Predictions and metrics for labelled rows."""
         return self.outcome(*self.scan(data))
 
-    def scan(self, data: Any, scratch: PathLike | None = None) -> tuple[Any, Predictions]:
-        """The digest of labelled rows, and the predictions for them."""
-        return scanned(self.predictor, data, partial(self.task.digest, self.predictor), scratch)
+    def scan(
+        self, data: Any, scratch: PathLike | None = None, seen: Callable[[Any], None] | None = None
+    ) -> tuple[Any, Predictions]:
+        """The digest of labelled rows, and the predictions for them. `seen` gets each block."""
+
+        def digest(block: Any) -> Any:
+            self._check(block)
+            if seen:
+                seen(block)
+            return self.task.digest(self.predictor, block)
+
+        return scanned(self.predictor, data, digest, scratch)
+
+    def shifts(self, sample: Any) -> Json:
+        """How the inputs of these rows lie beside those of the training."""
+        return shifts(self.record["inputs"], self.inputs.ranges(sample))
+
+    def _check(self, rows: Any) -> None:
+        if not self.ignores_ranges:
+            self.inputs.refuse_other_units(rows, self.record["inputs"])
 
     def outcome(self, digest: Any, columns: Predictions) -> Outcome:
         calibration = self.record["calibration"]
@@ -83,7 +125,18 @@ class Run:
 
 
 def headline(task: Task, metrics: Json) -> Table:
-    return Table("", [], list(task.headline(metrics).items()))
+    notes = [f"{title}: {text}" for title, text in conditions(task, metrics).items()]
+    return Table("", [], list(task.headline(metrics).items()), notes)
+
+
+def conditions(task: Task, metrics: Json) -> dict[str, str]:
+    """What a reader of the figures must know."""
+    stated = task.conditions(metrics)
+    if skipped := metrics.get("bad_rows"):
+        stated["Bad rows left out"] = f"{skipped:,}"
+    if moved := shift_note(metrics.get("inputs", {})):
+        stated["Shifted from the training"] = moved
+    return stated
 
 
 def open_run(folder: PathLike) -> Run:
@@ -101,9 +154,17 @@ def open_run(folder: PathLike) -> Run:
             maker = record["versions"]["hepnets"]
             raise InputError(f"{folder} was made by hepnets {maker}; upgrade to open it")
         task = find_task(record["task"])
-        if record["predictor"] == firmware.KIND:
-            return Run(folder, record, task, firmware.load_student(task.name, folder / MODEL))
-        return Run(folder, record, task, task.load(record["predictor"], folder / MODEL))
+        expected = _RECORDED | ({"inputs": dict} if record["format_version"] > 1 else {})
+        if lacking := [n for n, kind in expected.items() if not isinstance(record.get(n), kind)]:
+            raise ValueError(f"it lacks {', '.join(lacking)}")
+        predictor: Predictor = (
+            firmware.load_student(task.name, folder / MODEL)
+            if record["predictor"] == firmware.KIND
+            else task.load(record["predictor"], folder / MODEL)
+        )
+        if record["format_version"] == 1:
+            record, predictor = task.migrated(record | {"inputs": {}}, predictor)
+    return Run(folder, record, task, predictor)
 
 
 def calibrated(task: Task, predictor: Predictor, validation: Stream, scratch: PathLike) -> Json:

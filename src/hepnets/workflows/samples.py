@@ -1,16 +1,19 @@
 """Labelled files, read once and divided for training."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike, Paths, expand
+from hepnets.files import Json, PathLike, Paths
+from hepnets.patterns import expand
 from hepnets.training import cluster
-from hepnets.training.protocols import Task
+from hepnets.training.protocols import Predictor, Task
 from hepnets.training.splits import DEFAULT_FRACTION
 from hepnets.training.streams import FileStream, Stored
+from hepnets.workflows.ranges import SAMPLE_ROWS, Inputs
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,19 @@ class Sample:
         division: Division,
         scratch: PathLike,
         progress: bool,
+        needs: Collection[str],
+        trained_with: Json | None = None,
     ) -> Self:
-        """Check every row, and unpack it into `scratch`."""
-        data = task.stream(expand(files), labelled=True, reading=reading, trained_with={})
-        tests = _test_stream(task, division.test_files, reading)
-        reading = task.recorded(reading)
+        """Check every row as far as a model `needs` it, and unpack it into `scratch`."""
+        data = task.stream(
+            expand(files),
+            labelled=True,
+            reading=reading,
+            trained_with=trained_with or {},
+            needs=needs,
+        )
+        tests = _test_stream(task, division.test_files, reading, needs)
+        reading = task.recorded(reading, trained_with)
         if not (tests or division.test_fraction > 0):
             raise InputError("the test fraction must be positive, unless there are test files")
         streams = [data, tests] if tests else [data]
@@ -56,7 +67,7 @@ class Sample:
             reading=reading,
             splits=[division.validation_fraction, division.test_fraction, division.split_seed],
         )
-        _refuse_repeats(streams)
+        refuse_repeats(streams)
         fractions = {
             "validation": division.validation_fraction,
             "test": 0.0 if tests else division.test_fraction,
@@ -68,14 +79,43 @@ class Sample:
         split = {"seed": division.split_seed, "fractions": fractions, "rows": rows}
         facts = {"reading": reading, "data": data.described(), "split": split}
         if tests is None:
-            return cls(*parts, facts, [])
-        tests.scratch = scratch
-        with tests.watched(progress):
-            return cls(parts.train, parts.validation, tests.stored(), facts, tests.described())
+            sample = cls(*parts, facts, [])
+        else:
+            tests.scratch = scratch
+            with tests.watched(progress):
+                sample = cls(
+                    parts.train, parts.validation, tests.stored(), facts, tests.described()
+                )
+        Inputs(task, needs).refuse_mixed_units(sample.some_train)
+        return sample
+
+    @cached_property
+    def some_train(self) -> Any:
+        return self.train.sample(SAMPLE_ROWS)
+
+    @cached_property
+    def some_test(self) -> Any:
+        return self.test.sample(SAMPLE_ROWS)
+
+    @property
+    def bad_rows(self) -> int:
+        return bad_rows_in([*self.facts["data"], *self.test_files])
+
+    def check(self, inputs: Inputs, predictor: Predictor) -> Json:
+        """Refuse now the test files that the trained model would. Gives its inputs' ranges."""
+        ranges = inputs.ranges(self.some_train)
+        if self.test_files:
+            inputs.task.check(predictor, self.some_test)
+            inputs.refuse_other_units(self.some_test, ranges)
+        return ranges
+
+
+def bad_rows_in(files: list[Json]) -> int:
+    return sum(file.get("bad_rows", 0) for file in files)
 
 
 def _test_stream(
-    task: Task, files: Paths | Mapping[str, Paths], reading: Json
+    task: Task, files: Paths | Mapping[str, Paths], reading: Json, needs: Collection[str]
 ) -> FileStream | None:
     paths, classes = ([], files) if isinstance(files, Mapping) else (expand(files), None)
     for name in classes or ():  # or the mistake would show only after the training
@@ -83,15 +123,19 @@ def _test_stream(
             raise unknown_name("class of training files", name, known)
     if not (paths or classes):
         return None
+    own = {"classes": classes, "bad_rows": reading.get("bad_rows")}
     recorded = task.recorded(reading)
-    return task.stream(paths, labelled=True, reading={"classes": classes}, trained_with=recorded)
+    return task.stream(paths, labelled=True, reading=own, trained_with=recorded, needs=needs)
 
 
-def _refuse_repeats(streams: list[FileStream]) -> None:
+def refuse_repeats(streams: list[FileStream]) -> None:
+    """Copies of a file would count twice, unless they are empty."""
     first_with: dict[str, str] = {}
     for stream in streams:
-        for path, fingerprint in zip(stream.paths, stream.fingerprints, strict=True):
-            if fingerprint in first_with:
+        for index, (path, fingerprint) in enumerate(
+            zip(stream.paths, stream.fingerprints, strict=True)
+        ):
+            if fingerprint in first_with and stream.has_rows(index):
                 names = f"{Path(first_with[fingerprint]).name} and {Path(path).name}"
                 raise InputError(f"{names} are the same data; give it once")
             first_with[fingerprint] = path

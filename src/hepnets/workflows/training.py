@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from hepnets.files import Json, PathLike, Paths
 from hepnets.training import cluster
 from hepnets.training.cluster import Hosts
-from hepnets.training.protocols import Predictor, Task, TrainingOptions
+from hepnets.training.protocols import Outcome, Predictions, Predictor, Task, TrainingOptions
 from hepnets.workflows.folders import Start, checkpointing, locked, starting_point
 from hepnets.workflows.jobs import Job
+from hepnets.workflows.ranges import Inputs
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import CHECKPOINT, REPORT, Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
@@ -49,8 +51,9 @@ def train(
         cluster.require_same(**job.facts)
         leaders_folder = cluster.from_leader(lambda: str(Path(out).absolute()))
         folder = Path(out if cluster.is_leader() else leaders_folder)
+        needs, progress = found.needs(job.model, job.settings), job.options.progress
         sample = Sample.read(
-            found, files, reading or {}, division, scratch or folder, job.options.progress
+            found, files, reading or {}, division, scratch or folder, progress, needs
         )
         facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
         start = cluster.from_leader(lambda: starting_point(folder, facts, resume, overwrite))
@@ -61,9 +64,34 @@ def train(
 
 
 def write_test_results(run: Run, sample: Sample) -> None:
-    model, (digest, columns) = run.record["model"], run.scan(sample.test, run.folder)
-    outcomes = {model: run.outcome(digest, columns)}
+    model, run = run.record["model"], replace(run, ignores_ranges=True)  # they were checked before
+    digest, columns = run.scan(sample.test, run.folder)
+    outcomes = {model: tested(run, sample, digest, columns)}
     write_results(run.folder, {model: run}, outcomes, digest, sample.test_files)
+
+
+def tested(run: Run, sample: Sample, digest: Any, columns: Predictions) -> Outcome:
+    outcome = run.outcome(digest, columns)
+    if sample.bad_rows:
+        outcome.metrics["bad_rows"] = sample.bad_rows
+    if sample.test_files:
+        outcome.metrics["inputs"] = run.shifts(sample.some_test)
+    return outcome
+
+
+def built(
+    task: Task, job: Job, sample: Sample, trained: Mapping[str, Predictor]
+) -> tuple[Predictor, Json]:
+    """The untrained model and the ranges of its inputs, if it can take all the sample's files."""
+    import keras  # slow to import, like the next, and not needed to refuse a mistake
+
+    from hepnets.layers.initial_weights import weights_drawn_on_host
+
+    keras.utils.set_random_seed(job.options.seed)
+    with weights_drawn_on_host():
+        predictor = task.build(job.model, sample.train, job.settings, trained)
+    inputs = Inputs(task, task.needs(job.model, job.settings, predictor))
+    return predictor, sample.check(inputs, predictor)
 
 
 def fit_run(
@@ -75,19 +103,14 @@ def fit_run(
     trained: Mapping[str, Predictor],
 ) -> Run | None:
     """Train and save; only the first process gets the run. The test rows play no part."""
-    import keras  # slow to import, like the next two, and not needed to refuse a mistake
-
-    from hepnets.layers.initial_weights import weights_drawn_on_host
-    from hepnets.training.checkpoints import seconds_trained
+    from hepnets.training.checkpoints import seconds_trained  # which imports Keras
 
     facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
     options = replace(job.options, checkpoints=folder / CHECKPOINT)
     with checkpointing(folder, facts, start) if cluster.is_leader() else nullcontext():
         earlier_seconds = cluster.from_leader(lambda: seconds_trained(folder / CHECKPOINT))
         started = time.perf_counter() - earlier_seconds
-        keras.utils.set_random_seed(options.seed)
-        with weights_drawn_on_host():
-            predictor = task.build(job.model, sample.train, job.settings, trained)
+        predictor, ranges = built(task, job, sample, trained)
         history = predictor.fit(sample.train, sample.validation, options)
         if not cluster.is_leader():
             return None
@@ -95,6 +118,7 @@ def fit_run(
             "training_seconds": round(time.perf_counter() - started, 1),
             "parameters": predictor.count_params(),
             "history": history,
+            "inputs": ranges,
             "calibration": calibrated(task, predictor, sample.validation, folder),
         }
         return save_run(folder, task, predictor, facts | results)

@@ -31,7 +31,7 @@ def train_student(
     """The student, and its size with the curve of quality against size along the training."""
     taught, reference = teacher.predict(train), teacher.predict(validation)
     ports: Interface = (
-        JetPorts.of(calibration, plan.settings["particles"])
+        JetPorts.of(calibration, plan.settings["particles"], train.max_particles)
         if "particles" in plan.settings
         else MuonPorts.of(train, taught)
     )

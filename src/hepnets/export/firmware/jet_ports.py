@@ -10,9 +10,8 @@ from hepnets.export.firmware.words import Word, digitised
 from hepnets.files import Json
 from hepnets.jets.features import centred
 from hepnets.jets.jets import Jets
-from hepnets.jets.metrics import measure
-from hepnets.jets.metrics.truth import weights_of
-from hepnets.jets.objectives import Classification
+from hepnets.jets.metrics import Digest, measure
+from hepnets.jets.objectives import Classification, judging
 from hepnets.training.protocols import Columns
 from hepnets.utils.ragged import spread
 
@@ -30,25 +29,40 @@ LOGIT_BITS = 10
 class JetPorts:
     classes: list[str]
     particles: int
+    # The teacher's.
+    signal: str | None = None
+    balance: str = "none"
+    max_particles: int | None = None
 
     quality_name: ClassVar = "AUC"
 
     @classmethod
-    def of(cls, calibration: Json, particles: int) -> Self:
+    def of(cls, calibration: Json, particles: int, max_particles: int | None = None) -> Self:
         if "classes" not in calibration:
             raise InputError("fixed-point jet models are classifiers, and this run is a regression")
         if not 1 <= particles <= MAX_PARTICLES:
             raise InputError(f"particles must be from 1 to {MAX_PARTICLES}, not {particles}")
-        return cls(list(calibration["classes"]), particles)
+        return cls(
+            list(calibration["classes"]),
+            particles,
+            **judging(calibration),
+            max_particles=max_particles,
+        )
 
     @property
     def objective(self) -> Classification:
-        return Classification(self.classes)
+        return Classification(self.classes, self.signal, self.balance)
 
     @property
     def inputs(self) -> list[Word]:
-        slots = range(self.particles)
-        return [replace(word, name=f"p{i}_{word.name}") for i in slots for word in PARTICLE_WORDS]
+        cut = (
+            f"; the jet is its {self.max_particles} hardest particles" if self.max_particles else ""
+        )
+        return [
+            replace(word, name=f"p{slot}_{word.name}", meaning=word.meaning + cut)
+            for slot in range(self.particles)
+            for word in PARTICLE_WORDS
+        ]
 
     @property
     def outputs(self) -> list[Word]:
@@ -59,6 +73,7 @@ class JetPorts:
         ]
 
     def encode(self, data: Jets) -> np.ndarray:
+        data = data.cut_like_training(self.max_particles)
         return np.concatenate([self._encode(block) for block in data.blocks()])
 
     def _encode(self, jets: Jets) -> np.ndarray:
@@ -83,7 +98,7 @@ class JetPorts:
     def lesson(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The teacher's scores. They hold what negative weights taught, so sizes are enough."""
         scores = [taught[f"score_{index}"] for index in range(len(self.classes))]
-        return np.column_stack(scores), np.abs(weights_of(data))
+        return np.column_stack(scores), np.abs(Digest.of_truth(data).weighted(self.balance).weights)
 
     def quality(self, data: Jets, columns: Columns) -> float:
-        return measure(self.objective.aligned(data), columns)["auc"]
+        return measure(self.objective.aligned(data), columns, balance=self.balance)["auc"]

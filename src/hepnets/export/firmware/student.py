@@ -44,6 +44,11 @@ class Student:
         """The classes, which the jet task asks of each of its predictors."""
         return self.ports.objective
 
+    @property
+    def features(self) -> list[str]:
+        """It takes nothing of a jet but the momenta."""
+        return []
+
     def fit(self, train: Any, validation: Any, options: TrainingOptions) -> History:
         raise InputError("a fixed-point model is trained anew from its teacher, by `quantize`")
 

@@ -1,7 +1,7 @@
 """What an exported model takes and gives, whatever kind of model it is."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ class Input:
     shape: tuple[int | str, ...]
     description: str = ""
     columns: Sequence[tuple[str, str]] = ()  # the last axis: a name and a unit each
+    more: Json = field(default_factory=dict)  # for the metadata
 
     def to_json(self) -> Json:
         return {
@@ -26,6 +27,7 @@ class Input:
             "description": self.description,
             "columns": [name for name, _ in self.columns],
             "units": [unit for _, unit in self.columns],
+            **self.more,
         }
 
 

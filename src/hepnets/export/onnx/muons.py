@@ -23,6 +23,11 @@ _UNITS = {
     "front": "1 front, 0 rear",
     "mask": "0 hit, 1 none",
 }
+# A raw file holds the words themselves.
+_FROM_THE_TABLE = {
+    "phi": [f"round({tracks.PHI_UNITS_PER_DEGREE} * Phi)"],
+    "theta": [f"round(Theta / {tracks.THETA_DEGREES_PER_UNIT})"],
+}
 _ROAD = {"straightness": "0 to 8, 4 the straightest", "zone": "0 to 6", "phi": "32 units of phi"}
 _UNSEEN = "NaN for a station combination that training never saw"
 _OUTPUTS = {
@@ -55,6 +60,7 @@ def muon_interface(predictor: Network | MeanOfNetworks, sample: Any) -> Interfac
             (BATCH, slots, len(FIELDS)),
             f"the slots {', '.join(SLOTS[:slots])}; where mask is 1 the other fields are ignored",
             [(name, _UNITS[name]) for name in FIELDS],
+            {"formulas": _FROM_THE_TABLE},
         )
     }
     examples = {"hits": _with_litter(sample.slot_hits(slots))}

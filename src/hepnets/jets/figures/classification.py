@@ -12,7 +12,7 @@ from hepnets.jets.figures.curves import (
     roc_plot,
 )
 from hepnets.jets.metrics import TITLES, shown
-from hepnets.jets.metrics.classification import scores_for, signal_class
+from hepnets.jets.metrics.classification import scores_for
 from hepnets.jets.metrics.digest import Digest
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.reporting.style import literal, new_plot
@@ -45,7 +45,9 @@ def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
         return Panel(f"{model}: each class against the rest", overlaid)
 
     if len(names) == 2:
-        by_class = panels = [models_on(signal_class(names))]
+        metrics = next(iter(outcomes.values())).metrics
+        signals = (1, 0) if metrics.get("both_directions") else [names.index(metrics["signal"])]
+        by_class = panels = list(map(models_on, signals))
     else:
         by_class, panels = list(map(models_on, present)), list(map(classes_of, outcomes))
     for_scale = {"multiplicity": known["multiplicity"], "jet mass": known["mass_gev"]}
@@ -73,7 +75,8 @@ def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
 
 
 def _score_plot(jets: Digest, model: str, outcome: Outcome, present: Sequence[int]) -> Plot:
-    names, signal = jets.class_names, signal_class(jets.class_names)
+    names = jets.class_names
+    signal = names.index(outcome.metrics.get("signal", names[0]))
     of_what = names[signal] if len(names) == 2 else "the true class"
     figure, axes = new_plot(literal(f"Score for {of_what}"), "Fraction of the class")
     for index in present:

@@ -1,6 +1,7 @@
 """Weighted metrics with bootstrap errors, for the columns that a tagger predicts."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
@@ -27,19 +28,40 @@ TITLES = {
 }
 
 
-def measure(jets: Jets | Digest, columns: Predictions) -> Json:
-    """The content of `metrics.json`, where `score_i` belongs to `jets.class_names[i]`."""
+def measure(
+    jets: Jets | Digest,
+    columns: Predictions,
+    *,
+    signal: str | None = None,
+    balance: str = "classes",
+) -> Json:
+    """The content of `metrics.json`, where `score_i` belongs to `jets.class_names[i]`.
+
+    With `balance="none"` the classes keep the total weights that they have.
+    """
     jets = digested(jets)
-    return (regression_metrics if jets.targets else classification_metrics)(jets, columns)
+    weights = None if jets.given_weights is None else ", ".join(jets.weight_columns) or "as given"
+    if jets.targets:
+        return regression_metrics(jets, columns) | {"weights": weights}
+    figures = classification_metrics(jets.weighted(balance), columns, signal)
+    return figures | {"weights": weights, "balance": balance}
 
 
-def contrasts(jets: Jets | Digest, predictions: Mapping[str, Predictions]) -> dict[str, Json]:
+def contrasts(
+    jets: Jets | Digest,
+    predictions: Mapping[str, Predictions],
+    *,
+    signal: str | None = None,
+    balance: str = "classes",
+) -> dict[str, Json]:
     """Each model's figures minus the first model's.
 
     Both see the same replicas, so the error of a difference is far below that of either figure.
     """
-    jets = digested(jets)
-    estimates = regression_estimates if jets.targets else classification_estimates
+    jets = digested(jets).weighted(balance)
+    estimates = (
+        regression_estimates if jets.targets else partial(classification_estimates, signal=signal)
+    )
     figures = {model: estimates(jets, columns) for model, columns in predictions.items()}
     baseline, reference = next(iter(figures.items()))
     return {
@@ -53,12 +75,48 @@ def contrasts(jets: Jets | Digest, predictions: Mapping[str, Predictions]) -> di
 
 def headline(metrics: Json) -> dict[str, str]:
     """The top-level figures, ready to print."""
-    figures = {title: shown(metrics, name) for name, title in TITLES.items() if name in metrics}
+    figures: dict[str, str] = {}
+    for name, title in TITLES.items():
+        if name.startswith("rejection") and (rejections := _rejections(metrics, name)):
+            figures |= rejections
+        elif name in metrics:
+            figures[title] = shown(metrics, name)
     for name in ("auc", "r2"):
         if f"{name}_difference" in metrics:
             title = f"{TITLES[name]} − {metrics['baseline']}"
             figures[title] = shown(metrics, f"{name}_difference")
     return figures
+
+
+def _rejections(metrics: Json, name: str) -> dict[str, str]:
+    """Where the one at the top is not the whole story, or there is none."""
+    classes, at = metrics.get("classes", {}), TITLES[name].removeprefix("rejection ")
+    if metrics.get("both_directions"):
+        pairs = zip(classes, reversed(classes), strict=True)
+        return {f"{other} rejection {at} {own}": shown(classes[own], name) for own, other in pairs}
+    if len(classes) > 2 and (signal := metrics.get("signal")):
+        return {f"rejection of the rest {at} {signal}": shown(classes[signal], name)}
+    return {}
+
+
+def conditions(metrics: Json) -> dict[str, str]:
+    """The features, weights and signal class behind the figures."""
+    stated = {}
+    if "features" in metrics:
+        stated["Features"] = ", ".join(["momenta", *metrics["features"]])
+    if "weights" in metrics:
+        mixture = {
+            "classes": "; the classes are balanced",
+            "none": "; the classes are not balanced",
+        }
+        stated["Weights"] = (metrics["weights"] or "none") + mixture.get(
+            metrics.get("balance", ""), ""
+        )
+    if metrics.get("both_directions"):
+        stated["Signal"] = "each class in turn, as the names do not say (--signal chooses one)"
+    elif "classes" in metrics:
+        stated["Signal"] = metrics.get("signal", "each class in turn, against the rest")
+    return stated
 
 
 def shown(metrics: Json, name: str) -> str:

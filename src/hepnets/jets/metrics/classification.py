@@ -1,12 +1,13 @@
 """How well scores tell classes apart."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from hepnets.files import Json
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import Tail, separation
+from hepnets.jets.metrics.signal import background_class, signal_class
 from hepnets.training.bootstrap import (
     Estimate,
     Estimates,
@@ -16,24 +17,12 @@ from hepnets.training.bootstrap import (
 )
 from hepnets.training.protocols import Predictions
 
-_BACKGROUND_NAMES = frozenset({"qcd", "gluon", "gluons", "background", "bkg", "bg", "light"})
-
-
-def background_class(names: Sequence[str]) -> int | None:
-    """The first class whose name says that it is the background, if any does."""
-    return next((i for i, name in enumerate(names) if name.lower() in _BACKGROUND_NAMES), None)
-
-
-def signal_class(names: Sequence[str]) -> int:
-    """Of two classes the second, unless its name says that it is the background."""
-    return 0 if background_class(names) == 1 else 1
-
 
 def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:
     return jets.column(columns, f"score_{index}")
 
 
-def classification_metrics(jets: Digest, columns: Predictions) -> Json:
+def classification_metrics(jets: Digest, columns: Predictions, signal: str | None) -> Json:
     """A figure that needs a class which the jets lack is NaN."""
     names = jets.class_names
     each = [_against_the_rest(i, jets, columns) for i in range(len(names))]
@@ -41,24 +30,28 @@ def classification_metrics(jets: Digest, columns: Predictions) -> Json:
         name: {"jets": int(np.count_nonzero(jets.labels == i)), **with_errors(each[i])}
         for i, name in enumerate(names)
     }
-    if len(names) > 2 and (background := background_class(names)) is not None:
+    if len(names) > 2 and (background := background_class(names, signal)) is not None:
         for i in set(range(len(names))) - {background}:
             figures = _against(background, i, jets, columns)
             classes[names[i]]["against_background"] = with_errors(figures)
     chosen = _highest_scoring(jets, columns)
+    settled = signal_class(names, signal)
+    direction: Json = {} if settled is None else {"signal": names[settled]}
+    if settled is None and len(names) == 2:
+        direction = {"signal": names[1], "both_directions": True}
     return {
-        **with_errors(_overall(jets, chosen, each.__getitem__)),
-        **({"signal": names[signal_class(names)]} if len(names) == 2 else {}),
+        **with_errors(_overall(jets, chosen, each.__getitem__, signal)),
+        **direction,
         "jets": len(jets),
         "classes": classes,
         "confusion": _confusion(jets, chosen).tolist(),
     }
 
 
-def classification_estimates(jets: Digest, columns: Predictions) -> Estimates:
+def classification_estimates(jets: Digest, columns: Predictions, signal: str | None) -> Estimates:
     """The top-level figures of `classification_metrics`, with their replicas."""
     chosen = _highest_scoring(jets, columns)
-    return _overall(jets, chosen, lambda i: _against_the_rest(i, jets, columns))
+    return _overall(jets, chosen, lambda i: _against_the_rest(i, jets, columns), signal)
 
 
 def working_points(jets: Digest, columns: Predictions) -> list[float | None]:
@@ -80,9 +73,11 @@ def _highest_scoring(jets: Digest, columns: Predictions) -> np.ndarray:
     return chosen
 
 
-def _overall(jets: Digest, chosen: np.ndarray, of_class: Callable[[int], Estimates]) -> Estimates:
+def _overall(
+    jets: Digest, chosen: np.ndarray, of_class: Callable[[int], Estimates], signal: str | None
+) -> Estimates:
     if len(names := jets.class_names) == 2:
-        figures = of_class(signal_class(names))
+        figures = of_class(0 if signal_class(names, signal) == 0 else 1)
     else:
         figures = {"auc": _mean_auc([of_class(i) for i in range(len(names))])}
     return {**figures, "accuracy": estimate(jets.bootstrap.mean(chosen == jets.labels))}

@@ -10,10 +10,11 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.jets.features import centred, observables
-from hepnets.jets.jets import Jets
-from hepnets.jets.metrics.truth import labels_of
+from hepnets.jets.jets import WEIGHTS, Jets
+from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of
 from hepnets.training.bootstrap import Bootstrap, short_groups
 from hepnets.training.protocols import Columns, Predictions
+from hepnets.training.settings import check_choice
 
 _JETS_FOR_REACH = 512
 
@@ -32,6 +33,7 @@ class Digest:
     groups: np.ndarray | None = None  # (jets,) uint16, equal within an event
     observables: Columns = field(default_factory=dict)  # (jets,) for a classifier's figures
     reach: float = 0.0  # in Δy and Δφ from the axis, of all but a few particles
+    weight_columns: tuple[str, ...] = ()  # of the files
 
     @classmethod
     def of(cls, jets: Jets) -> Self:
@@ -53,6 +55,7 @@ class Digest:
             {name: values.copy() for name, values in jets.targets.items()},
             None if jets.weights is None else jets.weights.copy(),
             None if jets.groups is None else short_groups(jets.groups),
+            weight_columns=tuple(text for name, _, text in jets.formulas if name == WEIGHTS),
         )
 
     @classmethod
@@ -73,6 +76,7 @@ class Digest:
             _joined_groups(parts),
             joined([part.observables for part in parts]),
             max(part.reach for part in parts),
+            tuple(dict.fromkeys(name for part in parts for name in part.weight_columns)),
         )
 
     def __len__(self) -> int:
@@ -91,6 +95,19 @@ class Digest:
         if not (finite := np.isfinite(values)).all():
             raise InputError(f"{name} is {values[finite.argmin()]} for jet {finite.argmin()}")
         return values
+
+    def weighted(self, balance: str) -> Self:
+        """With the same total weight in each class, or for "none" as it is."""
+        check_choice("balance", balance, BALANCES)
+        return self._balanced if balance == "classes" and self.class_names else self
+
+    @cached_property
+    def _balanced(self) -> Self:
+        totals = np.bincount(self.labels, self.given_weights, len(self.class_names))
+        weights = balancing_factors(totals)[self.labels]
+        if self.given_weights is not None:
+            weights *= self.given_weights
+        return replace(self, given_weights=weights)
 
     @property
     def weights(self) -> np.ndarray:

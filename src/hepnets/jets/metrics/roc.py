@@ -33,7 +33,9 @@ class Tail:
     def of(cls, scores: np.ndarray, weights: np.ndarray, in_class: np.ndarray) -> Self:
         scores = scores[in_class]
         passing = np.append(weights[in_class], 0)
-        if np.ptp(weights) > 0:  # sorting values is much faster than finding their order
+        if (
+            len(scores) and np.ptp(passing[:-1]) > 0
+        ):  # sorting values is much faster than finding their order
             passing[:-1] = passing[np.argsort(scores)]
         scores.sort()
         np.cumsum(passing[::-1], out=passing[::-1])

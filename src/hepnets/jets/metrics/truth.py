@@ -3,6 +3,9 @@
 import numpy as np
 
 from hepnets.jets.jets import Jets
+from hepnets.training.bootstrap import ratio
+
+BALANCES = ("classes", "none")
 
 
 def labels_of(jets: Jets) -> np.ndarray:
@@ -12,3 +15,8 @@ def labels_of(jets: Jets) -> np.ndarray:
 
 def weights_of(jets: Jets) -> np.ndarray:
     return np.ones(len(jets)) if jets.weights is None else jets.weights
+
+
+def balancing_factors(class_weights: np.ndarray) -> np.ndarray:
+    """They give each class a total of 1. A class without a positive total gets no weight."""
+    return np.nan_to_num(ratio(np.ones(len(class_weights)), class_weights))

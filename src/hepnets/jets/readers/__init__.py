@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, Paths, expand
-from hepnets.jets.faults import validated
+from hepnets.files import Json, PathLike, Paths
+from hepnets.jets.faults import faults
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.jets.readers.columns import unpacked_bytes
@@ -18,8 +18,10 @@ from hepnets.jets.readers.extraction import extract
 from hepnets.jets.readers.jet_columns import classes_in
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
-from hepnets.training.protocols import Source
-from hepnets.utils.blocks import at_least_one, check_held
+from hepnets.patterns import expand
+from hepnets.training.protocols import Fault
+from hepnets.training.streams.sources import Screened, Source, no_rows
+from hepnets.utils.blocks import check_held
 
 
 def read(
@@ -28,6 +30,7 @@ def read(
     labelled: bool | None = None,
     classes: Mapping[str, Paths] | None = None,
     mapping: PathLike | Json | None = None,
+    tree: str | None = None,
     label: str | Sequence[str] | None = None,
     target: str | Sequence[str] | None = None,
     weight: str | None = None,
@@ -36,28 +39,33 @@ def read(
     features: Sequence[str] | None = None,
     collection: str | None = None,
     max_particles: int | None = None,
+    bad_rows: str = "error",
 ) -> Jets:
     """Read every jet of the files, in order. Each file's layout is recognised by its content.
 
     Args:
-        paths: Files, or patterns such as "top_*.root".
+        paths: Files, Parquet folders, or patterns such as "top_*.root".
         labelled: True demands labels or targets, False reads no truth or weights, and None
             takes what the files have.
         classes: One class a file, as `{"qcd": paths, "top": paths}`, in place of any labels.
         mapping: A TOML file, or its content, that names the columns of an unknown layout.
+        tree: The ROOT tree or HDF5 group, if several hold jets.
         label: The column with the class, or one one-hot column for each class.
         target: The columns to regress.
-        weight: The column with each jet's weight.
-        split_by: The column whose equal values stay in one split, if not the event number.
+        weight: The column with each jet's weight, or "none".
+        split_by: The column whose equal values stay in one split, if not the event number;
+            or "none".
         keep: Columns to carry along unchanged in `Jets.kept`.
         features: The features to read besides the momenta, if not all.
         collection: PFNano's "FatJet" (the default) or "Jet".
         max_particles: Keep only this many of each jet's hardest particles.
+        bad_rows: "skip" leaves out the jets with a bad value, and names them in a warning.
     """
     request = Request(
         labelled=labelled,
         classes=classes,
         mapping=mapping,
+        tree=tree,
         label=label,
         target=target,
         weight=weight,
@@ -66,9 +74,12 @@ def read(
         features=features,
         collection=collection,
         max_particles=max_particles,
+        bad_rows=bad_rows,
     )
     files = _sources(paths, request, held=True)
-    jets = Jets.concatenate([block for file in files for block in file.blocks()])
+    if not (blocks := [block for file in files for block in file.blocks()]):
+        raise no_rows([file.path for file in files], Jets, "good " * (bad_rows == "skip"))
+    jets = Jets.concatenate(blocks)
     if (labels := jets.labels) is None:
         return jets
     names = jets.class_names
@@ -97,7 +108,7 @@ def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
     def of_each_file(only_present: bool) -> Iterator[tuple[str, ...]]:
         for file, _ in files:
             with request.open(file) as layout:
-                yield classes_in(layout, only_present)
+                yield classes_in(layout, only_present) if layout else ()
 
     def present() -> set[str]:
         places = {p for own in of_each_file(True) for p in class_places(own, names).tolist()}
@@ -108,9 +119,11 @@ def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
 
 
 def _sources(paths: Paths, request: Request, held: bool) -> list[Source[Jets]]:
+    files = _files(paths, request)
+    request.refuse_idle_options([file for file, _ in files])
     return [
-        Source(file, partial(_blocks, file, request, own_class, held))
-        for file, own_class in _files(paths, request)
+        Source(file, partial(_blocks, file, request, own_class, held), request.bad_rows)
+        for file, own_class in files
     ]
 
 
@@ -124,27 +137,36 @@ def _files(paths: Paths, request: Request) -> list[tuple[str, str | None]]:
     return [(file, class_of.get(Path(file).resolve())) for file in files]
 
 
-def _blocks(file: str, request: Request, own_class: str | None, held: bool) -> Iterator[Jets]:
+def _blocks(
+    file: str, request: Request, own_class: str | None, held: bool
+) -> Iterator[Screened[Jets]]:
     keep = names_of("keep", request.keep)
     with request.open(file) as layout:
+        if layout is None:
+            return
         if held:
             size = unpacked_bytes(layout.store, [*layout.mapping.columns, *keep])
             check_held(file, size, "for a file that is read whole")
-        blocks = extract(layout, keep, partial(_as_requested, request, own_class))
-        yield from at_least_one(blocks, f"{file}: holds no jets")
+        yield from extract(layout, keep, partial(_as_requested, request, own_class))
 
 
-def _as_requested(request: Request, own_class: str | None, jets: Jets) -> Jets:
-    jets = validated(jets)
+def _as_requested(
+    request: Request, own_class: str | None, jets: Jets, found: list[Fault]
+) -> Screened[Jets]:
+    found = found + faults(jets, request.needs)
     if request.classes and request.labelled is not False:
         jets = _all_of_class(jets, tuple(request.classes), own_class)
     if request.labelled and jets.labels is None and not jets.targets:
         raise InputError(
             f"{jets.origins.paths[0]}: has no labels; name a label column, or give one class a file"
         )
-    if request.features is not None and "pdg_id" not in request.features:
+    if "pdg_id" in (request.features or ()):
+        jets = replace(jets, identity="pdg_id")
+    elif request.features is not None or not request.reads("pdg_id"):
         jets = replace(jets, pdg_id=None)
-    return jets if request.max_particles is None else jets.hardest(request.max_particles)
+    if request.max_particles is not None:
+        jets = jets.hardest(request.max_particles)
+    return Screened(jets, found)
 
 
 def _class_of_each_file(classes: Mapping[str, Paths]) -> dict[Path, str]:

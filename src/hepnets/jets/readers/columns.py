@@ -11,15 +11,15 @@ import numpy as np
 
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike, reading
-from hepnets.jets.assembly import filled
-from hepnets.jets.readers.stores import Chunk, Store, numbered_families
+from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
 
+_HDF5 = b"\x89HDF"
 # By a file's first bytes. Each module is imported when needed: the libraries are slow to load.
 _FORMATS = {
     b"PK\x03\x04": ("a NumPy archive", "npz"),
     b"root": ("a ROOT file", "root"),
     b"PAR1": ("a Parquet file", "parquet"),
-    b"\x89HDF": ("an HDF5 file", "hdf5"),
+    _HDF5: ("an HDF5 file", "hdf5"),
 }
 
 # The stored names that a column needs, and how it is made from their arrays.
@@ -27,20 +27,38 @@ _Recipe = tuple[list[str], Callable[[list[Any]], Any]]
 
 
 @contextmanager
-def open_store(path: PathLike, tree: str | None = None) -> Iterator[Store]:
+def open_tables(path: PathLike) -> Iterator[Tables]:
     """Open a file whatever its suffix. A library's error inside the block comes out named."""
-    with reading(path, "a jet file"), Path(path).open("rb") as file:
+    with reading(path, "a jet file"):
+        what, module = _format(path)
+    opener = import_module(f"hepnets.jets.readers.{module}").open_tables
+    with reading(path, f"{what}; it may be truncated or damaged"), opener(str(path)) as tables:
+        yield tables
+
+
+def _format(path: PathLike) -> tuple[str, str]:
+    with Path(path).open("rb") as file:
         signature = file.read(4)
+    # A user block, as MATLAB writes one, comes before HDF5's signature.
+    if signature not in _FORMATS and import_module("h5py").is_hdf5(path):
+        signature = _HDF5
     if signature not in _FORMATS:
         raise InputError(f"{path}: is not a NumPy .npz, ROOT, Parquet or HDF5 file")
-    what, module = _FORMATS[signature]
-    opener = import_module(f"hepnets.jets.readers.{module}").open_store
-    with reading(path, f"{what}; it may be truncated or damaged"), opener(str(path), tree) as store:
-        yield store
+    return _FORMATS[signature]
 
 
 def has_column(store: Store, column: str) -> bool:
     return _resolve(store, column) is not None
+
+
+def stored_names(store: Store, column: str) -> list[str]:
+    """The names in the file that a column is made of."""
+    return _recipes(store, [column])[1]
+
+
+def preview(store: Store, column: str) -> Any:
+    recipes, names = _recipes(store, [column])
+    return recipes[column][1]([store.preview(name) for name in names])
 
 
 def read_columns(store: Store, columns: Sequence[str]) -> Iterator[Chunk]:
@@ -66,8 +84,10 @@ def _recipes(store: Store, columns: Sequence[str]) -> tuple[dict[str, _Recipe], 
 def _resolve(store: Store, column: str) -> _Recipe | None:
     if column in store.names or column in store.joined:
         return [column], lambda arrays: arrays[0]
+    if column.startswith("/") and column in store.elsewhere():
+        return [column], lambda arrays: arrays[0]
     if "{i}" in column and (members := numbered_families(store.names).get(column)):
-        return members, lambda arrays: np.stack([as_numpy(a) for a in arrays]).swapaxes(0, 1)
+        return members, _stacked
     if (match := re.fullmatch(r"(.+)\[(\d+)\]", column)) and match[1] in store.names:
 
         def pick(arrays: list[Any]) -> Any:
@@ -88,11 +108,12 @@ def _no_such_column(store: Store, column: str) -> str:
     )
 
 
-def as_numpy(array: Any, missing: float = np.nan) -> np.ndarray:
-    """A column without variable-length lists. Missing text becomes empty."""
+def _stacked(arrays: list[Any]) -> np.ndarray:
+    slots = [as_numpy(array) for array in arrays]
+    return (np.ma if any(map(np.ma.is_masked, slots)) else np).stack(slots).swapaxes(0, 1)
+
+
+def as_numpy(array: Any) -> np.ndarray:
+    """A column without variable-length lists. It is masked only if it has nulls."""
     values = array if isinstance(array, np.ndarray) else array.to_numpy()
-    if not (isinstance(values, np.ma.MaskedArray) and values.mask.any()):
-        return np.asarray(values)
-    if values.dtype.kind in "SU":
-        return np.ma.filled(values, "")
-    return filled(values, missing)
+    return values if np.ma.is_masked(values) else np.asarray(values)

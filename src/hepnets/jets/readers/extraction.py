@@ -9,14 +9,16 @@ import numpy as np
 from hepnets.jets.assembly import Flattener, from_flat
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import types_from_flags
+from hepnets.jets.readers import pfnano
 from hepnets.jets.readers.columns import read_columns
+from hepnets.jets.readers.formulas import formulas_of
 from hepnets.jets.readers.jet_columns import JetColumns, is_by_event, one_row_a_jet
 from hepnets.jets.readers.layouts import Layout
-from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, TYPE_FLAGS, Mapping
+from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, MOMENTUM_SETS, TYPE_FLAGS, Mapping
 from hepnets.jets.readers.momenta import hadron_coordinates
 from hepnets.jets.readers.stores import Chunk
 from hepnets.origins import Origins
-from hepnets.training.protocols import Columns
+from hepnets.training.protocols import Columns, Fault
 from hepnets.utils.threads import Result, in_threads
 
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
@@ -32,17 +34,28 @@ class _Rows(NamedTuple):
 
 
 def extract(
-    layout: Layout, keep: Sequence[str], finish: Callable[[Jets], Result]
+    layout: Layout, keep: Sequence[str], finish: Callable[[Jets, list[Fault]], Result]
 ) -> Iterator[Result]:
-    """`finish` of each block of the file's jets, which are in order and not yet validated."""
-    return in_threads(lambda rows: finish(_jets(layout, *rows)), _rows(layout, keep))
+    """`finish` of each block of the file's jets, which are in order and not yet validated.
+
+    It also gets the faults that only the file's other columns show.
+    """
+    formulas = formulas_of(layout)
+
+    def finished(rows: _Rows) -> Result:
+        jets = replace(_jets(layout, *rows), formulas=formulas)
+        return finish(jets, pfnano.partial_jets(rows.chunk) if layout.checked_columns else [])
+
+    return in_threads(finished, _rows(layout, keep))
 
 
 def _rows(layout: Layout, keep: Sequence[str]) -> Iterator[_Rows]:
     momenta = layout.mapping.first_momentum
     jet_columns = None
     first_row = first_entry = 0
-    for chunk in read_columns(layout.store, [*layout.mapping.columns, *keep]):
+    for chunk in read_columns(
+        layout.store, [*layout.mapping.columns, *layout.checked_columns, *keep]
+    ):
         jet_columns = jet_columns or JetColumns.surveyed(layout, keep, chunk)
         entries = None
         if is_by_event(chunk[momenta]):
@@ -58,11 +71,11 @@ def _jets(
     layout: Layout, chunk: Chunk, first_row: int, entries: np.ndarray | None, of_jets: JetColumns
 ) -> Jets:
     path, mapping = layout.store.path, layout.mapping
-    flat = Flattener.like(path, mapping.first_momentum, _occupied(chunk, mapping), first_row)
+    flat = Flattener.like(path, mapping.first_momentum, _momenta(chunk, mapping), first_row)
     particles = {role: flat(column, chunk[column]) for role, column in mapping.particles.items()}
     jets = from_flat(
         path,
-        flat.counts,
+        flat.particles,
         **_particles(particles, mapping),
         particle_features={n: flat(c, chunk[c]) for n, c in mapping.particle_features.items()},
         **of_jets.of(chunk),
@@ -71,13 +84,14 @@ def _jets(
     return jets if entries is None or mapping.event else jets.grouped_by(entries)
 
 
-def _occupied(chunk: Chunk, mapping: Mapping) -> Any:
-    """An array laid out like the particles that, if padded, is zero in the padding."""
-    if "pt" in mapping.particles:
-        return chunk[mapping.particles["pt"]]
-    px, py = chunk[mapping.particles["px"]], chunk[mapping.particles["py"]]
-    padded = isinstance(px, np.ndarray) and px.dtype != object and px.shape == np.shape(py)
-    return (px != 0) | (py != 0) if padded else px
+def _momenta(chunk: Chunk, mapping: Mapping) -> list[Any]:
+    """The components. If they are padded, the first is zero in the padding alone."""
+    roles = next(roles for roles in MOMENTUM_SETS if mapping.particles.keys() >= set(roles))
+    first, second, third = (chunk[mapping.particles[role]] for role in roles)
+    is_padded = isinstance(first, np.ndarray) and first.dtype != object
+    if roles[0] == "px" and is_padded and first.shape == np.shape(second):
+        return [(first != 0) | (second != 0), first, second, third]
+    return [first, second, third]
 
 
 def _particles(by_role: Columns, mapping: Mapping) -> dict[str, Any]:

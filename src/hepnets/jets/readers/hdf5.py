@@ -4,7 +4,8 @@ import math
 import pickletools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import h5py
@@ -12,8 +13,12 @@ import hdf5plugin  # noqa: F401  (registers blosc and the other compression filt
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.readers.stores import Chunk, Store, numbered_families
+from hepnets.files import PathLike, reading
+from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
 from hepnets.utils.blocks import StoredArray, aligned_blocks
+
+_MOST_GROUPS = 10_000
+_DEEPEST = 8  # of virtual datasets that are made of others
 
 
 class _Place(NamedTuple):
@@ -28,35 +33,97 @@ class _Place(NamedTuple):
         return np.char.decode(values.astype(bytes), "utf-8") if is_text else values
 
 
+class _Unusable(NamedTuple):
+    """A name that leads to no data, which is an error only for whoever asks for it."""
+
+    reason: str
+
+
 @contextmanager
-def open_store(path: str, tree: str | None) -> Iterator[Store]:
-    with h5py.File(path) as file:
-        group = file if tree is None else _members(file, recursive=True).get(tree.strip("/"))
-        if not isinstance(group, h5py.Group):
-            raise InputError(f"{path}: has no group {tree!r}")
-        inside = list(_members(group).values())
-        if len(inside) == 1 and "pandas_type" in inside[0].attrs:
-            group = inside[0]
-        places = dict(_places(group))
+def open_tables(path: str) -> Iterator[Tables]:
+    with _opened(path) as file:
+        groups: dict[str | None, Any] = {None: file}
+        places = dict(_places(file, "/", groups, (file,)))
+        yield {tree: partial(_store, path, places, tree) for tree in groups}
 
-        def stored(names: Sequence[str]) -> dict[str, StoredArray]:
-            datasets = {places[name].dataset.name: places[name].dataset for name in names}
-            return {key: _stored(dataset) for key, dataset in datasets.items()}
 
-        def preview(name: str) -> np.ndarray:
-            return places[name].within(places[name].dataset[:0])
+def _opened(path: PathLike) -> h5py.File:
+    try:
+        return h5py.File(path)
+    except OSError as error:
+        if "lock" not in str(error) or isinstance(error, BlockingIOError):
+            raise
+        return h5py.File(path, locking=False)  # a file system without locks
 
-        def unpacked_bytes(names: Sequence[str]) -> int:
-            return sum(array.unpacked_bytes for array in stored(names).values())
 
-        def chunks(names: Sequence[str]) -> Iterator[Chunk]:
-            keys = {name: places[name].dataset.name for name in names}
-            for blocks in aligned_blocks(path, stored(names)):
-                yield {name: places[name].within(blocks[key]) for name, key in keys.items()}
+def _store(path: str, everything: dict[str, _Place | _Unusable], tree: str | None) -> Store:
+    prefix = f"/{tree}/" if tree else "/"
+    own = {name.removeprefix(prefix): name for name in everything if name.startswith(prefix)}
 
-        families = {name for name in places if "{i}" in name}
-        names = dict.fromkeys(name for name in places if name not in families)
-        yield Store(path, "HDF5", names, preview, unpacked_bytes, chunks, tree, joined=families)
+    @cache
+    def place(name: str) -> _Place:
+        if isinstance(found := everything[own.get(name, name)], _Unusable):
+            raise InputError(f"{path}: {name} {found.reason}")
+        return found
+
+    def stored(names: Sequence[str]) -> dict[str, StoredArray]:
+        datasets = {place(name).dataset.name: place(name).dataset for name in names}
+        for name, dataset in datasets.items():
+            if lack := _lack_of_parts(dataset):
+                raise InputError(f"{path}: the virtual dataset {name} {lack}")
+        return {key: _stored(dataset) for key, dataset in datasets.items()}
+
+    def preview(name: str) -> np.ndarray:
+        return place(name).within(place(name).dataset[:0])
+
+    def rows(name: str) -> int:
+        return len(place(name).dataset)
+
+    def unpacked_bytes(names: Sequence[str]) -> int:
+        return sum(array.unpacked_bytes for array in stored(names).values())
+
+    def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+        keys = {name: place(name).dataset.name for name in names}
+        for blocks in aligned_blocks(path, stored(names)):
+            yield {name: place(name).within(blocks[key]) for name, key in keys.items()}
+
+    def elsewhere() -> list[str]:
+        return [name for name in everything if not name.startswith(prefix)]
+
+    families = {name for name in own if "{i}" in name}
+    names = dict.fromkeys(name for name in own if name not in families)
+    return Store(
+        path, "HDF5", names, preview, rows, unpacked_bytes, chunks, tree, families, elsewhere
+    )
+
+
+def _lack_of_parts(dataset: h5py.Dataset, depth: int = 0) -> str | None:
+    """What a virtual dataset lacks. HDF5 itself would give zeros for it, without a word."""
+    if not dataset.is_virtual:
+        return None
+    if depth > _DEEPEST:
+        return "is made of itself"
+    holder, covered = Path(dataset.file.filename), 0
+    parts = [(part.vspace.get_select_bounds(), part) for part in dataset.virtual_sources()]
+    for (first, last), part in sorted((p for p in parts if p[0]), key=lambda p: p[0]):
+        covered = max(covered, last[0] + 1) if first[0] <= covered else covered
+        name = Path(holder.name if part.file_name == "." else part.file_name)
+        places = (holder.parent / name, holder.parent / name.name, name)
+        if (found := next(filter(Path.is_file, places), None)) is None:
+            return f"has lost its part {part.file_name}"
+        with reading(found, "a part of a virtual HDF5 file"), _opened(found) as file:
+            source = file.get(part.dset_name)
+            if not isinstance(source, h5py.Dataset) or source.size < _least_size(part):
+                return f"finds less than it needs at {part.dset_name} in {part.file_name}"
+            if lack := _lack_of_parts(source, depth + 1):
+                return lack
+    return f"has no part for row {covered}" if covered < len(dataset) else None
+
+
+def _least_size(part: Any) -> int:
+    if part.src_space.get_select_type() == h5py.h5s.SEL_ALL:
+        return part.vspace.get_select_npoints()
+    return math.prod(last + 1 for last in part.src_space.get_select_bounds()[1])
 
 
 def _stored(dataset: h5py.Dataset) -> StoredArray:
@@ -81,24 +148,36 @@ def _read(dataset: h5py.Dataset, start: int, stop: int) -> np.ndarray:
     return values
 
 
-def _members(group: h5py.Group, recursive: bool = False) -> dict[str, Any]:
-    """What the group itself holds. Links may lead to other files or round in circles."""
-    names: list[str] = []
-    group.visit(names.append)
-    return {name: group[name] for name in names if recursive or "/" not in name}
-
-
-def _places(group: h5py.Group, prefix: str = "") -> Iterator[tuple[str, _Place]]:
+def _places(
+    group: h5py.Group, prefix: str, groups: dict[str | None, Any], ancestors: tuple
+) -> Iterator[tuple[str, _Place | _Unusable]]:
+    """Every column below `group`, through soft links too. Its groups are added to `groups`."""
     if "pandas_type" in group.attrs:
         for dataset, field, names in _pandas_blocks(group):
             yield from _block_places(dataset, field, [prefix + name for name in names])
         return
-    for name, member in _members(group).items():
-        if isinstance(member, h5py.Group):
-            yield from _places(member, f"{prefix}{name}/")
+    for name in group:
+        link, path = group.get(name, getlink=True), prefix + name
+        if isinstance(link, h5py.ExternalLink):
+            yield path, _Unusable(f"is a link to another file; give {link.filename} itself")
+        elif (member := _followed(group, name)) is None:
+            yield path, _Unusable("is a link to nothing in this file")
         elif isinstance(member, h5py.Dataset) and member.ndim > 0:
             for field in member.dtype.names or [None]:
-                yield prefix + name + (f"/{field}" if field else ""), _Place(member, field)
+                yield path + (f"/{field}" if field else ""), _Place(member, field)
+        elif isinstance(member, h5py.Group) and member not in ancestors:
+            if len(groups) > _MOST_GROUPS:  # links can multiply without end
+                raise ValueError(f"it has more than the limit of {_MOST_GROUPS:,} groups")
+            groups[path[1:]] = member
+            yield from _places(member, f"{path}/", groups, (*ancestors, member))
+
+
+def _followed(group: h5py.Group, name: str) -> Any:
+    try:
+        member = group[name]
+    except (KeyError, RuntimeError):  # the second for links that go round in a circle
+        return None
+    return member if member.file == group.file else None
 
 
 def _pandas_blocks(frame: h5py.Group) -> Iterator[tuple[h5py.Dataset, str | None, list[str]]]:

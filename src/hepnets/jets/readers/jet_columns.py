@@ -1,12 +1,14 @@
 """The columns with one value a jet, made alike in every block of a file."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from hepnets.errors import InputError
+from hepnets.jets.assembly import filled
 from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.readers.columns import as_numpy, read_columns
 from hepnets.jets.readers.layouts import Layout
@@ -33,10 +35,10 @@ class JetColumns:
                 dtype = columns[name].dtype
                 types[name] = np.result_type(types.get(name, dtype), dtype)
             if label and columns[label].size == len(columns[label]):  # else it is one-hot
-                labels = distinct_labels(path, columns[label], labels)
+                labels = distinct_labels(path, filled(columns[label]), labels)
         if labels is not None:
             is_binary = layout.binary_names and np.isin(labels, (0, 1)).all()
-            names = layout.binary_names if is_binary else names_of_labels(labels)
+            names = layout.binary_names if is_binary else names_of_labels(path, labels)
         return cls(layout, names, types)
 
     def of(self, chunk: Chunk) -> dict[str, Any]:
@@ -52,8 +54,7 @@ class JetColumns:
             "class_names": self.class_names,
             "targets": {column: values(column) for column in mapping.target},
             "weights": values(mapping.weight) if mapping.weight else None,
-            # As floats, long event numbers would change in a block that lacks one of them.
-            "groups": _per_jet(path, e, chunk[e], missing=-1) if (e := mapping.event) else None,
+            "groups": values(mapping.event) if mapping.event else None,
             "kept": {name: values(name).astype(kind) for name, kind in self.kept_types.items()},
         }
 
@@ -90,6 +91,8 @@ def one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.nda
         if array.ndim > 1 and np.any(ak.to_numpy(ak.num(array)) != jets_in_event):
             raise InputError(f"{path}: {name} has neither one value an event nor one a jet")
         jets[name] = ak.flatten(array) if array.ndim > 1 else array[entries]
+    if (is_padding := ak.to_numpy(ak.is_none(jets[of_jets]))).any():
+        return {name: array[~is_padding] for name, array in jets.items()}, entries[~is_padding]
     return jets, entries
 
 
@@ -99,21 +102,25 @@ def _all_values(layout: Layout, columns: Sequence[str], first_chunk: Chunk) -> I
     path, momenta = layout.store.path, layout.mapping.first_momentum
     of_jets = []
     if is_by_event(first_chunk[momenta]):  # an event without jets has no say
-        of_jets = [next(name for name in (*columns, momenta) if first_chunk[name].ndim > 1)]
+        may_have_nulls = "option" in str(first_chunk[momenta].type)
+        lists = [] if may_have_nulls else [name for name in columns if first_chunk[name].ndim > 1]
+        of_jets = [*lists, momenta][:1]
     for chunk in read_columns(layout.store, [*columns, *of_jets]):
         jets = one_row_a_jet(path, chunk, *of_jets)[0] if of_jets else chunk
         if len(jets[columns[0]]):
             yield {name: _per_jet(path, name, jets[name]) for name in columns}
 
 
-def _per_jet(path: str, name: str, array: Any, missing: float = np.nan) -> np.ndarray:
-    try:
-        return as_numpy(array, missing).copy()  # a view would hold on to the whole padded chunk
-    except ValueError as error:
-        raise InputError(f"{path}: {name} must have one value a jet, not a list") from error
+def _per_jet(path: str, name: str, array: Any) -> np.ndarray:
+    with suppress(ValueError):
+        values = as_numpy(array).copy()  # a view would hold on to the whole padded chunk
+        if not (values.dtype == object and any(isinstance(v, np.ndarray) for v in values[:1])):
+            return values
+    raise InputError(f"{path}: {name} must have one value a jet, not a list")
 
 
 def _labels(path: str, columns: Columns) -> np.ndarray | None:
+    columns = {name: filled(values) for name, values in columns.items()}
     if len(columns) <= 1:
         return next(iter(columns.values()), None)
     if any(column.dtype.kind not in "biuf" for column in columns.values()):

@@ -1,7 +1,6 @@
 """The layouts that are recognised without a mapping, each expressed as one."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from hepnets.errors import InputError
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
@@ -10,8 +9,6 @@ from hepnets.jets.readers.columns import read_columns
 from hepnets.jets.readers.mapping import TYPE_FLAGS, Mapping
 from hepnets.jets.readers.stores import Store
 
-_EVENT_COLUMNS = ("event", "eventnumber", "event_number", "event_no", "event_id", "eventid", "evt")
-_WEIGHT_COLUMNS = ("weight", "weights", "genweight")
 _JETCLASS_FLAGS = "charge isPhoton isNeutralHadron isChargedHadron isElectron isMuon"
 _TRACK_FEATURES = ("d0val", "d0err", "dzval", "dzerr")
 
@@ -22,26 +19,19 @@ class Layout:
     store: Store
     mapping: Mapping
     binary_names: tuple[str, ...] = ()  # of the labels 0 and 1, if the file has no others
+    collection: str | None = None  # of PFNano's jets
+    # For columns whose unit is known, or which the store converts: the unit, and a formula.
+    conversions: dict[str, tuple[str, str]] = field(default_factory=dict)
+
+    @property
+    def checked_columns(self) -> list[str]:
+        """Those that are read only to check the jets against."""
+        is_joined = self.collection and self.mapping.first_momentum.startswith("PFCands_")
+        return [pfnano.IS_PARTIAL] if is_joined else []
 
 
 def recognise(store: Store, collection: str | None = None) -> Layout | None:
-    layout = _energyflow(store) or _top(store) or _jetclass(store) or _pfnano(store, collection)
-    if layout is None:
-        return None
-    weight = find_column(store, _WEIGHT_COLUMNS)
-    return replace(
-        layout, mapping=replace(layout.mapping, weight=weight, event=event_column(store))
-    )
-
-
-def event_column(store: Store) -> str | None:
-    return find_column(store, _EVENT_COLUMNS)
-
-
-def find_column(store: Store, candidates: Sequence[str]) -> str | None:
-    """The first of the lower-case `candidates` that the file has, in any letter case."""
-    by_lower_case = {name.lower(): name for name in store.names}
-    return next((by_lower_case[name] for name in candidates if name in by_lower_case), None)
+    return _energyflow(store) or _top(store) or _jetclass(store) or _pfnano(store, collection)
 
 
 def _present(store: Store, *names: str) -> tuple[str, ...]:
@@ -84,7 +74,8 @@ def _jetclass(store: Store) -> Layout | None:
     one_hot.sort(key=lambda name: name != "label_QCD")
     mapping = Mapping(particles, features, label=tuple(one_hot) or _present(store, "jet_label"))
     names = tuple(name.removeprefix("label_") for name in one_hot) if len(one_hot) > 1 else ()
-    return Layout("JetClass", store, replace(mapping, class_names=names))
+    in_mm = {column: ("mm", column) for column in features.values()}
+    return Layout("JetClass", store, replace(mapping, class_names=names), conversions=in_mm)
 
 
 def _pfnano(store: Store, collection: str | None) -> Layout | None:
@@ -102,5 +93,10 @@ def _pfnano(store: Store, collection: str | None) -> Layout | None:
     columns = (*pfnano.TRACK_COLUMNS, "PFCands_puppiWeight")
     named = zip((*_TRACK_FEATURES, "puppi_weight"), columns, strict=True)
     features = {name: column for name, column in named if column in store.names}
-    joined = pfnano.joined(store, collection)
-    return Layout(f"CMS PFNano, {collection}", joined, Mapping(particles, features))
+    return Layout(
+        f"CMS PFNano, {collection}",
+        pfnano.joined(store, collection),
+        Mapping(particles, features),
+        collection=collection,
+        conversions=pfnano.conversions(store),
+    )

@@ -2,10 +2,14 @@
 
 import numpy as np
 
+from hepnets.jets.faults import marks_no_angle
 from hepnets.training.protocols import Columns
 
 # Rounding leaves the energy of a light particle a little below its momentum, but never this far.
 _LEAST_ENERGY_OVER_MOMENTUM = 0.9
+_MARKED_PT = 1e15  # which `faults` calls a marker, in any unit
+_NINES = (999, 9999, 99999, 999999)
+_HEAVIEST_GEV = 100  # beyond which such a mass or energy is a marker
 
 
 @np.errstate(all="ignore")  # bad values come out as NaN, which `faults` names with its row
@@ -17,6 +21,8 @@ def hadron_coordinates(given: Columns, gev_in_a_unit: float) -> Columns:
     if "px" in given:
         px, py = given["px"], given["py"]
         pt, phi = np.sqrt(px * px + py * py), np.arctan2(py, px)
+        if len(alike := np.flatnonzero(px == py)):
+            pt[alike[_is_marker(px[alike]) & (px[alike] == given["pz"][alike])]] = _MARKED_PT
     else:
         pt, phi = given["pt"], given["phi"]
     if "mass" not in given and "energy" not in given:
@@ -27,19 +33,32 @@ def hadron_coordinates(given: Columns, gev_in_a_unit: float) -> Columns:
     if "rapidity" in given:
         rapidity = given["rapidity"]
         pz = given["energy"] * np.tanh(rapidity) if "energy" in given else pt
-        mass = _mass(given, pt, pz)
+        mass = _mass(given, pt, pz, gev_in_a_unit)
     else:
         pz = given["pz"] if "pz" in given else pt * np.sinh(given["eta"])
-        mass = _mass(given, pt, pz)
+        mass = _mass(given, pt, pz, gev_in_a_unit)
         rapidity = np.arcsinh(pz / np.sqrt(pt * pt + mass * mass))
+        if "eta" in given:
+            np.copyto(rapidity, given["eta"], where=marks_no_angle(given["eta"]))
     in_gev = {"pt_gev": pt * gev_in_a_unit, "mass_gev": mass * gev_in_a_unit}
     return {**in_gev, "rapidity": rapidity, "phi": phi}
 
 
-def _mass(given: Columns, pt: np.ndarray, pz: np.ndarray) -> np.ndarray:
+def _mass(given: Columns, pt: np.ndarray, pz: np.ndarray, gev_in_a_unit: float) -> np.ndarray:
+    stored = given.get("mass", given.get("energy", pt))
     if "mass" in given:
-        return given["mass"].clip(min=0)
-    energy, momentum = given["energy"], np.sqrt(pt * pt + pz * pz)
-    mass = np.sqrt(((energy - momentum) * (energy + momentum)).clip(min=0))
-    mass[energy < _LEAST_ENERGY_OVER_MOMENTUM * momentum] = np.nan
+        mass = stored.clip(min=0)
+        # Rounding gives small negative masses, and −1 often stands for a massless particle.
+        negative = np.flatnonzero(stored < -1)
+        mass[negative[_is_marker(stored[negative])]] = np.nan
+    else:
+        momentum = np.sqrt(pt * pt + pz * pz)
+        mass = np.sqrt(((stored - momentum) * (stored + momentum)).clip(min=0))
+        mass[stored < _LEAST_ENERGY_OVER_MOMENTUM * momentum] = np.nan
+    heavy = np.flatnonzero(mass > _HEAVIEST_GEV / gev_in_a_unit)
+    mass[heavy[np.isin(stored[heavy], _NINES)]] = np.nan
     return mass
+
+
+def _is_marker(values: np.ndarray) -> np.ndarray:
+    return np.isin(values, _NINES) | ((values < 0) & (values == np.rint(values)))

@@ -7,13 +7,13 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 
 from hepnets.errors import InputError
-from hepnets.jets.readers.stores import Chunk, Store
+from hepnets.jets.readers.stores import Chunk, Store, Tables
 from hepnets.utils.blocks import aligned_blocks
 from hepnets.utils.npz import Member, array_names
 
 
 @contextmanager
-def open_store(path: str, tree: str | None) -> Iterator[Store]:
+def open_tables(path: str) -> Iterator[Tables]:
     with zipfile.ZipFile(path) as archive, ExitStack() as streams:
 
         def member(name: str) -> Member:
@@ -26,10 +26,15 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
             array = member(name)
             return np.zeros((0, *array.shape[1:]), array.dtype)
 
+        def rows(name: str) -> int:
+            with archive.open(f"{name}.npy") as stream:
+                return Member(stream).shape[0]
+
         def unpacked_bytes(names: Sequence[str]) -> int:
             return sum(member(name).stored().unpacked_bytes for name in names)
 
         def chunks(names: Sequence[str]) -> Iterator[Chunk]:
             return aligned_blocks(path, {name: member(name).stored() for name in names})
 
-        yield Store(path, "NumPy", array_names(archive), preview, unpacked_bytes, chunks)
+        store = Store(path, "NumPy", array_names(archive), preview, rows, unpacked_bytes, chunks)
+        yield {None: lambda: store}

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from typing import Any
 
 import awkward as ak
+import numpy as np
 import pyarrow as pa
 
-from hepnets.jets.readers.stores import Chunk, Store, numbered_families
+from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
 from hepnets.utils import parquet
 
 
 @contextmanager
-def open_store(path: str, tree: str | None) -> Iterator[Store]:
+def open_tables(path: str) -> Iterator[Tables]:
     with parquet.opened(path) as file:
         empty = file.schema_arrow.empty_table()
         fields = {".".join(place): place for field in empty.schema for place in _leaves(field)}
@@ -24,7 +25,10 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
             if name in fields:
                 return _converted(batch[fields[name][0]], fields[name][1:])
             slots = batch.select(families[name])
-            return slots.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            values = slots.to_tensor(null_to_nan=True, row_major=False).to_numpy()
+            if not any(slot.null_count for slot in slots.columns):
+                return values
+            return np.ma.array(values, mask=np.transpose([s.is_null() for s in slots.columns]))
 
         def outermost(names: Sequence[str]) -> list[str]:
             members = (member for name in names for member in families.get(name, [name]))
@@ -33,6 +37,9 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
         def preview(name: str) -> Any:
             return column(empty, name)
 
+        def rows(name: str) -> int:
+            return file.metadata.num_rows
+
         def unpacked_bytes(names: Sequence[str]) -> int:
             return parquet.unpacked_bytes(file, outermost(names))
 
@@ -40,7 +47,10 @@ def open_store(path: str, tree: str | None) -> Iterator[Store]:
             for batch in parquet.batches(path, file, outermost(names)):
                 yield {name: column(batch, name) for name in names}
 
-        yield Store(path, "Parquet", fields, preview, unpacked_bytes, chunks, joined=families)
+        store = Store(
+            path, "Parquet", fields, preview, rows, unpacked_bytes, chunks, None, families
+        )
+        yield {None: lambda: store}
 
 
 def _is_number(kind: pa.DataType) -> bool:
@@ -48,11 +58,10 @@ def _is_number(kind: pa.DataType) -> bool:
 
 
 def _converted(values: Any, inner_fields: tuple[str, ...]) -> Any:
-    kind = values.type
-    if pa.types.is_dictionary(kind):  # pandas's categorical columns, which awkward refuses
-        values = values.cast(kind.value_type)
-    if _is_number(kind) and not values.null_count:
-        return values.to_numpy()
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks()
+    if not pa.types.is_nested(getattr(values.type, "storage_type", values.type)):
+        return parquet.plain_column(values)
     array = ak.from_arrow(values)
     return array[inner_fields] if inner_fields else array
 

@@ -1,29 +1,31 @@
 """The user's reading options, and what they make of one file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from collections.abc import Mapping as AnyMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, Paths
-from hepnets.jets.readers.columns import has_column, open_store
-from hepnets.jets.readers.layouts import Layout, event_column, recognise
+from hepnets.jets.faults import is_needed
+from hepnets.jets.jets import IDENTITIES, JET_FEATURES, PARTICLE_FEATURES
+from hepnets.jets.labels import distinct_in_any_case
+from hepnets.jets.readers.columns import has_column, open_tables
+from hepnets.jets.readers.layouts import Layout
 from hepnets.jets.readers.mapping import TYPE_FLAGS, Mapping, load_mapping, names_of, parse_mapping
-from hepnets.jets.readers.stores import Store
-
-
-class UnknownLayout(InputError):
-    """The file opens, but nothing says which of its columns are the particles."""
+from hepnets.jets.readers.trees import MAPPED, layout_in
+from hepnets.jets.readers.usual_columns import event_column, weight_column
 
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `read`."""
+    """The options of `read`, and then what a workflow adds to them."""
 
     labelled: bool | None = None
     classes: AnyMapping[str, Paths] | None = None
     mapping: PathLike | Json | None = None
+    tree: str | None = None
     label: str | Sequence[str] | None = None
     target: str | Sequence[str] | None = None
     weight: str | None = None
@@ -32,85 +34,142 @@ class Request:
     features: Sequence[str] | None = None
     collection: str | None = None
     max_particles: int | None = None
+    bad_rows: str = "error"
+
+    inherited: Collection[
+        str
+    ] = ()  # the options that come from a run, and may not suit these files
+    needs: Collection[str] | None = None  # the features that a model takes; no others are checked
+    whole: bool = False  # whether to read those others too
 
     def __post_init__(self) -> None:
         if self.classes and (self.label or self.target):
             raise InputError("with one class a file, no label or target column is read")
         if self.label and self.target:
             raise InputError("give a label to classify or a target to regress, not both")
+        distinct_in_any_case("--class", self.classes or ())
 
     @contextmanager
-    def open(self, path: PathLike) -> Iterator[Layout]:
-        """The open file, with a mapping that names just the columns to read."""
-        mapping = None
-        if (given := self.mapping) is not None:
-            mapping = parse_mapping(given if isinstance(given, dict) else load_mapping(given))
-        with open_store(path) as store:
-            known = recognise(store, self.collection)
-            if known and not (mapping and _fits(mapping, store)):
-                yield self._applied(known)
+    def open(self, path: PathLike) -> Iterator[Layout | None]:
+        """The open file, with a mapping of just the columns to read. None if it is empty."""
+        with open_tables(path) as tables:
+            mapping, tree = self._mapping, self.tree
+            if "tree" in self.inherited and tree not in tables:
+                tree = None
+            if mapping and tree:
+                mapping = replace(mapping, tree=None)
+            tree = tree or (mapping.tree if mapping else None)
+            layout = layout_in(str(path), tables, mapping, tree, self.collection)
+            yield layout and self._applied(layout)
+
+    def refuse_idle_options(self, files: Sequence[str]) -> None:
+        """Each of these suits some files and not others. One that suits none is a mistake."""
+        options = {"mapping": self.mapping, "tree": self.tree, "collection": self.collection}
+        idle = [name for name, value in options.items() if value and name not in self.inherited]
+        example = None
+        for file in files if idle else ():
+            with self.open(file) as layout:
+                if layout:
+                    example = f"{file} is read as {layout.name} ({layout.store.format})"
+                    used = (layout.name == MAPPED, layout.store.tree, layout.collection)
+                    idle = [
+                        n
+                        for n, is_used in zip(options, used, strict=True)
+                        if n in idle and not is_used
+                    ]
+            if not idle:
                 return
-            if mapping is None:
-                raise UnknownLayout(
-                    f"{path}: this {store.format} file is in no known jet layout; "
-                    "`hepnets inspect` lists its columns and prints a mapping to start from"
-                )
-            if mapping.tree in (None, store.tree):
-                yield self._applied(_mapped(known.store if known else store, mapping, bool(known)))
-                return
-        with open_store(path, mapping.tree) as store:
-            yield self._applied(_mapped(store, mapping, recognised=False))
+        if example and self._mapping and idle[0] == "mapping":
+            columns = ", ".join(self._mapping.particles.values())
+            raise InputError(f"the mapping fits none of the files, which lack {columns}; {example}")
+        if example:
+            raise InputError(f"--{idle[0]} {options[idle[0]]} suits none of the files; {example}")
+
+    def reads(self, feature: str) -> bool:
+        return self.needs is None or self.whole or feature in self.needs
+
+    @cached_property
+    def _mapping(self) -> Mapping | None:
+        if (given := self.mapping) is None:
+            return None
+        return parse_mapping(given if isinstance(given, dict) else load_mapping(given))
 
     def _applied(self, layout: Layout) -> Layout:
-        mapping = layout.mapping
-        mapping = replace(
-            mapping, weight=self.weight or mapping.weight, event=self.split_by or mapping.event
-        )
-        if self.target:
-            mapping = replace(mapping, label=(), target=names_of("target", self.target))
-        if self.label and (label := names_of("label", self.label)) != mapping.label:
-            mapping = replace(mapping, label=label, class_names=(), target=())
-            layout = replace(layout, binary_names=())
-        if self.classes:
-            mapping = replace(mapping, label=(), target=())
-        if self.labelled is False:
-            event = mapping.event if has_column(layout.store, mapping.event or "") else None
-            mapping = replace(mapping, label=(), target=(), weight=None, event=event)
+        layout = self._with_truth(layout)
+        store, mapping = layout.store, layout.mapping
+        weight = None
+        if self.labelled is not False:
+            weight = self.weight or mapping.weight or weight_column(store, mapping)
+        event = self.split_by or mapping.event or event_column(store, mapping.first_momentum)
+        if self.labelled is False and not has_column(store, event or ""):
+            event = None
+        mapping = replace(mapping, weight=_unless_none(weight), event=_unless_none(event))
         if self.features is not None:
-            mapping = _with_features(layout.store, mapping, names_of("features", self.features))
+            mapping = _with_features(store.path, mapping, names_of("features", self.features))
+        if self.needs is not None and not self.whole:
+            mapping = _keeping(mapping, self.needs)
+        _refuse_leaks(store.path, mapping)
         return replace(layout, mapping=mapping)
 
+    def _with_truth(self, layout: Layout) -> Layout:
+        mapping = layout.mapping
+        if self.classes or self.labelled is False:
+            return replace(layout, mapping=replace(mapping, label=(), target=()))
+        if self.target:
+            target = names_of("target", self.target)
+            return replace(layout, mapping=replace(mapping, label=(), target=target))
+        if not self.label or (label := names_of("label", self.label)) == mapping.label:
+            return layout
+        # A layout's names are those of its own label, and so may a mapping's be.
+        names = mapping.class_names if layout.name == MAPPED else ()
+        if names and mapping.label and "mapping" not in self.inherited:
+            raise InputError(
+                f"the mapping's class_names are for its label {', '.join(mapping.label)}, and "
+                f"would be lost to --label {', '.join(label)}; change the label in the mapping"
+            )
+        mapping = replace(mapping, label=label, class_names=names, target=())
+        return replace(layout, mapping=mapping, binary_names=())
 
-def _fits(mapping: Mapping, store: Store) -> bool:
-    """Whether the mapping is meant for this file, and not for others read along with it."""
-    if mapping.tree in store.other_trees:
-        return True
-    return any(has_column(store, column) for column in mapping.particles.values())
+
+def _unless_none(column: str | None) -> str | None:
+    return None if column and column.lower() == "none" else column
 
 
-def _mapped(store: Store, mapping: Mapping, recognised: bool) -> Layout:
-    if mapping.tree is None and store.other_trees and not recognised:
-        trees = ", ".join([str(store.tree), *store.other_trees])
-        raise InputError(f"{store.path}: has the trees {trees}; set `tree` in the mapping")
-    return Layout(
-        "your mapping", store, replace(mapping, event=mapping.event or event_column(store))
-    )
-
-
-def _with_features(store: Store, mapping: Mapping, wanted: Sequence[str]) -> Mapping:
+def _with_features(path: str, mapping: Mapping, wanted: Sequence[str]) -> Mapping:
     roles = mapping.particles
     present = [*mapping.particle_features, *mapping.jet_features]
     present += ["pdg_id"] * ("pdg_id" in roles)
     present += ["particle_type"] * ("pdg_id" in roles or "charge" in roles)
     if missing := [name for name in wanted if name not in present]:
         raise InputError(
-            f"{store.path}: lacks the feature {', '.join(missing)}; "
+            f"{path}: lacks the feature {', '.join(missing)}; "
             f"it has {', '.join(present) or 'only momenta'}"
         )
-    unused = () if {"pdg_id", "particle_type"} & set(wanted) else ("pdg_id", *TYPE_FLAGS)
+    return _keeping(mapping, wanted)
+
+
+def _keeping(mapping: Mapping, wanted: Collection[str]) -> Mapping:
+    def only(features: dict[str, str], kind: str) -> dict[str, str]:
+        return {name: c for name, c in features.items() if is_needed(name, kind, wanted)}
+
+    unused = ("pdg_id", *TYPE_FLAGS) if set(IDENTITIES).isdisjoint(wanted) else ()
     return replace(
         mapping,
-        particles={role: column for role, column in roles.items() if role not in unused},
-        particle_features={n: c for n, c in mapping.particle_features.items() if n in wanted},
-        jet_features={n: c for n, c in mapping.jet_features.items() if n in wanted},
+        particles={role: c for role, c in mapping.particles.items() if role not in unused},
+        particle_features=only(mapping.particle_features, PARTICLE_FEATURES),
+        jet_features=only(mapping.jet_features, JET_FEATURES),
     )
+
+
+def _refuse_leaks(path: str, mapping: Mapping) -> None:
+    for feature in (*mapping.particle_features.values(), *mapping.jet_features.values()):
+        for truth in (*mapping.label, *mapping.target):
+            if (
+                feature == truth
+                or feature.startswith(f"{truth}[")
+                or truth.startswith(f"{feature}[")
+            ):
+                raise InputError(
+                    f"{path}: {truth} is both the {'label' if mapping.label else 'target'} and a "
+                    "feature, so the model would be told the answer"
+                )

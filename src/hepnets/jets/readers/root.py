@@ -2,51 +2,63 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
 import uproot
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.jets.readers.stores import Chunk, Store
+from hepnets.errors import InputError
+from hepnets.jets.readers.stores import Chunk, Store, Tables
 from hepnets.utils.blocks import StoredArray, aligned_blocks
 
 _USUAL_TREES = ("Events", "tree")
 
 
 @contextmanager
-def open_store(path: str, tree: str | None) -> Iterator[Store]:
+def open_tables(path: str) -> Iterator[Tables]:
     # An open file, because uproot would read a colon in a name as the start of a path or a URL.
     with Path(path).open("rb") as raw, uproot.open(raw, array_cache=None) as file:
         kinds = file.classnames(cycle=False)
         trees = [name for name, kind in kinds.items() if re.search("TTree|Ntuple|NTuple", kind)]
-        if not trees:
-            raise InputError(f"{path}: holds no tree")
-        if tree is None:
-            tree = next((name for name in _USUAL_TREES if name in trees), trees[0])
-        elif tree not in trees:
-            raise InputError(f"{path}: {unknown_name('tree', tree, trees)}")
-        table = file[tree]
+        if not (trees or file.fSeekKeys):
+            raise InputError(f"{path}: holds no tree, and was not closed by the job that wrote it")
+        trees.sort(key=lambda name: name not in _USUAL_TREES)
+        table = cache(file.__getitem__)
+        yield {tree: partial(_store, path, table, tree, trees) for tree in trees}
 
-        @cache
-        def stored(name: str) -> StoredArray:
-            return _stored(table, name)
 
-        def preview(name: str) -> Any:
-            return table[name].array(entry_stop=1)
+def _store(path: str, table: Callable[[str], Any], tree: str, trees: Sequence[str]) -> Store:
+    @cache
+    def elsewhere() -> dict[str, tuple[str, str]]:
+        others = (other for other in trees if other != tree)
+        return {f"/{other}/{n}": (other, n) for other in others for n in table(other).keys()}  # noqa: SIM118
 
-        def unpacked_bytes(names: Sequence[str]) -> int:
-            return sum(stored(name).unpacked_bytes for name in names)
+    def place(name: str) -> tuple[Any, str]:
+        owner, own_name = (tree, name) if name in names else elsewhere()[name]
+        return table(owner), own_name
 
-        def chunks(names: Sequence[str]) -> Iterator[Chunk]:
-            return aligned_blocks(path, {name: stored(name) for name in names})
+    @cache
+    def stored(name: str) -> StoredArray:
+        return _stored(*place(name))
 
-        others = [name for name in trees if name != tree]
-        names = dict.fromkeys(table.keys())
-        yield Store(path, "ROOT", names, preview, unpacked_bytes, chunks, tree, others)
+    def preview(name: str) -> Any:
+        return getitem(*place(name)).array(entry_stop=1)
+
+    def rows(name: str) -> int:
+        return int(place(name)[0].num_entries)
+
+    def unpacked_bytes(names: Sequence[str]) -> int:
+        return sum(stored(name).unpacked_bytes for name in names)
+
+    def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+        return aligned_blocks(path, {name: stored(name) for name in names})
+
+    names = dict.fromkeys(table(tree).keys())
+    return Store(path, "ROOT", names, preview, rows, unpacked_bytes, chunks, tree, (), elsewhere)
 
 
 def _stored(table: Any, name: str) -> StoredArray:

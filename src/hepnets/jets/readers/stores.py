@@ -1,7 +1,7 @@
 """Files as named columns, whatever those columns mean."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,17 +10,23 @@ Chunk = dict[str, Any]  # NumPy or awkward arrays with the same rows
 
 @dataclass(frozen=True)
 class Store:
-    """An open file."""
+    """A table of an open file: a ROOT tree, an HDF5 group, or all that the file holds."""
 
     path: str
     format: str
     names: Collection[str]
     preview: Callable[[str], Any]  # at most one row of a column, to show its type
+    rows: Callable[[str], int]
     unpacked_bytes: Callable[[Sequence[str]], int]
     chunks: Callable[[Sequence[str]], Iterator[Chunk]]  # all rows in order, a block at a time
     tree: str | None = None
-    other_trees: Sequence[str] = ()
     joined: Collection[str] = ()  # the numbered families that `chunks` gives as one column
+    # The columns of the file's other tables, as "/tree/column". They are read like `names`.
+    elsewhere: Callable[[], Collection[str]] = tuple
+
+
+# A file's tables by their names, each opened when it is called. None names the file as a whole.
+Tables = Mapping[str | None, Callable[[], Store]]
 
 
 def numbered_families(names: Collection[str]) -> dict[str, list[str]]:

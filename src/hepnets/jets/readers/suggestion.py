@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.jets.readers.layouts import event_column
 from hepnets.jets.readers.mapping import MOMENTUM_SETS
 from hepnets.jets.readers.stores import Store, numbered_families
+from hepnets.jets.readers.usual_columns import event_column
 
 _ENDINGS = {
     "pt": "pt",
@@ -44,6 +44,12 @@ def column_types(store: Store) -> dict[str, ColumnType]:
     return types
 
 
+def likeliest(stores: list[Store]) -> tuple[Store, dict[str, ColumnType]]:
+    """The first table that seems to have particles, or else the first, with its columns' types."""
+    described = [(store, column_types(store)) for store in stores]
+    return next((one for one in described if all(_guess_particles(one[1]).values())), described[0])
+
+
 def suggested_mapping(store: Store, types: dict[str, ColumnType]) -> list[str]:
     """The lines of a TOML file. Guesses that would change what is learnt are commented out."""
     particles = _guess_particles(types)
@@ -53,7 +59,7 @@ def suggested_mapping(store: Store, types: dict[str, ColumnType]) -> list[str]:
     guesses = {
         key: next((name for name in of_jets if re.search(pattern, name, re.IGNORECASE)), None)
         for key, pattern in _JET_PATTERNS.items()
-    } | {"event": event_column(store)}
+    } | {"event": event_column(store, particles.get("pt", particles.get("px", "")))}
     lines = [_line("tree", store.tree)] if store.tree else []
     lines.append('unit = "GeV"  # or "MeV"')
     lines += [_line(key, name) if name else f'# {key} = ""' for key, name in guesses.items()]

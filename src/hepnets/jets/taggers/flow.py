@@ -3,8 +3,9 @@
 import keras
 import numpy as np
 
-from hepnets.jets.jets import Jets
-from hepnets.jets.taggers.inputs import MOMENTA, Inputs, particle_column
+from hepnets.jets.jets import IDENTITIES, MOMENTA, Jets
+from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
+from hepnets.jets.taggers.inputs import Inputs
 from hepnets.jets.taggers.networks import Body, Sizes, head
 from hepnets.layers.centring import CentredParticles
 from hepnets.layers.flow_geometry import JetCore, geometry
@@ -13,8 +14,6 @@ from hepnets.layers.orientation import RandomOrientation
 from hepnets.layers.particles import Tensor
 from hepnets.layers.scaling import Squash, Standardise
 from hepnets.training.inference import CompiledModel
-
-_MOST_CATEGORIES = 32
 
 
 def flow(
@@ -68,18 +67,10 @@ def _body(sample: Jets, inputs: Inputs, pooling: FlowSum, f_sizes: Sizes, augmen
 def _identity(sample: Jets) -> tuple[list[str], list[int]]:
     """The column that tells particles apart, if there is one, and its commonest values.
 
-    Particle types are the same in every format, so PDG codes are used only if they say more.
+    No detector gives a generator's PDG codes, so they are taken only if they were asked for.
     """
-    found = {
-        name: np.unique(particle_column(sample, name), return_counts=True)
-        for name in ("particle_type", "pdg_id")
-        if name in sample.feature_names
-    }
-    if not found:
-        return [], []
-    name = max(found, key=lambda name: len(found[name][0]))
-    values, counts = found[name]
-    return [name], values[np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]].tolist()
+    name = next((n for n in (sample.identity, *IDENTITIES) if n in sample.feature_names), None)
+    return ([name], Coding.of(sample, name).values[:MOST_CATEGORIES]) if name else ([], [])
 
 
 def _standardiser(sample: Jets, safe: bool) -> Standardise:

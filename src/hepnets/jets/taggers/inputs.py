@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import keras
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.errors import MissingFeature
 from hepnets.files import Json
 from hepnets.jets.census import usual_multiplicity
 from hepnets.jets.features import observables
 from hepnets.jets.images import jet_images
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import IDENTITIES, MOMENTA, Formula, Jets
+from hepnets.jets.taggers.coding import Coding
 from hepnets.layers.particles import Tensor, slots_for
 from hepnets.origins import Rows
 from hepnets.training.protocols import Columns
 
-MOMENTA = ("pt_gev", "rapidity", "phi")
 _MEASURED = "the input jet"
 
 
@@ -28,6 +29,36 @@ class Inputs:
     image: Json | None = None  # the arguments of `jet_images` for `image`
     observables: Sequence[str] = ()  # the first columns of `jet`, (jets, k)
     jet_features: Sequence[str] = ()  # and the others
+    # How the training jets were read. The tagger fills these in.
+    max_particles: int | None = None
+    formulas: Sequence[Formula] = ()
+    coding: Coding | None = None
+
+    @classmethod
+    def from_json(cls, saved: Json) -> Self:
+        return replace(
+            cls(**saved), coding=Coding(**saved["coding"]) if saved.get("coding") else None
+        )
+
+    @property
+    def features(self) -> list[str]:
+        """What the network takes of the jets besides their momenta."""
+        return [*self._of_particles, *self.jet_features]
+
+    @property
+    def _of_particles(self) -> list[str]:
+        charged = ["particle_type"] if self.image and self.image["charged_counts"] else []
+        return [*self.particles[len(MOMENTA) :], *charged]
+
+    def as_read(self, sample: Jets) -> Self:
+        """With what the training jets say of their reading."""
+        column = next((name for name in IDENTITIES if name in self._of_particles), None)
+        return replace(
+            self,
+            max_particles=sample.max_particles,
+            formulas=[one for one in sample.formulas if one[0] in (*MOMENTA, *self.features)],
+            coding=Coding.of(sample, column) if column else None,
+        )
 
     def placeholders(self) -> dict[str, Tensor]:
         shapes: dict[str, tuple] = {}
@@ -41,14 +72,15 @@ class Inputs:
         return {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
 
     def check(self, jets: Jets, model: str) -> None:
-        """Raise an error that names every feature which `model` needs and the jets lack."""
-        charged = ["particle_type"] if self.image and self.image["charged_counts"] else []
-        needed = [*self.particles[len(MOMENTA) :], *charged, *self.jet_features]
-        if missing := [name for name in needed if name not in jets.feature_names]:
-            raise InputError(
-                f"{jets.origins.paths[0]}: lacks {', '.join(missing)}, which the {model} model "
-                f"needs; it has {', '.join(jets.feature_names) or 'only momenta'}"
+        """Raise if the jets lack a feature that `model` needs, or are coded in another way."""
+        of_particles = {*jets.particle_features, *set(IDENTITIES).intersection(jets.feature_names)}
+        missing = [name for name in self._of_particles if name not in of_particles]
+        if missing := missing + [n for n in self.jet_features if n not in jets.jet_features]:
+            raise MissingFeature(
+                jets.origins.paths[0], f"lacks {', '.join(missing)}, which the {model} model needs"
             )
+        if self.coding:
+            self.coding.check(jets, model)
 
     def batches(self, jets: Jets, room: int | None = None) -> Callable[[Rows], Columns]:
         """From rows to the network's input. Padding and images are made a batch at a time.

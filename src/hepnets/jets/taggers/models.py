@@ -1,7 +1,7 @@
 """The table of jet models, and their settings."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import keras
 
 from hepnets.errors import unknown_name
 from hepnets.files import Json
+from hepnets.jets.jets import JET_FEATURES, PARTICLE_FEATURES
 from hepnets.jets.taggers import flow, networks
 from hepnets.training.fit import Recipe
 from hepnets.training.protocols import TrainingOptions
@@ -29,6 +30,8 @@ class Model:
     batch_size: int = 256
     rows_per_call: int = 0
     core_rows: int | None = None
+    # The features that it takes where the jets have them. No others are read for its training.
+    needs: Collection[str] = ("particle_type", PARTICLE_FEATURES, JET_FEATURES)
 
     def recipe(self, loss: Any, rate: float, jets: int, options: TrainingOptions) -> Recipe:
         """Muon (orthogonalised momentum), at a rate that warms up and then falls as a cosine."""
@@ -60,13 +63,15 @@ class Model:
 
 MODELS = {
     "flow": Model(flow.flow, epochs=25),
-    "flow-safe": Model(flow.flow_safe, epochs=25),
-    "pfn": Model(networks.pfn, epochs=10, learning_rate=0.005, core_rows=256),
-    "pfn-id": Model(networks.pfn_id, epochs=10, learning_rate=0.005, core_rows=256),
-    "efn": Model(networks.efn, epochs=10, learning_rate=0.005, core_rows=256),
-    "cnn": Model(networks.cnn, epochs=6, learning_rate=0.005, core_rows=32),
-    "dnn": Model(networks.dnn, epochs=15, learning_rate=0.005, rows_per_call=8192),
-    "linear": Model(networks.linear, epochs=15, learning_rate=0.1, rows_per_call=8192),
+    "flow-safe": Model(flow.flow_safe, epochs=25, needs=()),
+    "pfn": Model(networks.pfn, epochs=10, learning_rate=0.005, core_rows=256, needs=()),
+    "pfn-id": Model(networks.pfn_id, 10, learning_rate=0.005, core_rows=256, needs=["pdg_id"]),
+    "efn": Model(networks.efn, epochs=10, learning_rate=0.005, core_rows=256, needs=()),
+    "cnn": Model(networks.cnn, epochs=6, learning_rate=0.005, core_rows=32, needs=()),
+    "dnn": Model(networks.dnn, 15, learning_rate=0.005, rows_per_call=8192, needs=[JET_FEATURES]),
+    "linear": Model(
+        networks.linear, 15, learning_rate=0.1, rows_per_call=8192, needs=[JET_FEATURES]
+    ),
 }
 
 
@@ -75,4 +80,8 @@ def default_settings(model: str) -> Json:
     if model not in MODELS:
         raise unknown_name("jet model", model, MODELS)
     common = {"learning_rate": MODELS[model].learning_rate, "reweight_pt": False}
-    return defaults_of(MODELS[model].builder) | common
+    return defaults_of(MODELS[model].builder) | common | {"balance": "classes", "signal": ""}
+
+
+def needs(model: str, settings: Json) -> set[str]:
+    return {*MODELS[model].needs, *["particle_type"] * bool(settings.get("charged_counts"))}

@@ -12,8 +12,9 @@ from keras import layers, ops
 
 from hepnets.errors import InputError
 from hepnets.jets.features import OBSERVABLES, centred
-from hepnets.jets.jets import Jets
-from hepnets.jets.taggers.inputs import MOMENTA, Inputs
+from hepnets.jets.jets import MOMENTA, Jets
+from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
+from hepnets.jets.taggers.inputs import Inputs
 from hepnets.layers.centring import CentredParticles, JetScale
 from hepnets.layers.convolution import Conv2D
 from hepnets.layers.dense import DenseBlock, chain
@@ -44,7 +45,9 @@ def pfn_id(
     sample: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3
 ) -> Body:
     """A particle flow network that also sees each particle's PDG code."""
-    return _particle_flow(sample, Inputs((*MOMENTA, "pdg_id")), phi_sizes, f_sizes)
+    inputs = Inputs((*MOMENTA, "pdg_id"))
+    inputs.check(sample, "pfn-id")
+    return _particle_flow(sample, inputs, phi_sizes, f_sizes)
 
 
 def efn(sample: Jets, *, phi_sizes: Sizes = (100, 100, 128), f_sizes: Sizes = (100,) * 3) -> Body:
@@ -122,7 +125,11 @@ def _particle_flow(sample: Jets, inputs: Inputs, phi_sizes: Sizes, f_sizes: Size
     given = inputs.placeholders()
     particles = CentredParticles()(given["particles"])
     if "pdg_id" in inputs.particles:
-        particles = ParticleCodes(STABLE_PIDS)(particles)
+        # EnergyFlow's values, then further ones for the sample's other codes, and one for the rest.
+        codes = [*dict.fromkeys([*STABLE_PIDS, *Coding.of(sample, "pdg_id").values])][
+            :MOST_CATEGORIES
+        ]
+        particles = ParticleCodes(codes, unknown=len(codes) / 10)(particles)
     # A constant factor on the sum, which F could absorb, starts the training at a sane scale.
     share = ops.sign(particles[..., 0]) / float(sample.counts.mean())
     latent = ParticleSum(dense_layers(phi_sizes))(particles, share)

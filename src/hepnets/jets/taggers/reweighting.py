@@ -58,9 +58,6 @@ class CommonSpectrum:
         place = np.searchsorted(self.edges_gev, _pt_gev(jets), side="right")
         return weights_of(jets) * self.factors[jets.with_classes(self.class_names).labels, place]
 
-    def total_weight(self, jets: Jets) -> float:
-        return float(self.weights(jets).sum())
-
 
 def _with_pt_alone(jets: Jets) -> Jets:
     without = jets.with_particles(np.zeros(len(jets.pt_gev), bool))

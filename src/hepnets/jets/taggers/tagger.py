@@ -6,14 +6,21 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import keras
+import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, atomic_path, read_json, reading, write_json
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
-from hepnets.jets.metrics.truth import weights_of
-from hepnets.jets.objectives import Classification, Objective, objective_from_json, objective_of
+from hepnets.jets.metrics.truth import balancing_factors, weights_of
+from hepnets.jets.objectives import (
+    Classification,
+    Objective,
+    judging,
+    objective_from_json,
+    objective_of,
+)
 from hepnets.jets.taggers.inputs import Inputs
 from hepnets.jets.taggers.models import MODELS, OUTPUT_LAYER, default_settings
 from hepnets.jets.taggers.reweighting import CommonSpectrum
@@ -53,9 +60,7 @@ class Tagger:
         sample, census = rows.sample(_SAMPLE_JETS), Census.of(rows)
         if len(sample.pt_gev) == 0:
             raise InputError(f"{sample.origins.paths[0]}: the training jets have no particles")
-        objective = objective_of(sample, census)
-        if settings["reweight_pt"] and sample.targets:
-            raise InputError("reweight_pt matches the spectra of classes; a regression has none")
+        objective = objective_of(sample, census, settings)
         builder = MODELS[model].builder
         body = builder(sample, **taken_by(builder, settings))
         body.inputs.check(sample, model)
@@ -63,7 +68,7 @@ class Tagger:
             len(objective.names), kernel_initializer="zeros", name=OUTPUT_LAYER
         )
         network = keras.Model(body.placeholders, output(body.features), name=model)
-        return cls(model, settings, body.inputs, objective, network)
+        return cls(model, settings, body.inputs.as_read(sample), objective, network)
 
     def fit(
         self,
@@ -92,6 +97,7 @@ class Tagger:
     @blockwise
     def predict(self, data: Jets) -> Columns:
         """`score_0`, `score_1`, … or `predicted_TARGET`, with one value for each jet, in order."""
+        data = data.cut_like_training(self.inputs.max_particles)
         self.inputs.check(data, self.model)
         size = _CACHED_IMAGES if self.inputs.image and on_jax_cpu() else _PREDICT_BATCH_SIZE
         outputs = self._compiled.predict(len(data), self.inputs.batches(data), size)
@@ -99,9 +105,13 @@ class Tagger:
 
     def evaluate(self, data: Jets | Stream[Jets]) -> Json:
         """The content of `metrics.json` for labelled jets."""
-        return measure(
-            *scanned(self, data, lambda jets: Digest.of_truth(self.objective.aligned(jets)))
-        )
+        found = scanned(self, data, lambda jets: Digest.of_truth(self.objective.aligned(jets)))
+        return measure(*found, **judging(self.objective.to_json())) | {"features": self.features}
+
+    @property
+    def features(self) -> list[str]:
+        """What the model takes of the jets besides their momenta."""
+        return self.inputs.features
 
     def count_params(self) -> int:
         return self.network.count_params()
@@ -123,7 +133,12 @@ class Tagger:
         network = load_keras_model(Path(folder) / "model.keras")
         with reading(Path(folder) / "tagger.json", "a tagger's description"):
             saved = read_json(Path(folder) / "tagger.json")
-            inputs, objective = Inputs(**saved["inputs"]), objective_from_json(saved)
+            inputs, objective = Inputs.from_json(saved["inputs"]), objective_from_json(saved)
+            shapes = {name: tensor.shape for name, tensor in inputs.placeholders().items()}
+            shapes["output"] = (None, len(objective.names))
+            tensors = {**network.input, "output": network.output}
+            if shapes != {name: tensor.shape for name, tensor in tensors.items()}:
+                raise ValueError("its inputs or outputs are not those of model.keras")
             return cls(saved["model"], saved["settings"], inputs, objective, network)
 
     @cached_property
@@ -131,21 +146,33 @@ class Tagger:
         return CompiledModel(self.network)
 
     def _examples(self, rows: Stored[Jets], spectrum: CommonSpectrum | None, role: str) -> Examples:
-        self.inputs.check(rows.block(range(1)), self.model)
+        self.inputs.check(rows.block(range(min(rows.count, _SAMPLE_JETS))), self.model)
         census = Census.of(rows)
-        total = sum(rows.survey(spectrum.total_weight)) if spectrum else census.weight
+        is_balanced = (
+            isinstance(self.objective, Classification) and self.objective.balance != "none"
+        )
+        factors = balancing_factors(census.class_weights) if is_balanced else None
+
+        def weights(jets: Jets) -> np.ndarray:
+            own = spectrum.weights(jets) if spectrum else weights_of(jets)
+            return own if factors is None else own * factors[jets.labels]
+
+        if spectrum:
+            total = sum(rows.survey(lambda jets: float(weights(jets).sum())))
+        else:
+            total = census.weight if factors is None else factors @ census.class_weights
         if not total > 0:
             raise InputError(
-                f"the weights of the {rows.count} {role} jets sum to {total:g}; "
+                f"the weights of the {rows.count} {role} jets sum to {census.weight:g}; "
                 "the sum must be positive"
             )
         # Processes cannot see each other's jets, and their batches must have one shape.
         room = census.usual_particles if cluster.size() == 1 else census.most_particles
 
         def weighted(jets: Jets) -> Jets:
-            weights = spectrum.weights(jets) if spectrum else weights_of(jets)
+            jets = jets.cut_like_training(self.inputs.max_particles)
             # Cross sections come in any unit, and the size of the loss should not follow them.
-            return replace(jets, weights=weights * (rows.count / total))
+            return replace(jets, weights=weights(jets) * (rows.count / total))
 
         def labelled(jets: Jets) -> Labelled:
             return Labelled(

@@ -11,9 +11,10 @@ from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, require_file
 from hepnets.training import cluster
 from hepnets.training.display import progress_bar
-from hepnets.training.protocols import Data, Source
+from hepnets.training.protocols import Data
 from hepnets.training.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
 from hepnets.training.streams.shelves import Scratch
+from hepnets.training.streams.sources import Screened, Source, no_rows
 from hepnets.training.streams.spool import Spool, spooled
 from hepnets.training.streams.stream import Stored, Stream
 from hepnets.utils.threads import prefetched
@@ -31,7 +32,8 @@ class FileStream(Stream[Data]):
         self.scratch = scratch
         self._kind, self._sources = kind, sources
         self._show: Callable[[float, str], None] = lambda done, status: None
-        self._rows = np.zeros(len(sources), np.int64)  # in each file that this process has read
+        # The rows of each file that this process has read, and the bad ones among them.
+        self._rows, self._bad_rows = np.zeros((2, len(sources)), np.int64)
         self._stored: Stored[Data] | None = None
         for path in self.paths:
             require_file(path)
@@ -44,12 +46,19 @@ class FileStream(Stream[Data]):
             yield
 
     def _in_order(self) -> Iterator[Data]:
+        yield from filter(len, (block.good_rows for block in self.screened()))
+        self._require_good_rows()
+
+    def screened(self) -> Iterator[Screened[Data]]:
+        """Every row in order, also those that are skipped."""
         first = None
         for index in range(len(self._sources)):
-            for block in self._blocks(index):
-                first = block[np.zeros(1, int)] if first is None else first
-                self._kind.concatenate([first, block[:1]])  # raises if the files do not match
+            for block in self._screened(index):
+                first = block.rows[np.zeros(1, int)] if first is None else first
+                self._kind.concatenate([first, block.rows[:1]])  # raises if the files do not match
                 yield block
+        if first is None:
+            raise no_rows(self.paths, self._kind)
 
     def stored(self) -> Stored[Data]:
         def undivided(index: int) -> Iterator[list[Data]]:
@@ -83,25 +92,45 @@ class FileStream(Stream[Data]):
     def rows_read(self) -> int:
         return int(self._rows.sum())
 
+    @property
+    def bad_rows(self) -> int:
+        return int(self._bad_rows.sum())
+
     @cached_property
     def fingerprints(self) -> list[str]:
         return cluster.shared_map(fingerprint, self.paths)
 
+    def has_rows(self, index: int) -> bool:
+        return next(self._sources[index].read(), None) is not None
+
     def described(self) -> list[Json]:
         """The files, once they have been read. Their folders are left out: runs get shared."""
-        counts = np.max(cluster.exchange(self._rows.tolist()), axis=0).tolist()
         return [
             {"file": Path(path).name, "sha256": digest, "rows": rows}
-            for path, digest, rows in zip(self.paths, self.fingerprints, counts, strict=True)
+            | ({"bad_rows": bad} if bad else {})
+            for path, digest, rows, bad in zip(
+                self.paths, self.fingerprints, *self._counts().tolist(), strict=True
+            )
         ]
 
+    def _counts(self) -> np.ndarray:
+        return np.max(cluster.exchange([self._rows.tolist(), self._bad_rows.tolist()]), axis=0)
+
+    def _require_good_rows(self, counts: np.ndarray | None = None) -> None:
+        rows, bad = np.sum([self._rows, self._bad_rows] if counts is None else counts, axis=1)
+        if rows == bad:
+            raise no_rows(self.paths, self._kind, "good " if bad else "")
+
     def _blocks(self, index: int) -> Iterator[Data]:
-        rows = 0
-        for block in prefetched(self._sources[index].blocks()):
-            rows += len(block)
+        return filter(len, (block.good_rows for block in self._screened(index)))
+
+    def _screened(self, index: int) -> Iterator[Screened[Data]]:
+        rows = bad = 0
+        for block in prefetched(self._sources[index].screened()):
+            rows, bad = rows + len(block.rows), bad + int((~block.is_good).sum())
             self._show(index / len(self.paths), f"{Path(self.paths[index]).name}, row {rows:,}")
             yield block
-        self._rows[index] = rows
+        self._rows[index], self._bad_rows[index] = rows, bad
         self._show((index + 1) / len(self.paths), f"{self.rows_read:,} rows")
 
     def _spooled(
@@ -115,6 +144,7 @@ class FileStream(Stream[Data]):
             folder.mkdir(parents=True, exist_ok=True)
         sources = [partial(blocks, index) for index in range(len(self._sources))]
         spools = spooled(Scratch(self._kind, self.paths, folder, shared), sources, parts)
-        if rows := [row for spool in spools for row in spool.first_rows()]:
-            self._kind.concatenate(rows)  # raises if the files do not match
+        self._require_good_rows(self._counts())
+        # This raises if the files do not match.
+        self._kind.concatenate([row for spool in spools for row in spool.first_rows()])
         return spools

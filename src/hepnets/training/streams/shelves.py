@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
-from typing import IO, Generic, Self
+from typing import IO, Any, Generic, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from hepnets.training.streams.stream import PAGE_ROWS
 from hepnets.utils.ragged import offsets_of
 
 SHELF = "unpacked-rows"
+_NULLS = "nulls"  # of the kept columns that have any
 
 # An index has a row for each page: these columns, and then the length of each of its arrays.
 SOURCE, SERIAL, ROWS, OFFSET, LENGTHS = range(5)
@@ -50,7 +51,7 @@ class Scratch(Generic[Data]):
         if "offsets" in values:
             values["offsets"] = np.diff(values["offsets"])
         constants: Json = {}
-        arrays = {}
+        arrays: dict[tuple[str, str | None], np.ndarray] = {}
         for name, value in values.items():
             if isinstance(value, np.ndarray):
                 arrays[name, None] = value
@@ -58,6 +59,9 @@ class Scratch(Generic[Data]):
                 arrays |= {(name, key): column for key, column in value.items()}
             else:
                 constants[name] = value
+        for key, column in data.kept.items():
+            if np.ma.is_masked(column):
+                arrays[_NULLS, key] = np.ma.getmaskarray(column)
         plain = [
             np.ascontiguousarray(a.astype(str) if a.dtype.kind in "OT" else a)
             for a in arrays.values()
@@ -66,10 +70,11 @@ class Scratch(Generic[Data]):
         return {"constants": constants, "columns": columns}, plain
 
     def put_together(self, layout: Json, arrays: list[np.ndarray]) -> Data:
-        constants = layout["constants"].items()
-        values: Json = {name: tuple(v) if isinstance(v, list) else v for name, v in constants}
+        values: Json = {name: _as_tuples(value) for name, value in layout["constants"].items()}
         for (name, key, *_), column in zip(layout["columns"], arrays, strict=True):
             values[name] = column if key is None else {**values.get(name, {}), key: column}
+        for key, nulls in values.pop(_NULLS, {}).items():
+            values["kept"][key] = np.ma.array(values["kept"][key], mask=nulls)
         file, row = values["origins"]["file"], values["origins"]["row"]
         is_used = np.bincount(file) > 0
         paths = tuple(compress(self.paths, is_used))
@@ -81,6 +86,10 @@ class Scratch(Generic[Data]):
     @cached_property
     def _places(self) -> dict[str, int]:
         return {path: index for index, path in enumerate(self.paths)}
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A rule takes the shape and type of its result, its operands and the primitive's 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -115,6 +116,13 @@ def _cumulative_sum(_: ShapedArray, x: View, *, axis: int, reverse: bool) -> Vie
     return view(apply("CumSum", x.full(), constant(axis, np.int64), reverse=int(reverse)))
 
 
+def _top_k(out: ShapedArray, x: View, *, k: int, **params: Any) -> list[View]:
+    axis = {"axis": params.get("axis", -1)}
+    values = Tensor("TopK", out.shape, out.dtype, [x.full(), integers([k])], axis, parts=2)
+    places = replace(values, dtype=np.dtype(np.int64), part=1)
+    return [view(values), view(cast(places, np.int32))]
+
+
 def _iota(out: ShapedArray, *, dimension: int, **_: Any) -> View:
     size = out.shape[dimension]
     limits = [reshape(integers([number]), ()) for number in (0, size, 1)]
@@ -158,4 +166,5 @@ RULES: dict[str, Rule] = {
     "rem": _remainder,
     "round": _round,
     "select_n": select,
+    "top_k": _top_k,
 }

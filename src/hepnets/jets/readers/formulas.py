@@ -1,0 +1,53 @@
+"""How a file's columns become a model's inputs, as text for whoever deploys the model.
+
+The formulas are Python, with the functions of `math`, for one particle or jet.
+"""
+
+from hepnets.jets.jets import WEIGHTS, Formula
+from hepnets.jets.readers.layouts import Layout
+from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, TYPE_FLAGS
+
+
+def formulas_of(layout: Layout) -> tuple[Formula, ...]:
+    mapping = layout.mapping
+
+    def converted(column: str) -> tuple[str, str]:
+        return layout.conversions.get(column, ("", column))
+
+    roles = {role: converted(column)[1] for role, column in mapping.particles.items()}
+    formulas = _momenta(roles, GEV_IN_A_UNIT[mapping.unit.lower()])
+    if "pdg_id" in roles:
+        formulas.append(("pdg_id", "", roles["pdg_id"]))
+    if "charge" in roles:
+        formulas.append(("particle_type", "", _type_from_flags(*map(roles.get, TYPE_FLAGS))))
+    elif "pdg_id" in roles:
+        formulas.append(("particle_type", "", f"type_of({roles['pdg_id']})"))
+    features = [*mapping.particle_features.items(), *mapping.jet_features.items()]
+    formulas += [(name, *converted(column)) for name, column in features]
+    return (*formulas, *([(WEIGHTS, "", mapping.weight)] if mapping.weight else []))
+
+
+def _momenta(roles: dict[str, str], gev_in_a_unit: float) -> list[Formula]:
+    """The text of `momenta.hadron_coordinates`."""
+    pt = roles.get("pt") or "hypot({px}, {py})".format_map(roles)
+    phi = roles.get("phi") or "atan2({py}, {px})".format_map(roles)
+    pz = roles.get("pz") or f"{pt} * sinh({roles.get('eta')})"
+    if "rapidity" in roles:
+        rapidity = roles["rapidity"]
+    elif "mass" in roles:
+        rapidity = f"asinh({pz} / hypot({pt}, max({roles['mass']}, 0)))"
+    elif "energy" in roles:
+        rapidity = f"asinh({pz} / sqrt(max({roles['energy']} ** 2 - ({pz}) ** 2, {pt} ** 2)))"
+    else:
+        rapidity = roles.get("eta") or f"asinh({pz} / {pt})"
+    pt_gev = pt if gev_in_a_unit == 1 else f"{gev_in_a_unit:g} * {pt}"
+    if "valid" in roles:
+        pt_gev += f" if {roles['valid']} else 0"
+    return [("pt_gev", "GeV", pt_gev), ("rapidity", "", rapidity), ("phi", "rad", phi)]
+
+
+def _type_from_flags(charge: str | None, *flags: str | None) -> str:
+    """The text of `particles.types_from_flags`, where the last flag that is set counts."""
+    types = ("0", "1", *(f"{positive} + ({charge} < 0)" for positive in (2, 4, 6)))
+    cases = [f"{kind} if {flag} else " for kind, flag in zip(types, flags, strict=True)]
+    return "".join(reversed(cases)) + "8"
