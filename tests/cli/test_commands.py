@@ -76,7 +76,7 @@ def test_the_run_folder(run):
         "model",
     }
     record = content(run / "run.json")
-    assert (record["format_version"], record["task"], record["model"]) == (1, "jets", "linear")
+    assert (record["format_version"], record["task"], record["model"]) == (2, "jets", "linear")
     assert sum(record["split"]["rows"].values()) == record["data"][0]["rows"] == 900
     assert content(run / "metrics.json")["auc"] > 0.7
     assert "http" not in "".join((run / "report.html").read_text().split('"')[::2])

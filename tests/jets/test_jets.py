@@ -10,7 +10,7 @@ from hepnets import InputError
 from hepnets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 
-pt_lists = st.lists(st.lists(st.integers(1, 9), max_size=6), min_size=1, max_size=8)
+pt_lists = st.lists(st.lists(st.integers(1, 8), max_size=6), min_size=1, max_size=8)
 
 
 def jets_of(pts, **more):

@@ -186,7 +186,7 @@ def test_truth_is_needed_only_when_labelled(saved):
         (table_text(without=["Theta_3", "Zone"]), "no column Theta_3, Zone$"),
         (table_text().replace("PhiAngle", "Phi_1"), "no column Theta_1"),
         (table_text().replace("PhiAngle", "ZONE"), "two columns are called Zone"),
-        (table_text().partition("\n")[0] + "\n", "0 tracks"),
+        (table_text().partition("\n")[0] + "\n", "holds no tracks"),
         (table_text().replace("\n", ",x" * 1000 + "\n"), "1,035 columns"),
         ("pt,eta\n1,2\n", "not muon tracks"),
         ("", "empty"),

@@ -77,8 +77,8 @@ def class_places(own: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
     """For each of the `own` classes its index in `wanted`, or `NO_CLASS`."""
     if tuple(wanted) in _BINARY:
         own = [wanted[int(name)] if name in ("0", "1") else name for name in own]
-    elif tuple(own) in _BINARY and _are_numbers(wanted):
-        own = ("0", "1")
+    elif _are_numbers(wanted) and (pair := next((p for p in _BINARY if set(own) <= set(p)), ())):
+        own = [str(pair.index(name)) for name in own]
     return _places(own, wanted)
 
 

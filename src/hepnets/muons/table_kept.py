@@ -41,6 +41,8 @@ class KeptColumn:
             cells = cells.cast(pa.int64())
         elif not self.is_typed and self.are_floats and self.has_point:
             cells = cells.cast(pa.float64())
+        elif not self.is_typed:
+            cells = cells.fill_null("")
         values = plain_column(cells)
         return values.astype(f"U{self.width}" if values.dtype.kind == "U" else values.dtype)
 

@@ -74,9 +74,15 @@ def test_a_tagger_takes_raw_particles_and_further_features(exported, jets, tmp_p
     built = tagger("flow", jets, context_layers=1)
     run = exported(built)
     described = run.inputs["particles"]
-    assert described["columns"] == ["pt_gev", "rapidity", "phi", "pdg_id", "d0"]
+    assert described["columns"] == ["pt_gev", "rapidity", "phi", "particle_type", "d0"]
     assert described["units"][:3] == ["GeV", "", "rad"]
-    columns = [jets.pt_gev, jets.rapidity, jets.phi, jets.pdg_id, jets.particle_features["d0"]]
+    columns = [
+        jets.pt_gev,
+        jets.rapidity,
+        jets.phi,
+        jets.particle_type,
+        jets.particle_features["d0"],
+    ]
     particles, pileup = jets.pad(columns)[:, ::-1], jets.jet_features["pileup"][:, None]
     assert_same(run(particles=particles, jet=pileup), built.predict(jets))
 
@@ -133,3 +139,39 @@ def test_own_examples_become_the_test_vectors(exported, jets, tracks, tmp_path):
 def test_bdt_is_refused_with_the_reason(exported, tracks):
     with pytest.raises(InputError, match=r"bdt is not exported.*XGBoost"):
         exported(models.build("bdt", tracks))
+
+
+@pytest.mark.parametrize("model", ["flow", "efn"])
+def test_the_graph_keeps_the_hardest_particles_as_the_reader_did(exported, jets, model):
+    tied = replace(jets, pt_gev=np.ceil(jets.pt_gev / 5))
+    built = tagger(model, tied.hardest(7))
+    run = exported(built)
+    assert run.inputs["particles"]["max_particles"] == 7
+    columns = [getattr(tied, name) for name in run.inputs["particles"]["columns"]]
+    expected = built.predict(tied.hardest(7))
+    assert_same(run(tied.pad(columns)), expected)
+    assert_same(built.predict(tied), expected)
+    few = tied.hardest(3)
+    padded = few.pad([getattr(few, name) for name in run.inputs["particles"]["columns"]])
+    assert_same(run(padded), built.predict(few))
+
+
+def test_observables_are_said_to_be_of_the_hardest_particles(exported, jets):
+    described = exported(tagger("linear", jets.hardest(7))).inputs["jet"]
+    assert described["max_particles"] == 7
+    assert "7 particles of highest pT" in described["description"]
+
+
+def test_the_metadata_says_how_the_reader_converted_a_column(exported, jets):
+    formula = "10 * PFCands_d0 if PFCands_d0Err >= 0 else 0"
+    detector = np.where(np.isin(abs(jets.pdg_id), (321, 2212)), 211, jets.pdg_id)
+    jets = replace(
+        jets,
+        pdg_id=detector,
+        identity="pdg_id",
+        particle_features={"d0val": jets.rapidity},
+        formulas=(("d0val", "mm", formula),),
+    )
+    described = exported(tagger("flow", jets)).inputs["particles"]
+    assert (described["units"][-1], described["formulas"]["d0val"]) == ("mm", [formula])
+    assert set(described["pdg_ids_in_training"]) == set(detector.tolist())

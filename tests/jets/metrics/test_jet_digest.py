@@ -84,7 +84,10 @@ def test_many_blocks_of_jets_match_scikit_learn(weighted, decimals):
     end = np.argmax(signal >= 0.3) + 1
     passing = np.interp(0.3, signal[:end], background[:end])
     assert 1 / ours["rejection_30"] == pytest.approx(passing, rel=1e-9)
-    assert ours["accuracy"] == pytest.approx(np.average((scores > 0.5) == labels, weights=weights))
+    balanced = sk.balanced_accuracy_score(labels, scores > 0.5, sample_weight=weights)
+    assert ours["accuracy"] == pytest.approx(balanced)
+    as_given = measure(digest, binary(scores), balance="none")["accuracy"]
+    assert as_given == pytest.approx(np.average((scores > 0.5) == labels, weights=weights))
     assert working_points(digest, binary(scores))[1] == cuts[np.argmax(signal >= 0.5)]
 
 

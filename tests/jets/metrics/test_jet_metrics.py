@@ -102,10 +102,13 @@ def test_several_classes_match_scikit_learn():
     labels, weights = random.integers(0, 3, 900), random.uniform(0.2, 2, 900)
     scores = softmax(random.normal(size=(900, 3)) + np.eye(3)[labels], axis=1)
     jets = jets_with(labels=labels, weights=weights, class_names=["QCD", "W", "top"])
-    ours = measure(jets, {f"score_{i}": scores[:, i] for i in range(3)})
-    assert ours["auc"] == pytest.approx(
-        sk.roc_auc_score(labels, scores, sample_weight=weights, multi_class="ovr")
-    )
+    columns = {f"score_{i}": scores[:, i] for i in range(3)}
+    balanced = weights / np.bincount(labels, weights)[labels]
+    for options, mixture in (({"balance": "none"}, weights), ({}, balanced)):
+        ours = measure(jets, columns, **options)
+        assert ours["auc"] == pytest.approx(
+            sk.roc_auc_score(labels, scores, sample_weight=mixture, multi_class="ovr")
+        )
     np.testing.assert_allclose(
         ours["confusion"],
         sk.confusion_matrix(labels, scores.argmax(1), sample_weight=weights, normalize="true"),

@@ -125,8 +125,14 @@ def test_the_mapping_that_inspect_prints_reads_the_file(sample, columns, kind):
         assert jets.groups[4] == jets.groups[5]
 
 
-def test_a_mapping_for_other_files_leaves_a_known_layout_alone(sample):
-    sample.assert_matches(read(sample.top(), mapping=tomllib.loads(TOML)))
+def test_a_mapping_for_other_files_leaves_a_known_layout_alone(sample, columns):
+    mapping = {"tree": "jets", "label": "flavour", "particles": PARTICLES}
+    own = sample.root(jets=columns | {"flavour": sample.labels, "EventNumber": np.arange(6)})
+    jets = read([sample.top(), own], mapping=mapping)
+    sample.assert_matches(jets[:6])
+    sample.assert_matches(jets[6:])
+    with pytest.raises(InputError, match="the mapping fits none of the files, which lack c_pt"):
+        read(sample.top(), mapping=mapping)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +141,6 @@ def test_a_mapping_for_other_files_leaves_a_known_layout_alone(sample):
         ("weight =", "wieght =", "did you mean 'weight'"),
         ('"c_eta"', '"c_etta"', "jets.root: unknown column 'c_etta'; did you mean 'c_eta'"),
         ('"jets"', '"jet"', "unknown tree 'jet'"),
-        ('tree = "jets"', "", "has the trees other, jets"),
         ('phi = "c_phi"', "", "needs px, py, pz; or"),
         ("[particles]", "", r"pt belongs below the line \[particles\]"),
         ('mass = "c_mass"', 'label = "w"', r"label belongs above the line \[particles\]"),

@@ -86,9 +86,12 @@ def test_no_result_depends_on_the_block_size(files, size):
 
 @pytest.mark.parametrize("size", [1, 300, 10**6])
 def test_the_first_bad_jet_is_named_by_its_row_in_the_file(tmp_path, size):
-    bad = {"phi": ak.where(PT == 13, np.nan, PT), "pt": ak.where(PT == 23, np.nan, PT)}
+    bad = {"phi": ak.where(PT == 13, np.nan, COLUMNS["phi"]), "pt": ak.where(PT == 23, np.nan, PT)}
     for path in write_every_format(tmp_path, COLUMNS | bad):
-        with block_bytes(size), pytest.raises(InputError, match=r"row 8: .* phi is NaN or \w+$"):
+        with (
+            block_bytes(size),
+            pytest.raises(InputError, match=r"row 8: .* phi is NaN or infinite; --bad-rows skip"),
+        ):
             blocks_of(path, mapping=MAPPING)
 
 
@@ -119,7 +122,7 @@ def test_gaps_and_long_text_in_a_late_block_change_no_earlier_one(sample):
     with block_bytes(1):
         blocks = blocks_of(sample.parquet(COLUMNS | late), mapping=MAPPING, keep=["serial", "note"])
     types = {tuple(column.dtype.str for column in block.kept.values()) for block in blocks}
-    assert types == {("<f8", "<U6")}
+    assert types == {("<i8", "<U6")}
     groups = read(sample.folder / "jets.parquet", mapping=MAPPING).groups
     assert groups[:-1].tolist() == late["event"][:-1]
 

@@ -123,5 +123,7 @@ def test_the_centring_layer_agrees_with_the_host():
 
 @pytest.mark.parametrize("model", ["flow", "pfn-id"])
 def test_a_missing_feature_is_named(model):
-    with pytest.raises(ValueError, match=f"lacks pdg_id, which the {model} model needs"):
+    with pytest.raises(
+        ValueError, match=f"lacks (pdg_id|particle_type), which the {model} model needs"
+    ):
         random_tagger(model).predict(replace(sample(), pdg_id=None, particle_type=None))

@@ -58,12 +58,13 @@ def test_a_set_network_can_regress_what_centring_removes(jets):
     assert tagger.evaluate(jets[1500:])["r2"] > 0.95
 
 
-def test_weights_of_either_sign_set_the_probabilities():
+@pytest.mark.parametrize(("settings", "prior"), [({"balance": "none"}, 0.75), ({}, 0.5)])
+def test_weights_of_either_sign_set_the_probabilities(settings, prior):
     """Identical jets leave only the prior: 3 − 1 for one class against 6 for the other."""
     labels, weights = np.tile([0, 0, 1, 1], 500), np.tile([3, -1, 3, 3], 500) * 1e-9
     jets = pointlike(np.ones(2000), labels=labels, weights=weights)
-    scores = trained("linear", jets, epochs=15, learning_rate=0.02).predict(jets[:1])
-    assert scores["score_1"] == pytest.approx(0.75, abs=0.01)
+    scores = trained("linear", jets, epochs=15, learning_rate=0.02, **settings).predict(jets[:1])
+    assert scores["score_1"] == pytest.approx(prior, abs=0.01)
 
 
 def test_reweighting_gives_the_classes_one_spectrum_and_keeps_their_totals():

@@ -44,7 +44,8 @@ def open_tables(path: str) -> Iterator[Tables]:
     with _opened(path) as file:
         groups: dict[str | None, Any] = {None: file}
         places = dict(_places(file, "/", groups, (file,)))
-        yield {tree: partial(_store, path, places, tree) for tree in groups}
+        first_name = {group: tree for tree, group in reversed(groups.items())}  # links add others
+        yield {tree: partial(_store, path, places, first_name[g]) for tree, g in groups.items()}
 
 
 def _opened(path: PathLike) -> h5py.File:

@@ -114,7 +114,10 @@ def _all_values(layout: Layout, columns: Sequence[str], first_chunk: Chunk) -> I
 def _per_jet(path: str, name: str, array: Any) -> np.ndarray:
     with suppress(ValueError):
         values = as_numpy(array).copy()  # a view would hold on to the whole padded chunk
-        if not (values.dtype == object and any(isinstance(v, np.ndarray) for v in values[:1])):
+        if not (
+            values.dtype == object
+            and any(isinstance(v, np.ndarray) for v in np.asarray(values[:1]))
+        ):
             return values
     raise InputError(f"{path}: {name} must have one value a jet, not a list")
 

@@ -25,6 +25,7 @@ def layout_in(
     """By the mapping if it is meant for this file, or else a known layout. None if it is empty."""
     tree = tree and tree.strip("/")
     stores = [tables[tree]()] if tree and tree in tables else [table() for table in tables.values()]
+    stores = list({store.tree: store for store in stores}.values())
     layouts = _fitting(stores, mapping, collection)
     if not layouts and _is_empty(stores):
         return None
