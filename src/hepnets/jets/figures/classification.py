@@ -28,7 +28,9 @@ _SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
 def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
     names, known = jets.class_names, jets.observables
     totals = np.bincount(jets.labels, jets.given_weights, len(names))
-    largest = np.argsort(-totals, kind="stable")[:_MOST_CLASSES_DRAWN]
+    largest = np.argsort(-np.bincount(jets.labels, minlength=len(names)), kind="stable")[
+        :_MOST_CLASSES_DRAWN
+    ]
     present = sorted(int(index) for index in largest if totals[index] > 0)
 
     def discriminant(label: str, outcome: Outcome, index: int) -> Discriminant:

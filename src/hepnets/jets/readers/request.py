@@ -99,7 +99,8 @@ class Request:
         store, mapping = layout.store, layout.mapping
         weight = None
         if self.labelled is not False:
-            weight = self.weight or mapping.weight or weight_column(store, mapping)
+            weight = self.weight or mapping.weight
+            weight = weight or weight_column(store, mapping, layout.name != MAPPED)
         event = self.split_by or mapping.event or event_column(store, mapping.first_momentum)
         if self.labelled is False and not has_column(store, event or ""):
             event = None

@@ -26,12 +26,16 @@ def event_column(store: Store, momenta: str) -> str | None:
     return None
 
 
-def weight_column(store: Store, mapping: Mapping) -> str | None:
-    """Beside the momenta or above them. Another group's weights would be other jets'."""
+def weight_column(store: Store, mapping: Mapping, is_known_layout: bool) -> str | None:
+    """Beside the momenta or above them: another group's weights would be other jets'.
+
+    In a known layout the name is enough, and reading refuses a column of the wrong shape.
+    """
     momenta = mapping.first_momentum
     for name in _called(_WEIGHT_NAMES, store.names, momenta):
         is_near = _folders(momenta)[: len(_folders(name))] == _folders(name)
-        if is_near and name not in mapping.columns and _has_one_value_a_jet(store, name, momenta):
+        is_free = is_near and name not in mapping.columns
+        if is_free and (is_known_layout or _has_one_value_a_jet(store, name, momenta)):
             return name
     return None
 
