@@ -75,7 +75,7 @@ def test_null_padding(sample, roles, form):
         particles = {role: f"{name}_{{i}}" for role, name in particles.items()}
     elif form == "events":
         in_events = {n: ak.unflatten(v, [4, 0, 2]) for n, v in (padded | per_jet).items()}
-        padded, per_jet = {name: ak.pad_none(v, 5) for name, v in in_events.items()}, {}
+        padded, per_jet = {n: ak.pad_none(v, 5).tolist() for n, v in in_events.items()}, {}
     jets = read(sample.parquet(padded | per_jet), mapping={"label": "y", "particles": particles})
     sample.assert_matches(jets)
     assert jets.pdg_id.tolist() == ak.flatten(sample.pdg_id).tolist()
