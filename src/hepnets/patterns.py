@@ -22,8 +22,8 @@ def expand(paths: Paths) -> list[str]:
     for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
         for file in dict.fromkeys(part for match in _matches(path) for part in _parts(match)):
             if (real := os.path.realpath(file)) in named_by:
-                names = dict.fromkeys([named_by[real], path])
-                raise InputError(f"{file} is given twice, by {' and '.join(names)}; give it once")
+                by = f", by {named_by[real]} and {path}" if named_by[real] != path else ""
+                raise InputError(f"{file} is given twice{by}; give it once")
             named_by[real] = path
             files.append(file)
     return files

@@ -159,7 +159,7 @@ def test_mistakes_get_one_line(run, files, tmp_path, capsys):
         (("jets", "train", "absent.npz", *out), "absent.npz: no such file"),
         (("jets", "train", train, "--model", "pfm", *out), "did you mean 'pfn'"),
         (("jets", "train", train, "--epochs", "0", *out), "epochs must be positive"),
-        (("jets", "train", train, train, *out), "are the same data"),
+        (("jets", "train", train, train, *out), "is given twice"),
         (("jets", "train", train, "--test", train, *out), "are the same data"),
         (("jets", "train", train, "--test", "a.npz", "b.npz", *out), "quote a pattern"),
         (("jets", "train", files / "unlabelled.npz", *out), "has no labels"),
