@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any, Generic, NamedTuple, Self
 
 import keras
@@ -65,7 +66,12 @@ class Batches:
 
     def makers(self, epoch: int, first: int = 0) -> Iterator[Callable[[], tuple]]:
         """For each batch from `first` on, a function that gives its (inputs, targets, weights)."""
-        windows = self._order.windows(epoch, first)
+        # A resumed epoch must take its window whole. The filler rows are copies of the window's
+        # first, and though they weigh nothing, their particles change the order of the sums.
+        start = max(edge for edge in self._order.window_edges if edge <= first)
+        return islice(self._makers(self._order.windows(epoch, start)), first - start, None)
+
+    def _makers(self, windows: Iterator[np.ndarray]) -> Iterator[Callable[[], tuple]]:
         for labelled, places, real in in_threads(self._fetch, windows, threads=1):
             for batch in zip(places, real, strict=True):
                 yield partial(self._batch, labelled, *batch)

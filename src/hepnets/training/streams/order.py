@@ -10,6 +10,7 @@ batches are the same for any number of processes.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,15 +31,20 @@ class Order:
     def batches(self) -> int:
         return math.ceil(self.page_rows.sum() / self.batch_rows)
 
+    @property
+    def window_edges(self) -> list[int]:
+        """The first batch of each window, and then the number of batches."""
+        count = math.ceil(self.batches / max(1, self.window_rows // self.batch_rows))
+        return (self.batches * np.arange(count + 1) // count).tolist()
+
     def windows(self, epoch: int, first_batch: int = 0) -> Iterator[np.ndarray]:
         """The row numbers of consecutive batches, as (batches, `batch_rows`) for each window."""
-        count = math.ceil(self.batches / max(1, self.window_rows // self.batch_rows))
-        pages = self._dealt_pages(count, np.random.default_rng([self.seed, epoch]))
+        edges = self.window_edges
+        pages = self._dealt_pages(len(edges) - 1, np.random.default_rng([self.seed, epoch]))
         sizes = self.page_rows[pages]
         ends = np.cumsum(sizes)
         shifts = np.cumsum(self.page_rows)[pages] - ends  # from a place in the epoch to a row
-        for window in range(count):
-            first, stop = (self.batches * edge // count for edge in (window, window + 1))
+        for window, (first, stop) in enumerate(pairwise(edges)):
             if stop <= first_batch:
                 continue
             places = np.arange(first * self.batch_rows, stop * self.batch_rows)
