@@ -4,6 +4,7 @@ import json
 import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import keras
 import numpy as np
@@ -12,9 +13,11 @@ from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, atomic_path, reading
 from hepnets.training import cluster
 from hepnets.training.protocols import History
+from hepnets.training.terms import differences, learnt_so_far
 
 _SECONDS_BETWEEN = 5.0
 _MOST_TIME_SPENT = 0.01  # on a slow disk, checkpoints get rarer
+_starts: WeakKeyDictionary = WeakKeyDictionary()  # by a layer, as models share those
 
 
 @dataclass
@@ -33,12 +36,19 @@ class Progress:
 
 
 class Checkpoint:
-    """The state of `model` and of its optimizer. `terms` are what a resumed training must keep."""
+    """The state of `model` and of its optimizer.
 
-    def __init__(self, folder: PathLike | None, model: keras.Model, terms: Json) -> None:
+    `terms` are what a resumed training must keep, in groups. The first to differ is named.
+    """
+
+    def __init__(self, folder: PathLike | None, model: keras.Model, terms: list[Json]) -> None:
         self._path = Path(folder) / f"{model.name}.npz" if folder else None
         self._variables = [*model.variables, *model.optimizer.variables, *model.metrics_variables]
-        self._terms = {**terms, "model": [list(variable.shape) for variable in self._variables]}
+        last = {
+            "kinds of variables": [list(variable.shape) for variable in self._variables],
+            "starting weights": self._path and _start(model, self._path),
+        }
+        self._terms = json.loads(json.dumps([*terms, last], default=lambda value: value.tolist()))
         self._due = 0.0
 
     def restore(self) -> Progress:
@@ -47,14 +57,19 @@ class Checkpoint:
             return Progress()
         with reading(self._path, "a checkpoint"), np.load(self._path) as saved:
             notes = json.loads(saved["notes"].item())
-            if changed := [name for name, v in self._terms.items() if notes["terms"][name] != v]:
-                raise InputError(
-                    f"{self._path} is of a training with other {' and '.join(changed)}"
-                )
+            self._require_same(notes["terms"])
             arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
         for variable, value in zip(self._variables, arrays, strict=False):
             variable.assign(value)
         return Progress(**notes["progress"], best_weights=arrays[len(self._variables) :])
+
+    def _require_same(self, saved: list[Json]) -> None:
+        remedy = "delete it to train anew, or choose another folder"
+        if list(map(list, saved)) != list(map(list, self._terms)):
+            raise InputError(f"{self._path} is from another version of hepnets; {remedy}")
+        for groups in zip(saved, self._terms, strict=True):
+            if changed := " and other ".join(differences(*groups)):
+                raise InputError(f"{self._path} is of a training with other {changed}; {remedy}")
 
     @property
     def is_due(self) -> bool:
@@ -75,6 +90,17 @@ class Checkpoint:
             )
         now = time.monotonic()
         self._due = now + max(_SECONDS_BETWEEN, (now - started) / _MOST_TIME_SPENT)
+
+
+def _start(model: keras.Model, path: Path) -> list[list[float]]:
+    """What the model had learnt when it first took up this checkpoint.
+
+    After Ctrl-C, the same object comes again with the weights that its `fit` had reached.
+    """
+    starts = _starts.setdefault(next(layer for layer in model.layers if layer.weights), {})
+    if not (path.resolve() in starts and path.exists()):
+        starts[path.resolve()] = learnt_so_far(model)
+    return starts[path.resolve()]
 
 
 def seconds_trained(folder: Path) -> float:

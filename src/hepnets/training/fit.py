@@ -10,6 +10,7 @@ from typing import Any
 import keras
 
 from hepnets.errors import InputError
+from hepnets.files import Json
 from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.training import cluster
@@ -19,6 +20,7 @@ from hepnets.training.display import progress_bar
 from hepnets.training.divergence import require_finite_training
 from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.steps import CoreSteps, JaxSteps, Steps
+from hepnets.training.terms import configuration, sketch
 from hepnets.utils.threads import in_threads
 
 _MOST_BATCH_MAKERS = 8
@@ -39,7 +41,8 @@ class Recipe:
     # and falls to zero over this last share of the epochs or of the time limit.
     cool_down: float = 0.0
     # Gets the share that is done after each call, and may change the model's variables. The
-    # last epoch is then kept, rather than the best.
+    # last epoch is then kept, rather than the best; and no checkpoint, which could not hold the
+    # state of this function.
     steer: Callable[[float], None] | None = None
     # These two change the speed, and the result only if a layer mixes rows. Small networks
     # take several steps in one compiled call, and on a CPU the gradient of a large batch is
@@ -88,17 +91,43 @@ class _Training:
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
         with weights_drawn_on_host():
             model._symbolic_build(data_batch=next(self.validation.makers(0))())
-        terms = {
-            "rows": [train.rows.count, validation.rows.count],
-            "epochs": self.epochs,
-            "batches": [call_rows, passes],
-            "seed": options.seed,
-        }
         if recipe.cool_down or recipe.halve_after:
             self.full_rate = float(optimizer.learning_rate)
-        self.checkpoint = Checkpoint(options.checkpoints, model, terms)
+        folder = None if recipe.steer else options.checkpoints
+        terms = self.terms(train, validation, [call_rows, passes]) if folder else []
+        self.checkpoint = Checkpoint(folder, model, terms)
         self.progress = self.checkpoint.restore()
         self.started = time.monotonic() - self.progress.seconds
+
+    def terms(self, train: Examples, validation: Examples, batches: list[int]) -> list[Json]:
+        """All that decides the result. A change in one group often changes the later ones too."""
+        recipe, options = self.recipe, self.options
+        roles = {"training": train, "validation": validation}
+        optimizer = configuration(self.model.optimizer)
+        return [
+            {f"{role} data (rows)": [examples.rows.count] for role, examples in roles.items()},
+            {
+                f"{role} data ({name})": sums
+                for role, examples in roles.items()
+                for name, sums in sketch(examples).items()
+            },
+            {
+                "epochs": self.epochs,
+                "batch size": min(options.batch_size or recipe.batch_size, train.rows.count),
+                "time limit": options.max_minutes,
+                "seed": options.seed,
+                "bfloat16": options.bfloat16,
+            },
+            {"model settings": configuration(self.model)},
+            {
+                "learning rate": optimizer["config"].pop("learning_rate"),
+                "halving or cooling of the rate": [recipe.halve_after, recipe.cool_down],
+                "optimizer settings": optimizer,
+                "loss": configuration(recipe.loss),
+                "loss weights": configuration(recipe.loss_weights),
+                "batches": batches,
+            },
+        ]
 
     def run(self) -> History:
         progress = self.progress
