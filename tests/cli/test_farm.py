@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import socket
@@ -165,7 +166,7 @@ def test_a_job_survives_every_way_of_ending_and_matches_two_processes(start, fil
     paused(leader)
     follower.kill()
     status, errors = ended(leader)
-    assert status == 1 and "another process was lost" in errors
+    assert status == 1 and re.search(r"another process was lost \(.*Gloo", errors)
     for job in pair(start, shared, "--resume"):
         succeeds(job)
     assert entries(shared) == entries(whole)
@@ -239,6 +240,45 @@ def test_slurm_says_who_is_who_but_only_when_asked(monkeypatch):
     assert Farm(slurm=True).hosts() == cluster.Hosts("node07:61440", 8, 5, local_device=1)
     monkeypatch.setenv("SLURM_STEP_TASKS_PER_NODE", "1(x8)")
     assert Farm(coordinator="head:99").hosts() == cluster.Hosts("head:99", 8, 5)
+
+
+@pytest.mark.parametrize(
+    ("visible", "slurm", "expected"),
+    [
+        ("0,1,2,3", {"GPUS_ON_NODE": "4"}, [0, 1, 2, 3]),
+        ("0,1,2,3", {"GPUS_PER_TASK": "1"}, [0, 1, 2, 3]),  # with --gpu-bind=none
+        (None, {}, [0, 1, 2, 3]),
+        ("3", {}, [None] * 4),
+        ("0,1", {}, [None] * 4),
+        ("", {}, [None] * 4),
+        (None, {"GPUS_PER_TASK": "1"}, [None] * 4),
+        (None, {"GPUS_ON_NODE": "2"}, [None] * 4),
+        ("0,1", {"GPUS_PER_TASK": "a100:2"}, [None] * 2),
+        ("0,1", {"TRES_PER_TASK": "cpu=8,gres/gpu:a100=2"}, [None] * 2),
+        ("GPU-1a,GPU-2b", {"GPUS_ON_NODE": "4"}, [None] * 2),
+        ("0,1", {"STEP_TASKS_PER_NODE": "4(x2),2", "NODEID": "2"}, [0, 1]),
+        ("0,1", {"STEP_TASKS_PER_NODE": "2,1", "NODEID": "1"}, [None]),
+    ],
+)
+def test_a_task_is_given_only_a_gpu_that_it_sees(monkeypatch, visible, slurm, expected):
+    job = {"JOB_ID": "1", "STEP_NODELIST": "node", "NTASKS": "16", "PROCID": "0"}
+    job["STEP_TASKS_PER_NODE"] = f"{len(expected)}(x2)"
+    environment = {f"SLURM_{name}": value for name, value in (job | slurm).items()}
+    environment |= {} if visible is None else {"CUDA_VISIBLE_DEVICES": visible}
+    for task, device in enumerate(expected):
+        monkeypatch.setattr(os, "environ", environment | {"SLURM_LOCALID": str(task)})
+        assert cluster.Hosts.from_slurm().local_device == device
+
+
+def test_a_failed_collective_keeps_its_cause(monkeypatch):
+    monkeypatch.setattr("jax.distributed.initialize", lambda *_, **__: None)
+    monkeypatch.setattr("jax.config.update", lambda *_: None)
+    failure = "NCCL operation failed: invalid usage.\nLast NCCL warning: Duplicate GPU detected"
+    with (
+        pytest.raises(OSError, match=r"invalid usage\. Last NCCL warning: Duplicate GPU detected"),
+        cluster.joined(cluster.Hosts("127.0.0.1:1", 2, 1)),
+    ):
+        raise RuntimeError(failure)
 
 
 @pytest.mark.parametrize(

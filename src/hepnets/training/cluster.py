@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import re
 import socket
@@ -20,7 +21,7 @@ _SILENCE_SECONDS = 30  # after which a process counts as dead
 _FAREWELL_SECONDS = 10
 _POLL_MILLISECONDS = 1000
 _FAILURES = "hepnets/failures"
-_LOST = "the connection to another process was lost; start them all again with --resume"
+_VISIBLE_GPUS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 _exchanges = itertools.count()
 
 
@@ -50,17 +51,39 @@ class Hosts:
 
         if not SlurmCluster.is_env_present():
             raise InputError("Slurm's environment is not set; start the command with srun")
-        # Tasks that share a node take a GPU each, unless Slurm has shown each only its own.
-        is_alone = set(re.findall(r"(?:^|,)(\d+)", os.getenv("SLURM_STEP_TASKS_PER_NODE", ""))) == {
-            "1"
-        }
-        has_own = os.getenv("CUDA_VISIBLE_DEVICES", ",").count(",") == 0
         return cls(
             coordinator or SlurmCluster.get_coordinator_address(None, None),
             SlurmCluster.get_process_count(),
             SlurmCluster.get_process_id(),
-            None if is_alone or has_own else SlurmCluster.get_local_process_id(),
+            _own_gpu(),
         )
+
+
+def _own_gpu() -> int | None:
+    """Tasks that see the same GPUs take one each. None where a task has all that it sees."""
+    tasks, local_id = _tasks_on_this_node(), _count("SLURM_LOCALID")
+    shown = next((os.environ[name] for name in _VISIBLE_GPUS if name in os.environ), None)
+    asked = re.search(r"gpu[^,]*[:=](\d+)(,|$)", os.getenv("SLURM_TRES_PER_TASK", ""))
+    per_task = int(asked[1]) if asked else _count("SLURM_GPUS_PER_TASK")
+    on_node = _count("SLURM_GPUS_ON_NODE")
+    seen = (per_task or on_node or math.inf) if shown is None else len(re.findall("[^,]+", shown))
+    # Slurm may number each task's own GPUs from 0, so only their count tells.
+    are_shared = seen >= max(tasks, local_id + 1, per_task + 1, on_node)
+    return local_id if are_shared and tasks != 1 else None
+
+
+def _tasks_on_this_node() -> int:
+    """From a list such as '4(x2),3'. 0 if Slurm does not say."""
+    runs = re.findall(r"(\d+)(?:\(x(\d+)\))?", os.getenv("SLURM_STEP_TASKS_PER_NODE", ""))
+    counts = [int(tasks) for tasks, nodes in runs for _ in range(int(nodes or 1))]
+    node = _count("SLURM_NODEID")
+    return counts[node] if "SLURM_NODEID" in os.environ and counts else max(counts, default=0)
+
+
+def _count(variable: str) -> int:
+    """The number that ends it, as in 'a100:2', or 0."""
+    number = re.search(r"\d+$", os.getenv(variable, ""))
+    return int(number[0]) if number else 0
 
 
 @contextmanager
@@ -89,13 +112,23 @@ def joined(hosts: Hosts | None) -> Iterator[None]:
         yield
         exchange(None)
     except BaseException as error:
-        if re.search("Gloo|NCCL", str(error)):  # JAX has no class for a failed collective
-            raise PeerLost(_LOST) from error
-        if not isinstance(error, PeerFailed):
-            cause = str(error).partition("\n")[0] or type(error).__name__
-            _client().key_value_set(f"{_FAILURES}/{index()}", f"process {index()} failed: {cause}")
+        if isinstance(error, PeerFailed):
+            raise
+        # JAX has no class for a failed collective.
+        if re.search("Gloo|NCCL", str(error), re.I) and not isinstance(error, InputError | OSError):
+            raise _lost(error) from error
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        _client().key_value_set(f"{_FAILURES}/{index()}", f"process {index()} failed: {cause}")
         raise
     jax.distributed.shutdown()
+
+
+def _lost(error: BaseException) -> PeerLost:
+    """With all of the library's words: NCCL gives the cause, such as a shared GPU, last."""
+    return PeerLost(
+        f"the connection to another process was lost ({' '.join(str(error).split())}); "
+        "start them all again with --resume"
+    )
 
 
 def _require_free_port(address: str) -> None:
@@ -159,7 +192,7 @@ def _awaited(key: str) -> str:
             return _client().blocking_key_value_get(key, _POLL_MILLISECONDS)
         except RuntimeError as error:
             if "DEADLINE_EXCEEDED" not in str(error):
-                raise PeerLost(_LOST) from error
+                raise _lost(error) from error
         for _, message in _client().key_value_dir_get(_FAILURES):
             raise PeerFailed(message)
 
