@@ -1,4 +1,4 @@
-"""What must happen before Keras is imported: the choice of backend, and a quicker import."""
+"""What must happen before Keras is imported: its backend, its threads, a quicker import."""
 
 import gc
 import json
@@ -10,8 +10,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from hepnets.cores import limit_library_threads
+from hepnets.forks import watch_forks
+
 # These parts of Keras import pyplot and scikit-learn, which take as long as all the rest.
 _IMPORTED_ON_USE = ("keras.src.visualization", "keras.visualization", "keras.wrappers")
+
+limit_library_threads()
+watch_forks()
 
 
 def select_backend() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from hepnets.cores import usable_cores
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike, atomic_path
 from hepnets.jets.jets import Jets
@@ -81,7 +82,7 @@ def _simulate_all(process: str, count: int, seed: int, workers: int | None, prog
     random = np.random.default_rng(seed)
     seeds = (1 + random.choice(_PYTHIA_SEEDS, len(sizes), replace=False)).tolist()
     # Unlike `multiprocessing`, joblib's workers neither fork nor run the caller's script again.
-    pool = joblib.Parallel(min(workers or joblib.cpu_count(), len(sizes)), return_as="generator")
+    pool = joblib.Parallel(min(workers or usable_cores(), len(sizes)), return_as="generator")
     jobs = zip((sources[label] for label in labels), sizes, seeds, strict=True)
     if progress:
         fastjet._swig.ClusterSequence.print_banner()

@@ -1,6 +1,5 @@
 """Where the layers run, which decides how their work is scheduled."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -27,8 +26,3 @@ def tracing_for_one_core(is_so: bool) -> Iterator[None]:
         yield
     finally:
         _ONE_CORE.reset(before)
-
-
-def usable_cores() -> int:
-    """Those that a batch system or `taskset` leaves to this process."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -10,6 +10,8 @@ import keras
 import numpy as np
 from keras.initializers import VarianceScaling, Zeros
 
+from hepnets.forks import require_living_jax
+
 _KERAS_ZEROS, _KERAS_SCALED = Zeros.__call__, VarianceScaling.__call__
 _SPREAD_WITHIN_TWO_SIGMA = 0.8796256610342398  # of a standard normal that is cut off there
 
@@ -24,6 +26,7 @@ def weights_drawn_on_host() -> Iterator[None]:
     if keras.backend.backend() != "jax":
         yield
         return
+    require_living_jax()  # every model that is opened or trained comes through here
     Zeros.__call__, VarianceScaling.__call__ = _zeros, _scaled
     try:
         yield

@@ -16,8 +16,9 @@ import keras
 import numpy as np
 from jax.flatten_util import ravel_pytree
 
+from hepnets.cores import usable_cores
 from hepnets.layers.compiler_options import one_core_options
-from hepnets.layers.device import tracing_for_one_core, usable_cores
+from hepnets.layers.device import tracing_for_one_core
 
 Step = Callable[[Any, Any], tuple[Any, Any]]
 

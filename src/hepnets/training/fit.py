@@ -1,7 +1,6 @@
 """How the workflows train a Keras network."""
 
 import math
-import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,8 +8,10 @@ from typing import Any
 
 import keras
 
+from hepnets.cores import usable_cores
 from hepnets.errors import InputError
 from hepnets.files import Json
+from hepnets.forks import require_living_jax
 from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.training import cluster
@@ -61,6 +62,7 @@ def fit_network(
     options: TrainingOptions,
 ) -> History:
     """Train `model`, and leave it with the weights of its best validation epoch."""
+    require_living_jax()
     return _Training(model, train, validation, recipe, options).run()
 
 
@@ -180,7 +182,7 @@ class _Training:
 
     def placed(self, makers: Iterator[Callable[[], tuple]]) -> Iterator[tuple]:
         """An accelerator takes batches faster than one core makes them."""
-        workers = 1 if on_jax_cpu() else min(os.cpu_count() or 1, _MOST_BATCH_MAKERS)
+        workers = 1 if on_jax_cpu() else min(usable_cores(), _MOST_BATCH_MAKERS)
         return in_threads(self.steps.place, makers, workers)
 
     def is_out_of_time(self) -> bool:

@@ -13,8 +13,10 @@ import jax
 import keras
 import numpy as np
 
+from hepnets.cores import usable_cores
+from hepnets.forks import require_living_jax
 from hepnets.layers.compiler_options import one_core_options
-from hepnets.layers.device import on_jax_cpu, tracing_for_one_core, usable_cores
+from hepnets.layers.device import on_jax_cpu, tracing_for_one_core
 from hepnets.origins import Rows
 
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
@@ -44,6 +46,10 @@ class CompiledModel:
         self._compiled_for: set[tuple] = set()
         self._on_all_cores = jax.jit(self._forward)
 
+    def __reduce__(self) -> tuple:
+        """Compiled programs do not pickle. An owner's own reference to the model stays shared."""
+        return type(self), (self._model, self._small)
+
     @cached_property
     def _on_one_core(self) -> Callable[..., Any]:
         options = one_core_options(self._model)
@@ -65,6 +71,7 @@ class CompiledModel:
         """The output for one batch. JAX may return before it has finished computing."""
         if not self._on_jax:
             return self._model.predict_on_batch(x)
+        require_living_jax()
         if not self._small:
             return self._on_all_cores(self._local_values(), x)
         return self._current_constants()(x)
@@ -115,6 +122,7 @@ class CompiledModel:
         """The forward passes that take batches in turn, and how many batches run at once."""
         if not self._on_jax:
             return [self], 1
+        require_living_jax()
         values, devices, cores = self._local_values(), jax.local_devices(), usable_cores()
         if len(devices) > 1 or not self._on_cpu:
             copies = [jax.device_put(values, device) for device in devices]

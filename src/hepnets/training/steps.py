@@ -11,8 +11,9 @@ import keras
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec, SingleDeviceSharding
 
+from hepnets.cores import usable_cores
 from hepnets.layers.compiler_options import step_options
-from hepnets.layers.device import on_jax_cpu, usable_cores
+from hepnets.layers.device import on_jax_cpu
 from hepnets.layers.precision import bfloat16_products
 from hepnets.training import cluster
 from hepnets.training.core_steps import StepByCore

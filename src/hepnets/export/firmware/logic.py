@@ -12,6 +12,7 @@ from alkaid.types import CombLogic
 from hepnets.errors import InputError
 from hepnets.export.firmware.convertible import check_convertible
 from hepnets.files import Json
+from hepnets.forks import is_forked
 
 CLOCK_MHZ = 360
 # In the units of alkaid's delay model, in which one adder takes a little over 1.1.
@@ -35,8 +36,9 @@ def traced(model: keras.Model) -> CombLogic:
 def simulate(logic: CombLogic, words: np.ndarray) -> np.ndarray:
     """The output words, from alkaid's interpreter. It works in integers, so it is exact."""
     block = 2**18  # bounds the copy in double precision
+    threads = 1 if is_forked() else 0  # 0 leaves it to OpenMP, which hangs after a fork
     outputs = [
-        logic.predict(words[start : start + block].astype(float)).astype(np.int16)
+        logic.predict(words[start : start + block].astype(float), threads).astype(np.int16)
         for start in range(0, len(words), block)
     ]
     return np.concatenate([np.zeros((0, logic.shape[1]), np.int16), *outputs])

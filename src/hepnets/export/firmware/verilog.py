@@ -13,6 +13,7 @@ from alkaid.codegen import RTLModel
 from alkaid.trace.pipeline import to_pipeline
 from alkaid.types import CombLogic, Precision
 
+from hepnets.cores import usable_cores
 from hepnets.export.firmware.logic import CLOCK_MHZ, stages
 from hepnets.export.firmware.templates import rendered
 from hepnets.export.firmware.tools import FirmwareError, run_tool
@@ -94,7 +95,15 @@ def verilator_version() -> str | None:
 def run_test_bench(folder: Path) -> None:
     """Compile and run the project's own test bench."""
     with tempfile.TemporaryDirectory() as build:
-        options = ["--binary", "-j", "0", "--top-module", "test_bench", "--Mdir", build]
+        options = [
+            "--binary",
+            "-j",
+            f"{usable_cores()}",
+            "--top-module",
+            "test_bench",
+            "--Mdir",
+            build,
+        ]
         # Compiling takes far longer than ten thousand clock cycles do.
         unoptimised = ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"]
         run_tool(

@@ -1,6 +1,5 @@
 """The trigger's deployed baseline: boosted trees, a forest for each set of stations."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 import xgboost
+from threadpoolctl import ThreadpoolController
 
+from hepnets.cores import usable_cores
 from hepnets.files import Json, atomic_path, read_json, reading, write_json
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.training.protocols import Columns, History, TrainingOptions
@@ -20,8 +21,10 @@ _TREES = 400
 _PT_RANGE_GEV = (1.5, 128.0)  # the lower end only keeps the weight 1 / log₂ pT finite
 # XGBoost's usual 256 bins would merge the small φ differences that tell high momenta apart.
 _PARAMETERS = {"max_depth": 5, "learning_rate": 0.1, "tree_method": "hist", "max_bin": 1024}
-# XGBoost's own threads wait by spinning, which is ten times slower on a shared machine.
+# XGBoost's own threads wait by spinning, which is ten times slower on a shared machine; and in a
+# forked process they hang.
 _ONE_THREAD: Json = {"nthread": 1}
+_OPENMP = ThreadpoolController().select(user_api="openmp")
 _INDEX_FILE = "forests.json"
 _CHUNK_TRACKS = 1 << 16
 
@@ -91,8 +94,17 @@ class Forests:
             files = {mode: _forest_file(folder, mode) for mode in index["modes"]}
         for mode, file in files.items():
             with reading(file, "an XGBoost model"):
-                opened.forests[mode] = xgboost.Booster(_ONE_THREAD, model_file=file)
+                opened.forests[mode] = _opened(file)
         return opened
+
+    def __getstate__(self) -> Json:
+        """A booster would unpickle itself with all threads."""
+        forests = {mode: forest.save_raw() for mode, forest in self.forests.items()}
+        return {"known": self.known, "forests": forests}
+
+    def __setstate__(self, state: Json) -> None:
+        self.known = state["known"]
+        self.forests = {mode: _opened(saved) for mode, saved in state["forests"].items()}
 
     def count_params(self) -> int:
         """A threshold for each split and a value for each leaf."""
@@ -129,6 +141,11 @@ def _forest_file(folder: Path, mode: int) -> Path:
     return folder / f"stations-{''.join(str(s + 1) for s in _stations(mode)) or 'none'}.json"
 
 
+def _opened(saved: Path | bytearray) -> xgboost.Booster:
+    with _OPENMP.limit(limits=1):  # a booster's own setting counts only once it is loaded
+        return xgboost.Booster(_ONE_THREAD, model_file=saved)
+
+
 def _matrix(tracks: Tracks, rows: np.ndarray, mode: int) -> xgboost.DMatrix:
     log_pt = np.log2(tracks.pt_gev[rows].clip(*_PT_RANGE_GEV))
     features = tree_features(tracks.slot_hits(len(CSC_SLOTS))[rows], mode)
@@ -154,7 +171,7 @@ def _grow(
 def _side_by_side(work: Callable[[int], Any], jobs: Sequence[int]) -> list[Any]:
     if len(jobs) == 1:
         return [work(jobs[0])]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(usable_cores()) as pool:
         return list(pool.map(work, jobs))
 
 

@@ -8,6 +8,7 @@ import keras
 import numpy as np
 
 from hepnets.files import Json, atomic_path, write_json
+from hepnets.forks import pickled_call
 from hepnets.muons.tracks import Tracks
 from hepnets.origins import Rows
 from hepnets.training.batches import Examples, Labelled
@@ -63,6 +64,10 @@ class Network:
 
     def count_params(self) -> int:
         return self.model.count_params()
+
+    def __reduce__(self) -> tuple:
+        """Pickled each on its own, the models made of these layers would not share weights."""
+        return pickled_call(type(self), self.model, self.recipe, self.settings)
 
     def _giving(self, outputs: list[str]) -> keras.Model:
         """The same layers with some of the outputs."""

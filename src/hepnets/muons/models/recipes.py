@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import keras
 
@@ -30,9 +31,7 @@ def study_recipe(model: keras.Model, *, learning_rate: float | None = None) -> R
         loss=losses,
         # The squared error of 1/pT is so small that Adam's epsilon would damp its gradients.
         loss_weights={name: 400.0 if name == "inverse_pt_head" else 1.0 for name in losses},
-        optimizer=lambda _: keras.optimizers.Adam(
-            learning_rate, weight_decay=5e-4, global_clipnorm=1.0
-        ),
+        optimizer=partial(_adam, learning_rate, 5e-4),
         epochs=30,
         batch_size=batch_size,
         halve_after=3,
@@ -62,14 +61,16 @@ def compact_recipe(model: keras.Model, *, learning_rate: float = 0.005) -> Recip
     _check_number("learning_rate", learning_rate)
     return Recipe(
         loss=_losses(model),
-        optimizer=lambda _: keras.optimizers.Adam(
-            learning_rate, weight_decay=0.01, global_clipnorm=1.0
-        ),
+        optimizer=partial(_adam, learning_rate, 0.01),
         epochs=60,
         batch_size=512,
         cool_down=0.8,
         rows_per_call=32768,
     )
+
+
+def _adam(rate: float, weight_decay: float, steps: int) -> keras.optimizers.Optimizer:
+    return keras.optimizers.Adam(rate, weight_decay=weight_decay, global_clipnorm=1.0)
 
 
 def _losses(model: keras.Model) -> dict[str, object]:
