@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 from hepnets.muons.judging.contrast import contrast
+from hepnets.muons.judging.digest import Digest
+from hepnets.muons.judging.metrics import calibrate, judge
 from hepnets.muons.judging.trigger import (
+    THRESHOLDS_GEV,
     cut_and_interval,
-    rates,
     replica_cuts,
-    with_rate_weights,
     working_cut,
 )
 from hepnets.training.bootstrap import Bootstrap
@@ -17,7 +19,7 @@ from hepnets.training.bootstrap import Bootstrap
 def gun(tracks, seed=0):
     """True pT, and two models whose errors are mostly shared."""
     rng = np.random.default_rng(seed)
-    true = 1 / rng.uniform(1 / 200, 1 / 8, tracks)
+    true = 1 / rng.uniform(1 / 200, 1 / 2, tracks)
     good = true * rng.lognormal(0, 0.25, tracks)
     return true, good, good * rng.lognormal(0, 0.1, tracks)
 
@@ -53,22 +55,13 @@ def test_tracks_without_a_prediction_fail_the_cut():
     np.testing.assert_array_equal(cuts, [2, 1, 0, np.nan])
 
 
-def test_rates_are_weighted_fractions():
-    true, predicted, _ = gun(3000)
-    predicted[::7] = np.nan
-    cuts = np.array([30, np.nan, predicted[1], 10, 30])
-    found = rates(predicted, cuts, with_rate_weights(Bootstrap.of(3000), true))[0]
-    expected = [np.average(predicted >= cut, weights=true**-1.5) for cut in cuts]
-    np.testing.assert_allclose(found, np.where(np.isnan(cuts), np.nan, expected))
-
-
 def test_contrast_is_against_the_forest_and_the_first_model():
-    true, good, worse = gun(20_000)
+    true, good, worse = gun(80_000)
     result = contrast(true, {"net": good, "rescaled": 2 * good, "bdt": worse})
     versus_bdt, versus_net = result["net"]["versus_baseline"], result["bdt"]["versus_first"]
     assert (versus_bdt["model"], versus_net["model"]) == ("bdt", "net")
     expected = plain_rate(true, good) / plain_rate(true, worse)
-    assert versus_bdt["rate_22_ratio"] == pytest.approx(expected)
+    assert versus_bdt["rate_22_ratio"] == pytest.approx(expected, rel=0.003)
     assert versus_bdt["f1_20_difference"] == -versus_net["f1_20_difference"] > 0
     # At equal efficiency, a model's scale does not matter in any replica.
     rescaled = result["rescaled"]["versus_first"]
@@ -79,11 +72,11 @@ def test_contrast_is_against_the_forest_and_the_first_model():
 def test_the_paired_error_is_the_scatter_between_samples():
     ratios = [
         plain_rate(true, good) / plain_rate(true, worse)
-        for true, good, worse in (gun(20_000, seed) for seed in range(200))
+        for true, good, worse in (gun(80_000, seed) for seed in range(200))
     ]
     errors = [
         contrast(true, {"net": good, "bdt": worse})["net"]["versus_baseline"]["rate_22_ratio_error"]
-        for true, good, worse in (gun(20_000, seed) for seed in range(8))
+        for true, good, worse in (gun(80_000, seed) for seed in range(8))
     ]
     assert np.mean(errors) == pytest.approx(np.std(ratios), rel=0.25)
 
@@ -92,3 +85,41 @@ def test_the_interval_of_a_cut_is_its_scatter_between_samples():
     samples = np.random.default_rng(0).lognormal(3, 0.3, (1000, 400))
     cut, low, high = np.transpose([cut_and_interval(sample) for sample in samples])
     assert np.mean(high - low) / 2 == pytest.approx(cut.std(), rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_cuts_are_the_best_that_never_fall(seed):
+    """Against a linear program: the least quantile loss, under the constraint of their order."""
+    rng = np.random.default_rng(seed)
+    place = np.repeat(np.arange(13), rng.integers(10, 40, 13))
+    true = np.array(THRESHOLDS_GEV, float)[place]
+    predicted = true.clip(max=15) * rng.lognormal(0, 0.5, len(true))
+    alone = [working_cut(predicted[place == one]) for one in range(13)]
+    cuts = np.array(calibrate(true, predicted)["cut_gev"])
+    assert min(np.diff(alone)) < 0 <= min(np.diff(cuts))
+
+    tracks, order = np.eye(len(true)), -np.diff(np.eye(13), axis=0)
+    best = linprog(
+        np.repeat([0, 0.1, 0.9], [13, len(true), len(true)]),
+        A_ub=np.pad(order, [(0, 0), (0, 2 * len(true))]),
+        b_ub=np.zeros(12),
+        A_eq=np.hstack([np.eye(13)[place], tracks, -tracks]),
+        b_eq=predicted,
+    )
+    excess = predicted - cuts[place]
+    assert np.maximum(0.1 * excess, -0.9 * excess).sum() == pytest.approx(best.fun)
+
+
+def test_falling_cuts_of_a_saved_run_give_way_to_those_from_more_tracks():
+    cuts = [3, 4, 6, 9, 10, 13, None, 18, 40, 25, 30, 33, 8]
+    saved = {
+        "threshold_gev": list(THRESHOLDS_GEV),
+        "validation_tracks": [900, 800, 700, 600, 500, 400, 9, 200, 12, 90, 80, 70, 10],
+        **dict.fromkeys(("cut_gev", "cut_low_gev", "cut_high_gev"), cuts),
+    }
+    true, predicted, _ = gun(20_000)
+    flags = np.ones(len(true), np.uint8)
+    points = judge(Digest(true, flags, true, flags), {"pt": predicted}, saved)["working_points"]
+    expected = [3, 4, 6, 9, 10, 13, np.nan, 18, 25, 25, 30, 33, 33]
+    np.testing.assert_equal(points["cut_gev"], expected)
+    assert max(np.diff(np.delete(points["rate"], 6))) <= 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from hepnets.export.firmware.words import Word, digitised
 from hepnets.muons.judging import trigger
+from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.training.bootstrap import Bootstrap
 from hepnets.training.protocols import Columns
@@ -64,7 +65,7 @@ class MuonPorts:
         return np.column_stack([np.log2(pt_gev), np.sign(data.q_over_pt)]), known
 
     def quality(self, data: Tracks, columns: Columns) -> float:
-        """The rate at the cut that these same tracks give."""
-        weighted = trigger.with_rate_weights(Bootstrap.of(len(data)), data.pt_gev)
-        rates = trigger.rate_at_equal_efficiency(data.pt_gev, columns["pt"], weighted)
+        """The rate at the cut that these same tracks give. NaN if their spectrum gives none."""
+        spectrum = Spectrum.of(data.pt_gev, Bootstrap.of(len(data)))
+        rates = trigger.rate_at_equal_efficiency(data.pt_gev, columns["pt"], spectrum)
         return 1000 * float(rates[0])

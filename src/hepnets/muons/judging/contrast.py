@@ -6,6 +6,7 @@ import numpy as np
 
 from hepnets.files import Json
 from hepnets.muons.judging import study, trigger
+from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.training.bootstrap import Bootstrap, estimate, ratio, with_errors
 
 DEPLOYED_MODEL = "bdt"
@@ -19,17 +20,18 @@ def contrast(true_gev: np.ndarray, predicted_gev: Mapping[str, np.ndarray]) -> d
     often larger than the gap between two models, so each is fixed anew on the judged tracks.
     """
     bootstrap = Bootstrap.of(len(true_gev))
-    weighted = trigger.with_rate_weights(bootstrap, true_gev)
+    spectrum = Spectrum.of(true_gev, bootstrap)
     rate, f1 = {}, {}
     for model, predicted in predicted_gev.items():
-        rate[model] = trigger.rate_at_equal_efficiency(true_gev, predicted, weighted)
+        rate[model] = trigger.rate_at_equal_efficiency(true_gev, predicted, spectrum)
         f1[model], _ = study.f1_and_accuracy(true_gev, predicted, bootstrap)
 
     def versus(model: str, other: str) -> Json:
         figures = {RATE_RATIO: estimate(ratio(rate[model], rate[other]))}
         for pt in study.QUOTED_GEV:
             figures[f"f1_{pt}_difference"] = estimate(f1[model][:, pt] - f1[other][:, pt])
-        return {"model": other, **with_errors(figures)}
+        lack = spectrum.lack(trigger.MAIN_THRESHOLD_GEV)
+        return {"model": other, **with_errors(figures), "no_rate": lack}
 
     first = next(iter(predicted_gev))
     forests = [model for model in predicted_gev if model.partition(":")[0] == DEPLOYED_MODEL]

@@ -12,6 +12,7 @@ from hepnets.muons.judging.binned import (
     fraction,
 )
 from hepnets.muons.judging.digest import Digest
+from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
 from hepnets.training.bootstrap import Bootstrap, estimate
 from hepnets.training.protocols import Predictions
@@ -26,7 +27,10 @@ _CUT_NAMES = ("cut_gev", "cut_low_gev", "cut_high_gev")
 def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
     """The cut of each threshold, from validation tracks, and how many tracks fixed it."""
     windows = [predicted_gev[trigger.at_threshold(true_gev, pt)] for pt in trigger.THRESHOLDS_GEV]
-    cuts = np.transpose([trigger.cut_and_interval(window) for window in windows])
+    cuts = trigger.rising(
+        lambda pool: trigger.cut_and_interval(np.concatenate([windows[place] for place in pool])),
+        len(windows),
+    )
     return {
         "threshold_gev": list(trigger.THRESHOLDS_GEV),
         "validation_tracks": [len(window) for window in windows],
@@ -40,7 +44,8 @@ def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> J
     true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
     bootstrap = Bootstrap.of(len(tracks))
     curves = study_curves(true_gev, predicted_gev, bootstrap)
-    working_points = _working_points(true_gev, predicted_gev, calibration, bootstrap)
+    spectrum = Spectrum.of(true_gev, bootstrap)
+    working_points = _working_points(true_gev, predicted_gev, calibration, spectrum)
     residual = predicted_gev / true_gev - 1
     checks = _charge_and_interval(tracks, columns)
     predicted = ~np.isnan(predicted_gev)
@@ -53,6 +58,7 @@ def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> J
     for name in ("rate", "efficiency"):
         place = working_points["threshold_gev"].index(main)
         metrics |= _entry(working_points, name, place, f"{name}_{main}")
+    metrics["no_rate"] = spectrum.lack(main)
     metrics |= bias_and_resolution(residual)
 
     pt_bins, bins = bin_of(true_gev, PT_EDGES_GEV), len(PT_EDGES_GEV) - 1
@@ -97,29 +103,42 @@ def _curve(name: str, sample_then_replicas: np.ndarray) -> Json:
 
 
 def _working_points(
-    true_gev: np.ndarray, predicted_gev: np.ndarray, calibration: Json, bootstrap: Bootstrap
+    true_gev: np.ndarray, predicted_gev: np.ndarray, calibration: Json, spectrum: Spectrum
 ) -> Json:
     """The rate and efficiency at cuts that were fixed beforehand."""
-    with_interval = np.array([calibration[name] for name in _CUT_NAMES], float)  # null is NaN
+    thresholds, with_interval = calibration["threshold_gev"], _rising_cuts(calibration)
     cuts = with_interval[0]
     passed, tracks = np.zeros((2, len(cuts)), int)
-    for place, threshold in enumerate(calibration["threshold_gev"]):
+    for place, threshold in enumerate(thresholds):
         if not np.isnan(cuts[place]):
             window = predicted_gev[trigger.at_threshold(true_gev, threshold)]
             passed[place], tracks[place] = (window >= cuts[place]).sum(), len(window)
     efficiency, error = fraction(passed, tracks)
-    weighted = trigger.with_rate_weights(bootstrap, true_gev)
-    rates = trigger.rates(predicted_gev, with_interval.ravel(), weighted)
+    rates = spectrum.rates(predicted_gev, with_interval.ravel(), np.tile(thresholds, 3))
     at_cut, at_low_cut, at_high_cut = np.split(rates, len(_CUT_NAMES), axis=1)
     rate, from_cut = _curve("rate", at_cut), (at_low_cut[0] - at_high_cut[0]) / 2
     return {
         **calibration,
+        **dict(zip(_CUT_NAMES, with_interval.tolist(), strict=True)),
+        "no_rate": list(map(spectrum.lack, thresholds)),
         "rate": rate["rate"],
         "rate_error": np.hypot(rate["rate_error"], from_cut).tolist(),
         "rate_error_from_cut": from_cut.tolist(),
         "efficiency": efficiency.tolist(),
         "efficiency_error": error.tolist(),
     }
+
+
+def _rising_cuts(calibration: Json) -> np.ndarray:
+    """A run of hepnets 0.1 may hold cuts that fall. Its tracks are gone, but not their numbers."""
+    saved = np.array([calibration[name] for name in _CUT_NAMES], float).T  # null is NaN
+
+    def of_median_track(pool: list[int]) -> list[float]:
+        ordered = sorted(pool, key=lambda place: saved[place, 0])
+        tracks = np.cumsum([calibration["validation_tracks"][place] for place in ordered])
+        return saved[ordered[np.searchsorted(tracks, tracks[-1] / 2)]]
+
+    return trigger.rising(of_median_track, len(saved))
 
 
 def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_points: Json) -> Json:

@@ -18,6 +18,7 @@ Models = Mapping[str, Json]
 
 _COLOURS = 10  # in the style's cycle
 _COMBINATIONS_SHOWN = 12
+_TURN_ON_END_GEV = {False: 70, True: 40}  # by whether the plot is logarithmic
 _LABELS = {
     "f1": "F1",
     "accuracy": "Accuracy",
@@ -48,6 +49,16 @@ def turn_on_thresholds(models: Models) -> tuple[int, ...]:
     return TURN_ON_THRESHOLDS_GEV if len(models) == 1 else (MAIN_THRESHOLD_GEV,)
 
 
+def has_turn_on(models: Models, logarithmic: bool = False) -> bool:
+    """Whether any point lies within the plot."""
+    return any(
+        (efficiency > 0 if logarithmic else efficiency >= 0) and pt < _TURN_ON_END_GEV[logarithmic]
+        for bins in (metrics["turn_on"] for metrics in models.values())
+        for name in {f"efficiency_{pt}" for pt in turn_on_thresholds(models)} & bins.keys()
+        for pt, efficiency in zip(_centres(bins), _values(bins, name)[0], strict=True)
+    )
+
+
 def turn_on(models: Models, logarithmic: bool = False) -> Figure:
     cut = "" if len(models) == 1 else f" of the {MAIN_THRESHOLD_GEV} GeV trigger"
     figure, axes = new_plot("True pT (GeV)", f"Efficiency{cut}")
@@ -64,10 +75,11 @@ def turn_on(models: Models, logarithmic: bool = False) -> Figure:
             axes.errorbar(_centres(bins), value, error, marker="o", **_style(index, label))
             _guide(axes, x=threshold)
     _guide(axes, y=EFFICIENCY_PERCENT / 100)
+    axes.set_xlim(0, _TURN_ON_END_GEV[logarithmic])
     if logarithmic:
-        axes.set(xlim=(0, 40), yscale="log")
+        axes.set_yscale("log")
     else:
-        axes.set(xlim=(0, 70), ylim=(0, 1.05))
+        axes.set_ylim(0, 1.05)
     return _with_legend(figure, axes)
 
 

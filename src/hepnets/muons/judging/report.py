@@ -5,6 +5,7 @@ import numpy as np
 from hepnets.muons.judging import plots, summary
 from hepnets.muons.judging.contrast import RATE_RATIO
 from hepnets.muons.judging.plots import Models
+from hepnets.muons.judging.spectrum import POWER, SOFTEST_GEV
 from hepnets.muons.judging.study import QUOTED_GEV
 from hepnets.muons.judging.trigger import MIN_TRACKS_FOR_CUT
 from hepnets.reporting.content import Plot, Section, Table
@@ -51,19 +52,20 @@ def _comparison(models: Models) -> Section | None:
         "Rates are compared at equal efficiency: each model's cut is fixed on the judged tracks, "
         "to pass 90% of those from 22 to 24.5 GeV, and again in every bootstrap replica. All "
         "models share the replicas. The errors are those of the judged sample, and leave out the "
-        "scatter between trainings.",
+        "scatter between trainings." + _why_no_rate("ratio", first["versus_baseline"]["no_rate"]),
     )
 
 
 def _trigger(models: Models) -> Section:
-    items: list[Plot | Table] = []
-    if any(
-        _any_value(models, "turn_on", f"efficiency_{pt}") for pt in plots.turn_on_thresholds(models)
-    ):
-        items += [
-            Plot(plots.turn_on(models), "Turn-on curves. A steeper one lets less rate through."),
-            Plot(plots.turn_on(models, logarithmic=True), "Their tails, which make the rate."),
-        ]
+    captions = {
+        False: "Turn-on curves. A steeper one lets less rate through.",
+        True: "Their tails, which make the rate.",
+    }
+    items: list[Plot | Table] = [
+        Plot(plots.turn_on(models, logarithmic), caption)
+        for logarithmic, caption in captions.items()
+        if plots.has_turn_on(models, logarithmic)
+    ]
     if _any_value(models, "working_points", "rate"):
         items.append(Plot(plots.rate_curve(models), "The rate at each threshold's cut."))
     if len(models) == 1:
@@ -71,15 +73,24 @@ def _trigger(models: Models) -> Section:
     else:
         columns = {"efficiency (%)": ("efficiency_22", 100), "rate (‰)": ("rate_22", 1000)}
         items.append(summary.figures_table("At the 22 GeV cut from validation", models, columns))
+    points = next(iter(models.values()))["working_points"]
+    lacks = zip(points["threshold_gev"], points["no_rate"], strict=True)
+    lowest, lack = next((pair for pair in lacks if pair[1]), (None, None))
     return Section(
         "Trigger",
         items,
-        "Each cut passed 90% of the validation tracks just above its threshold; a rate's error "
+        "Each cut passed 90% of the validation tracks just above its threshold; neighbours whose "
+        "cuts would fall share one, from their tracks together. A rate's error "
         f"includes the cut's own. A threshold has no cut (n/a) if under {MIN_TRACKS_FOR_CUT} such "
         "tracks were there, or over a tenth of them had no prediction. The rate is the fraction of "
-        "muons that pass, weighted by pT^−1.5. That gives a realistic spectrum only if the sample "
-        "is flat in 1/pT and starts near 2 GeV, and it leaves out fake tracks and pile-up.",
+        f"muons that pass, weighted from this sample's spectrum to one that falls as pT^−{-POWER} "
+        f"from {SOFTEST_GEV} GeV. It leaves out fake tracks and pile-up."
+        + _why_no_rate(f"from the {lowest} GeV threshold up", lack),
     )
+
+
+def _why_no_rate(which: str, lack: str | None) -> str:
+    return f" There is no rate {which}, as the sample has {lack}." if lack else ""
 
 
 def _study(models: Models) -> Section:

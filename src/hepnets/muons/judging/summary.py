@@ -23,9 +23,10 @@ def headline(metrics: Json) -> dict[str, str]:
     if versus := metrics.get("versus_baseline"):
         # Beside other models, a rate at a validation cut would invite the wrong comparison.
         title = f"22 GeV rate / {versus['model']}, equal efficiency"
-        figures[title] = shown(versus, RATE_RATIO)
+        figures[title] = _missing_rate(versus) or shown(versus, RATE_RATIO)
     else:
-        figures["22 GeV rate (‰)"] = _missing_cut(metrics) or shown(metrics, "rate_22", 1000)
+        missing = _missing_cut(metrics) or _missing_rate(metrics)
+        figures["22 GeV rate (‰)"] = missing or shown(metrics, "rate_22", 1000)
         figures["at efficiency (%)"] = shown(metrics, "efficiency_22", 100)
         for name, title in (
             ("wrong_charge", "wrong charge"),
@@ -44,6 +45,10 @@ def _missing_cut(metrics: Json) -> str | None:
     if tracks < MIN_TRACKS_FOR_CUT:
         return f"n/a ({tracks} validation tracks at the threshold, of {MIN_TRACKS_FOR_CUT} needed)"
     return None
+
+
+def _missing_rate(figures: Json) -> str | None:
+    return f"n/a ({figures['no_rate']})" if figures.get("no_rate") else None
 
 
 def contrast_table(models: Mapping[str, Json], key: str) -> Table:

@@ -1,19 +1,19 @@
 """Cuts at the 90% working point, and the rate that passes them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from hepnets.muons.judging.study import at_least
-from hepnets.training.bootstrap import Bootstrap, ratio
+from hepnets.muons.judging.spectrum import Spectrum
+from hepnets.training.bootstrap import Bootstrap
 
 THRESHOLDS_GEV = (4, 5, 7, 10, 12, 15, 18, 22, 26, 30, 35, 40, 50)
 MAIN_THRESHOLD_GEV = 22
 EFFICIENCY_PERCENT = 90
 MIN_TRACKS_FOR_CUT = 10  # with fewer, no track can fail at 90%
 _WINDOW_RATIO = 24.5 / 22
-_SPECTRUM_POWER = -1.5  # turns a gun flat in 1/pT, which falls as pT^−2, into pT^−3.5
 
 
 def at_threshold(true_gev: np.ndarray, threshold_gev: float) -> np.ndarray:
@@ -63,24 +63,29 @@ def cut_and_interval(predicted_gev: np.ndarray) -> list[float]:
     return [working_cut(predicted_gev, percent) for percent in percents]
 
 
-def with_rate_weights(bootstrap: Bootstrap, true_gev: np.ndarray) -> Bootstrap:
-    return replace(bootstrap, weights=np.power(true_gev, _SPECTRUM_POWER, dtype=float))
+def rising(cuts_of: Callable[[list[int]], list[float]], count: int) -> np.ndarray:
+    """(3, count): cuts that never fall from one threshold to the next, and their intervals.
 
-
-def rates(predicted_gev: np.ndarray, cuts: np.ndarray, weighted: Bootstrap) -> np.ndarray:
-    """(1 + replicas, cuts): the weighted fraction of tracks that reach each cut."""
-    ascending, place = np.unique(cuts, return_inverse=True)  # NaN comes last
-    passed = np.zeros(len(predicted_gev), np.int16)
-    candidates = predicted_gev >= ascending[0]
-    passed[candidates] = np.searchsorted(ascending, predicted_gev[candidates], side="right")
-    passing = at_least(weighted.histogram(passed, len(ascending) + 1))
-    return np.where(np.isnan(cuts), np.nan, ratio(passing[:, place + 1], passing[:, :1]))
+    `cuts_of` gives the three for the tracks of some thresholds together. Neighbours whose cuts fall
+    are pooled until none do, which is the best fit that keeps the order. Raising or lowering one to
+    the other would let a window of ten tracks overrule one of a thousand.
+    """
+    pools: list[list[int]] = []
+    for place in range(count):
+        if not np.isnan(cuts_of([place])[0]):
+            pools.append([place])
+        while len(pools) > 1 and cuts_of(pools[-2])[0] > cuts_of(pools[-1])[0]:
+            pools[-2:] = [pools[-2] + pools[-1]]
+    cuts = np.full((count, 3), np.nan)
+    for pool in pools:
+        cuts[pool] = cuts_of(pool)
+    return cuts.T
 
 
 def rate_at_equal_efficiency(
-    true_gev: np.ndarray, predicted_gev: np.ndarray, weighted: Bootstrap
+    true_gev: np.ndarray, predicted_gev: np.ndarray, spectrum: Spectrum
 ) -> np.ndarray:
     """(1 + replicas,): the 22 GeV rate, with the cut fixed anew on each replica's own tracks."""
     window = at_threshold(true_gev, MAIN_THRESHOLD_GEV)
-    cuts = replica_cuts(predicted_gev[window], weighted[window])
-    return rates(predicted_gev, cuts, weighted).diagonal()
+    cuts = replica_cuts(predicted_gev[window], spectrum.weighted[window])
+    return spectrum.rates(predicted_gev, cuts, MAIN_THRESHOLD_GEV).diagonal()

@@ -1,0 +1,92 @@
+"""Weights that take a sample from its own pT spectrum to that of real muons, and rates under them.
+
+True pT is cut into narrow cells. The tracks of a cell share the part of the real spectrum that
+lies in it, and in those empty cells to which it is the nearest.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hepnets.muons.judging.study import at_least
+from hepnets.training.bootstrap import Bootstrap, ratio
+
+SOFTEST_GEV = 2
+POWER = -3.5
+_CELLS_IN_AN_OCTAVE = 32
+_CELLS = 9 * _CELLS_IN_AN_OCTAVE  # the last is open; a spare one holds tracks that are too soft
+_FARTHEST_CELLS = 3  # that a track stands in for, on either side: 7% in pT
+_PLATEAU = 2  # times a threshold, beyond which the efficiency is level and gaps do not matter
+_TRACKS_FOR_AN_EFFICIENCY = 20
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    weighted: Bootstrap  # the weights of all tracks add up to 1
+    cell: np.ndarray  # (tracks,)
+    tracks: np.ndarray  # (cells,)
+    weight: np.ndarray  # (cells,) of one track
+    gap_gev: tuple[float, float]  # the lowest range of pT for which no track can stand in
+
+    @classmethod
+    def of(cls, true_gev: np.ndarray, bootstrap: Bootstrap) -> Self:
+        place = np.log2(true_gev / SOFTEST_GEV) * _CELLS_IN_AN_OCTAVE
+        cell = np.where(place >= 0, place.clip(max=_CELLS - 1), _CELLS).astype(np.uint16)
+        tracks, weight = np.bincount(cell, minlength=_CELLS + 1), np.zeros(_CELLS + 1)
+        filled = np.flatnonzero(tracks[:_CELLS])
+        edges = np.array([0, *(filled[:-1] + 1 + filled[1:]) / 2, np.inf])
+        shares = -np.diff(2 ** ((POWER + 1) * edges / _CELLS_IN_AN_OCTAVE))
+        weight[filled] = shares / tracks[filled]
+
+        ends = np.array([-1 - _FARTHEST_CELLS, *filled, np.inf])
+        last = ends[np.argmax(np.diff(ends) - 1 > 2 * _FARTHEST_CELLS)]
+        low = true_gev.max(initial=SOFTEST_GEV, where=cell <= last)
+        high = true_gev.min(initial=np.inf, where=true_gev > low)
+        weighted = replace(bootstrap, weights=weight[cell])
+        return cls(weighted, cell, tracks, weight, (float(low), float(high)))
+
+    def covers(self, threshold_gev: np.ndarray | float) -> np.ndarray:
+        """Whether the sample holds the muons that make this threshold's rate."""
+        return np.less_equal(_PLATEAU * threshold_gev, self.gap_gev[0])
+
+    def lack(self, threshold_gev: float) -> str | None:
+        """Why this threshold has no rate, if it has none."""
+        if self.covers(threshold_gev):
+            return None
+        low, high = self.gap_gev
+        where = f"above {low:.3g}" if high == np.inf else f"between {low:.3g} and {high:.3g}"
+        return f"no tracks with true pT {where} GeV"
+
+    def rates(
+        self, predicted_gev: np.ndarray, cuts: np.ndarray, thresholds_gev: np.ndarray | float
+    ) -> np.ndarray:
+        """(1 + replicas, cuts): the fraction of real muons that reach each threshold's cut."""
+        cuts = np.where(self.covers(thresholds_gev), cuts, np.nan)
+        ascending, place = np.unique(cuts, return_inverse=True)  # NaN comes last
+        bins, cells = len(ascending) + 1, len(self.tracks)
+        some = np.flatnonzero(predicted_gev >= ascending[0])
+        passed = np.searchsorted(ascending, predicted_gev[some], side="right")
+        rates = at_least(self.weighted[some].histogram(passed, bins))[:, place + 1]
+        counts = np.bincount(self.cell[some].astype(int) * bins + passed, minlength=cells * bins)
+        passing = at_least(counts.reshape(cells, bins))[:, place + 1]
+        rates[1:] += self._unseen(passing, len(rates) - 1) - self._surplus(passing)
+        return np.where(np.isnan(cuts), np.nan, rates)
+
+    def _surplus(self, passing: np.ndarray) -> np.ndarray:
+        """The rate that each replica owes to its own spectrum, which its own weights would undo."""
+        drawn = self.weighted.histogram(self.cell, len(self.tracks))
+        run = (np.cumsum(self.tracks) - self.tracks) // _TRACKS_FOR_AN_EFFICIENCY
+        alike = (run[:, None] == run) * self.weight
+        efficiency = np.nan_to_num(ratio(alike @ passing, alike @ self.tracks[:, None]))
+        return (drawn[1:] - drawn[0]) @ efficiency
+
+    def _unseen(self, passing: np.ndarray, replicas: int) -> np.ndarray:
+        """Resampling cannot show that a track softer than all that passed might have passed.
+
+        Where soft tracks are few and heavy, that is most of the error. So each replica gets about
+        one. Models share these draws only if they pass the same tracks.
+        """
+        softer = (passing.cumsum(axis=0) == 0).T * self.tracks * (self.weight > 0)
+        typical = softer @ self.weight / softer.sum(axis=1).clip(min=1)
+        return np.outer(np.random.default_rng(passing[:, 0]).poisson(1, replicas), typical)
