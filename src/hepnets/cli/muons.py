@@ -25,7 +25,7 @@ class Settings(ModelSettings):
     ] = None
     phi: Annotated[
         str | None,
-        Option(metavar="NAME", help="The study's networks: absolute (the default) or relative."),
+        Option(metavar="NAME", help="The study's networks: relative (the default) or absolute."),
     ] = None
     conv: Annotated[
         str | None,

@@ -43,7 +43,6 @@ def demo(
         tracks,
         tracks.parent,
         models=models,
-        settings={"phi": "relative"},  # with absolute φ the GNN learns little in five epochs
         options=options,
         division=division,
         overwrite=overwrite,

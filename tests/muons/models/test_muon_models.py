@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hepnets.errors import InputError
 from hepnets.muons import models, read, simulate, write
-from hepnets.muons.tracks import MISSING_HIT
+from hepnets.muons.tracks import MASK, MISSING_HIT, PHI
 from hepnets.training.protocols import TrainingOptions
 
 TRACKS = simulate(24_000, seed=5)
@@ -83,7 +83,7 @@ def test_all_slots_refuses_tracks_without_them():
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("gnn-features", {"conv": "egconv", "target": "inverse-pt", "phi": "relative"}),
+        ("gnn-features", {"conv": "egconv", "target": "inverse-pt", "phi": "absolute"}),
         ("fusion-features", {"edges": [[0, 1], [0, 3]]}),
     ],
 )
@@ -96,6 +96,15 @@ def test_study_networks_survive_saving(name, settings, tmp_path):
     for output, values in before.items():
         assert np.isfinite(values).all()
         assert_array_equal(after[output], values)
+
+
+def test_by_default_the_study_s_networks_do_not_care_where_in_the_sector_a_track_is():
+    assert {models.settings(name).get("phi") for name in models.MODELS} == {"relative", None}
+    hits = FEW.slot_hits(5)
+    turned = hits.copy()
+    turned[:, :, PHI] += 600 * (1 - hits[:, :, MASK])
+    model = models.build("gnn", FEW, {"conv": "egconv"}).model
+    assert_array_equal(*(model.predict_on_batch({"hits": h})["pt_head"] for h in (hits, turned)))
 
 
 def test_the_loss_weights_weigh_the_two_heads():

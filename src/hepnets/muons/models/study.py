@@ -5,7 +5,7 @@ combinations. A model's inputs are {"hits": (batch, 5, 7)}, and for `fcnn` also 
 outputs are "pt" (batch,) in GeV and the heads that training uses (see `losses`).
 
 target: "pt", or "inverse-pt" for a sigmoid head on 1/pT.
-phi:    "absolute" as in the study, or "relative" to the track's first hit.
+phi:    "relative" to the track's first hit, or "absolute" as in the study.
 conv:   the graph layer: "mpl", "gatv2", "supergat" or "egconv".
 edges:  the graph, as (sender, receiver) pairs or as text (see `parse_edges`).
 """
@@ -31,7 +31,7 @@ TARGETS = ("pt", "inverse-pt")
 _PT_RANGE_GEV = (1.0, 7000.0)
 
 
-def fcnn(train: Tracks, *, target: str = "pt", phi: str = "absolute") -> keras.Model:
+def fcnn(train: Tracks, *, target: str = "pt", phi: str = "relative") -> keras.Model:
     """Five dense layers on the 28 station features and the three road variables."""
     hits, stations = _inputs(train, phi)
     road = keras.Input(train.road.shape[1:], name="road")
@@ -40,7 +40,7 @@ def fcnn(train: Tracks, *, target: str = "pt", phi: str = "absolute") -> keras.M
     return _model("fcnn", train, {"hits": hits, "road": road}, embedding, [target])
 
 
-def cnn(train: Tracks, *, target: str = "pt", phi: str = "absolute") -> keras.Model:
+def cnn(train: Tracks, *, target: str = "pt", phi: str = "relative") -> keras.Model:
     """Six 2 × 2 convolutions on the image of 7 features by 4 stations."""
     hits, stations = _inputs(train, phi)
     return _model("cnn", train, {"hits": hits}, _image_embedding(stations), [target])
@@ -50,7 +50,7 @@ def gnn(
     train: Tracks,
     *,
     target: str = "pt",
-    phi: str = "absolute",
+    phi: str = "relative",
     conv: str = "mpl",
     edges: EdgeList = STATION_CHAIN,
 ) -> keras.Model:
@@ -66,7 +66,7 @@ def gnn_features(
     train: Tracks,
     *,
     target: str = "pt",
-    phi: str = "absolute",
+    phi: str = "relative",
     conv: str = "mpl",
     edges: EdgeList = FEATURE_GRAPH,
 ) -> keras.Model:
@@ -77,7 +77,7 @@ def gnn_features(
 
 
 def gnn_multitask(
-    train: Tracks, *, phi: str = "absolute", conv: str = "mpl", edges: EdgeList = STATION_CHAIN
+    train: Tracks, *, phi: str = "relative", conv: str = "mpl", edges: EdgeList = STATION_CHAIN
 ) -> keras.Model:
     """`gnn` with a second head, on 1/pT, that serves only to train it."""
     hits, stations = _inputs(train, phi)
@@ -86,7 +86,7 @@ def gnn_multitask(
 
 
 def fusion_features(
-    train: Tracks, *, phi: str = "absolute", conv: str = "mpl", edges: EdgeList = STATION_CHAIN
+    train: Tracks, *, phi: str = "relative", conv: str = "mpl", edges: EdgeList = STATION_CHAIN
 ) -> keras.Model:
     """Both heads on the joined embeddings of the graph, image and dense networks."""
     hits, stations = _inputs(train, phi)
