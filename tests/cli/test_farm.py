@@ -23,7 +23,7 @@ PATIENCE_SECONDS = 300
 SMALL = {"phi_sizes": [8], "f_sizes": [8]}
 # Windows of a few hundred jets. With PAUSE_AT, a checkpoint at every step, and a pause at that one.
 JOB = """
-import os, sys, time
+import os, select, sys
 from hepnets.cli import main
 from hepnets.files import atomic_path
 from hepnets.training import checkpoints
@@ -38,7 +38,8 @@ if pause_at := os.getenv("PAUSE_AT"):
         save(checkpoint, progress)
         if f"{progress.epoch}:{progress.call}" == pause_at:
             print("paused", flush=True)
-            sys.stdin.readline()
+            while not select.select([sys.stdin], [], [], 0.05)[0]:
+                pass  # one long wait would miss a signal that came just before it
 
     checkpoints.Checkpoint.save = save_and_pause
 main(sys.argv[1:])

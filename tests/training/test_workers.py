@@ -68,7 +68,7 @@ if __name__ == "__main__":
 
     with multiprocessing.get_context("fork").Pool(1) as pool:
         np.testing.assert_equal(pool.apply_async(predicted, used["bdt"]).get(120), expected[0])
-        for name in ("compact",):
+        for name in networks:
             with np.testing.assert_raises_regex(InputError, "spawn"):
                 pool.apply_async(predicted, used[name]).get(120)
 """

@@ -13,8 +13,9 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.core import eval_jaxpr
 from jax.custom_derivatives import custom_vjp_primal_tree_values
-from jax.extend.core import ClosedJaxpr, Jaxpr, jaxpr_as_fun
+from jax.extend.core import Jaxpr
 
 from hepnets.layers.compaction import Compacted, Tile, add_rows, rows
 from hepnets.layers.residuals import costly_outputs
@@ -61,9 +62,7 @@ class Loop:
 
     def apply(self, arguments: Sequence[Array]) -> Array:
         weights = len(self.function.constvars)
-        return jaxpr_as_fun(ClosedJaxpr(self.function, arguments[:weights]))(*arguments[weights:])[
-            0
-        ]
+        return eval_jaxpr(self.function, arguments[:weights], *arguments[weights:])[0]
 
     def linearise(self, arguments: Sequence[Array], gradients: Operands) -> tuple[Array, Any]:
         """A tile's values, and their pull-back to the operands that have one of `gradients`."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import jax
 from jax import Array
-from jax.extend.core import ClosedJaxpr, get_opaque_trace_state
+from jax.extend.core import get_opaque_trace_state
 
 from hepnets.layers.compaction import Compacted
 from hepnets.layers.device import has_one_core
@@ -52,15 +52,13 @@ class TiledParticles:
         loop = Loop(traced.jaxpr, self.jets, self.slots, size, store_bytes)
         return summed(loop, self.listed, Operands(traced.consts, self.per_slot, list(per_jet)))
 
-    def _traced(
-        self, function: Callable[..., Array], per_jet: Sequence[Array], size: int
-    ) -> ClosedJaxpr:
+    def _traced(self, function: Callable[..., Array], per_jet: Sequence[Array], size: int) -> Any:
         """Tracing turns the weights that `function` closes over into explicit operands."""
         given = (*self.per_slot, *per_jet)
         shapes = [jax.ShapeDtypeStruct((size, values.shape[-1]), values.dtype) for values in given]
         return jax.make_jaxpr(function)(*shapes)
 
-    def _size(self, traced: ClosedJaxpr) -> int:
+    def _size(self, traced: Any) -> int:
         """A power of two that suits the function's width, and leaves little of a batch unfilled."""
         made = [value.aval for equation in traced.eqns for value in equation.outvars]
         width = max(

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import keras
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec, SingleDeviceSharding
+from jax.sharding import NamedSharding, PartitionSpec, make_single_device_sharding
 
 from hepnets.cores import usable_cores
 from hepnets.layers.compiler_options import step_options
@@ -62,7 +62,7 @@ class JaxSteps(Steps):
             range(first, first + jax.local_device_count()),
         )
         self._distribution = None
-        self._by_row: Any = SingleDeviceSharding(devices[0])
+        self._by_row: Any = make_single_device_sharding(devices[0])
         self._whole: Any = self._by_row
         if len(devices) > 1:
             self._distribution = keras.distribution.DataParallel(devices=devices)

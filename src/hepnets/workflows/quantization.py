@@ -73,7 +73,7 @@ def quantize(
         }
         saved = save_run(folder, task, predictor, facts)
         write_test_results(saved, sample)
-    return saved
+    return open_run(folder)  # which pickles without its HGQ2 model
 
 
 def _divided_like(

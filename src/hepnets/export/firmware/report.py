@@ -39,7 +39,10 @@ def port_tables(ports: Interface) -> list[Table]:
 
 
 def firmware_section(figures: Json, trade_off: Json) -> Section:
-    return Section("Firmware", [size_table(figures), _trade_off_plot(figures, trade_off)])
+    # Muons whose spectrum gives no rate have no quality to plot.
+    is_measured = any(point["quality"] is not None for point in trade_off["points"])
+    plots = [_trade_off_plot(figures, trade_off)] if is_measured else []
+    return Section("Firmware", [size_table(figures), *plots])
 
 
 def _trade_off_plot(figures: Json, trade_off: Json) -> Plot:

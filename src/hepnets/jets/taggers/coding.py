@@ -5,6 +5,7 @@ then one that the model knows, but its scores are wrong.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -13,6 +14,7 @@ import numpy as np
 from hepnets.errors import InputError
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import OTHER, PARTICLE_TYPES, types_from_pdg_ids
+from hepnets.utils.pids import STABLE_PIDS
 
 MOST_CATEGORIES = 32  # that a network tells apart; all rarer ones are alike to it
 
@@ -34,6 +36,16 @@ class Coding:
         values, counts = np.unique(getattr(sample, column), return_counts=True)
         order = np.argsort(-counts, kind="stable")
         return cls(column, values[order].tolist(), (counts[order] / counts.sum()).tolist())
+
+    @classmethod
+    def of_ranked_codes(cls, codes: Sequence[int]) -> Self:
+        """For a model that kept only which codes it saw, the commonest first.
+
+        The other stable codes of a type are taken to be as rare as protons are beside pions.
+        """
+        shares = np.isin(codes, STABLE_PIDS) * 0.06
+        shares[np.unique(types_from_pdg_ids(np.array(codes)), return_index=True)[1]] = 1
+        return cls("pdg_id", list(codes), (shares / shares.sum()).tolist())
 
     def check(self, jets: Jets, model: str) -> None:
         for rows in jets.origins.of_each_file(_JETS_CHECKED):

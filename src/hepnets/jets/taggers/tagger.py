@@ -1,6 +1,6 @@
 """A network with its inputs and its objective: the one predictor of the jet task."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -10,6 +10,7 @@ import numpy as np
 
 from hepnets.errors import InputError
 from hepnets.files import Json, PathLike, atomic_path, read_json, reading, write_json
+from hepnets.forks import pickled_call
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
@@ -21,10 +22,12 @@ from hepnets.jets.objectives import (
     objective_from_json,
     objective_of,
 )
+from hepnets.jets.taggers.coding import Coding
 from hepnets.jets.taggers.inputs import Inputs
 from hepnets.jets.taggers.models import MODELS, OUTPUT_LAYER, default_settings
 from hepnets.jets.taggers.reweighting import CommonSpectrum
 from hepnets.layers.device import on_jax_cpu
+from hepnets.layers.flow_sum import FlowSum
 from hepnets.training import cluster
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import fit_network
@@ -139,7 +142,12 @@ class Tagger:
             tensors = {**network.input, "output": network.output}
             if shapes != {name: tensor.shape for name, tensor in tensors.items()}:
                 raise ValueError("its inputs or outputs are not those of model.keras")
+            if "coding" not in saved["inputs"]:
+                inputs = _migrated(inputs, network)
             return cls(saved["model"], saved["settings"], inputs, objective, network)
+
+    def __reduce__(self) -> tuple:
+        return pickled_call(type(self), *(getattr(self, field.name) for field in fields(self)))
 
     @cached_property
     def _compiled(self) -> CompiledModel:
@@ -183,3 +191,11 @@ class Tagger:
             return Examples(rows, lambda jets: labelled(weighted(jets)))
         # Observables take longer than such a network, so they are not computed in every epoch.
         return Examples(rows.derived(lambda jets: self.inputs.measured(weighted(jets))), labelled)
+
+
+def _migrated(inputs: Inputs, network: keras.Model) -> Inputs:
+    """Format 1 has no coding, but a `flow` lists the PDG codes that it was trained on."""
+    for layer in network.layers:
+        if isinstance(layer, FlowSum) and "pdg_id" in inputs.particles:
+            return replace(inputs, coding=Coding.of_ranked_codes(layer.categories))
+    return inputs

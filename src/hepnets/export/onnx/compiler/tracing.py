@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import keras
 import numpy as np
-from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal
+from jax.extend.core import JaxprEqn, Literal
 
 from hepnets.errors import InputError
 from hepnets.export.onnx.compiler import arithmetic, movement, products
@@ -40,7 +40,7 @@ def translate(function: Callable[..., Sequence[Any]], inputs: Sequence[Tensor]) 
     return [result.full() for result in _run(traced, [view(tensor) for tensor in inputs], "")]
 
 
-def _run(function: ClosedJaxpr, arguments: Sequence[View], layer: str) -> list[View]:
+def _run(function: Any, arguments: Sequence[View], layer: str) -> list[View]:
     program = function.jaxpr
     known = dict(zip(program.invars, arguments, strict=True))
     known.update(zip(program.constvars, (view(constant(c)) for c in function.consts), strict=True))
