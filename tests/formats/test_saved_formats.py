@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import hepnets
-from hepnets.jets import read
+from hepnets.jets import DEMO_SAMPLE, read
 from hepnets.workflows import open_run
 
 HERE = Path(__file__).parent
@@ -44,7 +44,7 @@ def test_architectures(path):
 
 def test_a_flow_of_format_1_refuses_a_detectors_codes():
     run = open_run(HERE / "1" / "runs" / "flow")
-    jets = run.read(HERE / "1" / "jets.npz")
+    jets = run.read(DEMO_SAMPLE)[:110]
     for row in range(100):
         run.predictor.inputs.check(jets[row : row + 3], "flow")
     coarse = np.select([abs(jets.pdg_id) == code for code in (321, 2212)], [211, 211], jets.pdg_id)

@@ -126,7 +126,7 @@ def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         workflows.quantize(teacher.folder, data, tmp_path / "out")
     held_out = (
-        Sample.read(teacher.task, data, {}, DIVISION, tmp_path, False).test.load().origins.row
+        Sample.read(teacher.task, data, {}, DIVISION, tmp_path, False, ()).test.load().origins.row
     )
     assert sorted([*seen, *held_out]) == list(range(TRACKS))
 
