@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from hepnets import InputError
+from hepnets.jets import DEMO_SAMPLE
 from hepnets.utils import pixelate, standardize, zero_center
 
 JET = np.array(
@@ -84,3 +85,19 @@ def test_scaling_refuses_what_would_be_silently_wrong(images, scale):
     images[0, 5, 1, 2, 0] = np.nan
     with pytest.raises(InputError, match=r"pixel \[1, 2, 0\]"):
         scale(*images)
+
+
+def test_jet_images_are_scaled_only_when_asked_as_in_energyflow():
+    with np.load(DEMO_SAMPLE) as file:
+        train, test = zero_center(*np.split(pixelate(file["X"][:600], nb_chan=2), 2))
+    assert all(map(np.array_equal, standardize(train, test, copy=True), (train, test)))
+    deviation = np.where(np.ptp(train, axis=0) == 0, 1, train.std(axis=0) + 1e-10)
+    for channels in (None, [0, 1]):
+        _, scaled = standardize(train, test, channels=channels, copy=True)
+        np.testing.assert_allclose(scaled, test / deviation, rtol=1e-6)
+
+
+def test_a_table_with_a_sparse_column_is_scaled():
+    table = np.random.default_rng(0).normal(0, 50, (1000, 3))
+    table[100:, 0] = 0
+    np.testing.assert_allclose(standardize(table)[0].std(axis=0), 1)

@@ -1,11 +1,11 @@
 """Jet images and their scaling."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.errors import InputError, unknown_name
 from hepnets.utils.geometry import add_to_images
 from hepnets.utils.padding import real_particles
 from hepnets.utils.pids import is_charged
@@ -14,6 +14,7 @@ Channels = int | Sequence[int] | None
 
 _JETS_IN_A_BLOCK = 512
 _VALUES_IN_A_BLOCK = 1 << 16
+_ROWS_TO_JUDGE_BY = 256
 
 
 def pixelate(
@@ -54,13 +55,22 @@ def pixelate(
 
 
 def standardize(
-    *args: np.ndarray, channels: Channels = None, copy: bool = False, reg: float = 1e-10
+    *args: np.ndarray,
+    channels: Channels | Literal["auto"] = "auto",
+    copy: bool = False,
+    reg: float = 1e-10,
 ) -> list[np.ndarray]:
     """Divide every data set by each pixel's standard deviation in the first, plus `reg`.
 
-    `channels` picks from the last axis; None is all of them. Without `copy` the arrays change in
-    place. A pixel that is constant in the first data set is left unscaled.
+    `channels` picks from the last axis, and None is all of them. So is 'auto', except that it
+    leaves sparse data such as jet images unscaled, as EnergyFlow does: a hit in a pixel that is
+    nearly always empty would grow to thousands. Without `copy` the arrays change in place. A pixel
+    that is constant in the first data set is left unscaled.
     """
+    if isinstance(channels, str):
+        if channels != "auto":
+            raise unknown_name("channels", channels, ["auto"])
+        channels = [] if _is_sparse(_checked(args)[0]) else None
 
     def deviation(data: np.ndarray) -> np.ndarray:
         # One pass, about the first image: that keeps the precision and finds constants exactly.
@@ -104,6 +114,22 @@ def _blocks(data: np.ndarray) -> Iterator[np.ndarray]:
     return (data[start : start + step] for start in range(0, len(data), step))
 
 
+def _is_sparse(data: np.ndarray) -> bool:
+    """Whether most pixels have one value in most rows. Once centred, that value is not 0."""
+    sample = data[:: max(1, len(data) // _ROWS_TO_JUDGE_BY)]
+    mostly_empty = (sample == np.median(sample, axis=0)).mean(axis=0) > 0.5
+    return bool(mostly_empty.mean() > 0.5)
+
+
+def _checked(datasets: Sequence[np.ndarray]) -> list[np.ndarray]:
+    arrays = [np.asanyarray(data) for data in datasets]
+    if not arrays or arrays[0].ndim < 2 or len(arrays[0]) == 0:
+        raise InputError("the first data set must have at least one row and two axes")
+    if len(shapes := {array.shape[1:] for array in arrays}) > 1:
+        raise InputError(f"the data sets' rows differ in shape: {sorted(shapes)}")
+    return arrays
+
+
 def _adjust(
     datasets: Sequence[np.ndarray],
     channels: Channels,
@@ -112,11 +138,7 @@ def _adjust(
     operation: np.ufunc,
 ) -> list[np.ndarray]:
     """Combine each data set with the `statistic` of the first, which `operation` takes out."""
-    arrays = [np.asanyarray(data) for data in datasets]
-    if not arrays or arrays[0].ndim < 2 or len(arrays[0]) == 0:
-        raise InputError("the first data set must have at least one row and two axes")
-    if len(shapes := {array.shape[1:] for array in arrays}) > 1:
-        raise InputError(f"the data sets' rows differ in shape: {sorted(shapes)}")
+    arrays = _checked(datasets)
     if not copy and any(array.dtype.kind != "f" for array in arrays):
         raise InputError("an array of integers cannot change in place; pass copy=True")
     arrays = [array if array.dtype.kind == "f" else array.astype(np.float64) for array in arrays]
