@@ -152,3 +152,21 @@ def test_summary_and_compile(dnn, rows, capsys):
     model.summary()
     assert "dense_0" in capsys.readouterr().out
     assert (model.loss, type(model.optimizer)) == ("mse", keras.optimizers.SGD)
+
+
+def test_without_phi_the_inputs_themselves_are_summed(efn, jets):
+    z, angles, labels = jets
+    model = efn(Phi_sizes=[], F_sizes=[])
+    model.fit([z, angles], labels, verbose=0)
+    kernel, bias = model.get_weights()
+    expected = np.einsum("js,jsf->jf", z, angles) @ kernel + bias
+    np.testing.assert_allclose(model.predict([z, angles], logits=True), expected, atol=1e-5)
+
+
+def test_a_loss_and_metrics_under_their_keras_2_names(dnn, rows):
+    x, y = rows[0], np.eye(2)[rows[1]]
+    model = dnn(loss="logcosh", metrics=["ce", "logcosh"])
+    output = model.predict(x)
+    log_cosh, cross_entropy = np.log(np.cosh(output - y)).mean(), -np.log(output[y == 1]).mean()
+    expected = {"loss": log_cosh, "logcosh": log_cosh, "ce": cross_entropy}
+    assert model.evaluate(x, y, verbose=0, return_dict=True) == pytest.approx(expected, rel=1e-4)

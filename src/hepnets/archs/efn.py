@@ -90,8 +90,6 @@ class SetArchitecture(NNBase):
         phi: list[Layer] = []
         for index, block in enumerate(options.dense_blocks("Phi_sizes", **_PHI)):
             phi += block.layers(name(f"tdist_{index}"), kind=ParticleDense)
-        if not phi:
-            raise InputError("Phi_sizes must have at least one entry")
         tail = dropout(rate("latent_dropout", options.latent_dropout), name("sum_dropout"))
         if options.num_global_features:
             width = positive_int("num_global_features", options.num_global_features)
@@ -133,6 +131,8 @@ class SetArchitecture(NNBase):
         dropped = [step.output for step in tail[: dense[0]] if isinstance(step.layer, Dropout)]
         self.latent = [pooling.output, *dropped]
         self.F = [step.output for step in tail[dense[0] : dense[-1]]]
+        # Private in EnergyFlow too, but scripts have no other name for it.
+        self._global_feature_tensor = model.inputs[-1] if self.options.num_global_features else None
         super()._adopt(model)
 
     def _feed(self, inputs: list[Any]) -> Feed:

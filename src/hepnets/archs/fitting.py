@@ -67,10 +67,11 @@ class FitPlan:
     def validating(self) -> bool:
         return "validation_data" in self.arguments
 
-    def score(self, model: keras.Model, on_validation: bool) -> Logs:
+    def score(self, model: keras.Model, on_validation: bool, most_steps: int | None = None) -> Logs:
         """Evaluate on this fit's data, leaving any generator as it was."""
         name = "validation_data" if on_validation else "x"
         steps = self.arguments.get("validation_steps" if on_validation else "steps_per_epoch")
+        steps = most_steps or steps
         data = self.arguments[name]
         if isinstance(data, Iterator):
             # What is read here stays in memory until the fit has read it too.

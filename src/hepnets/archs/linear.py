@@ -13,6 +13,7 @@ import numpy as np
 from hepnets.archs import storage
 from hepnets.archs.archbase import ArchBase
 from hepnets.archs.feeds import numbers, require_finite
+from hepnets.archs.filepaths import check_writable
 from hepnets.errors import InputError, unknown_name
 from hepnets.files import PathLike, atomic_path
 
@@ -70,6 +71,7 @@ class LinearClassifier(ArchBase):
 
     def save(self, filepath: PathLike) -> None:
         """Write the settings and the fitted arrays to one file, for `hepnets.load_model`."""
+        check_writable(filepath)
         settings = {
             name: list(value.items()) if isinstance(value, dict) else value
             for name, value in self.model.get_params().items()

@@ -1,6 +1,7 @@
 """Opening any model file as the architecture that it holds."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -15,7 +16,7 @@ from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import CALLBACK_OPTIONS
 from hepnets.archs.storage import Kind
 from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike, reading
+from hepnets.files import PathLike
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.particle_sum import ParticleSum
 
@@ -27,15 +28,17 @@ def load_model(
     for name in options:
         if name not in CALLBACK_OPTIONS:
             raise unknown_name("option of load_model", name, CALLBACK_OPTIONS)
+    path = Path(path)
     kind = storage.identify(path)
     if kind in (Kind.KERAS_WEIGHTS, Kind.ENERGYFLOW_WEIGHTS):
         raise InputError(f"{path}: holds weights only; build the model and call load_weights")
-    with reading(path, "a model"), keras.saving.custom_object_scope(dict(custom_objects or {})):
+    own = dict(custom_objects or {})
+    with storage.reading_model(path, "a model"), keras.saving.custom_object_scope(own):
         if kind is Kind.LINEAR:
             return LinearClassifier.load(path)
         is_old = kind is Kind.ENERGYFLOW_MODEL
         with weights_drawn_on_host():
-            model = energyflow_models.load(path) if is_old else _load_with_keras(path, kind)
+            model = energyflow_models.load(path, own) if is_old else _load_with_keras(path, kind)
         if not isinstance(model, Network):
             return model
         architecture = _architecture_of(model).around(model, **options)

@@ -26,6 +26,13 @@ def builtin_name(loss: Any) -> str | None:
     return getattr(function, "__name__", None) if from_keras else None
 
 
+def cross_entropy_for(loss_name: str | None, outputs: int) -> str:
+    """The name of the cross-entropy that takes the same labels as this loss."""
+    if (loss_name or "").startswith("sparse"):
+        return "sparse_categorical_crossentropy"
+    return "binary_crossentropy" if outputs == 1 else "categorical_crossentropy"
+
+
 def is_mean(loss: Any) -> bool:
     """Whether a loss divides by the number of rows, as it does by default."""
     reduction = getattr(keras.tree.flatten(loss)[0], "reduction", "mean")

@@ -7,7 +7,7 @@ import jax
 import keras
 from keras import layers, ops
 
-from hepnets.archs import losses, storage
+from hepnets.archs import former_names, losses, storage
 from hepnets.archs.filling import FilledRows, treats_rows_alone
 from hepnets.archs.image_chain import ImageChain
 from hepnets.archs.structure import flat_layers, producer
@@ -65,13 +65,17 @@ class Network(keras.Model):
         return output
 
     def compile(self, optimizer: Any = "rmsprop", loss: Any = None, **kwargs: Any) -> None:
-        head = self._head()
+        head, loss = self._head(), former_names.loss(loss)
         name = losses.builtin_name(loss)
         if name and "categorical" in name and self.output_shape[-1] == 1:
             raise InputError(
                 f"{name} needs an output_dim of at least 2; with one output use "
                 "loss='binary_crossentropy' (output_act='sigmoid') or loss='mse'"
             )
+        cross_entropy = losses.cross_entropy_for(name, self.output_shape[-1])
+        for key in ("metrics", "weighted_metrics"):
+            if isinstance(kwargs.get(key), list | tuple):
+                kwargs[key] = [former_names.metric(given, cross_entropy) for given in kwargs[key]]
         stable = losses.on_logits(loss, head.activation)
         super().compile(optimizer, stable or loss, **kwargs)
         head.loss_name, head.loss_takes_logits = name, stable is not None

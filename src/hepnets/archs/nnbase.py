@@ -3,7 +3,7 @@
 import tempfile
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -14,9 +14,9 @@ from keras.layers import Dense, InputLayer, Layer
 import hepnets
 from hepnets.archs import losses, monitoring, structure
 from hepnets.archs.archbase import ArchBase
+from hepnets.archs.checkpoint import SavedState
 from hepnets.archs.feeds import Feed
 from hepnets.archs.fitting import FitPlan, keras_arguments
-from hepnets.archs.monitoring import SavedState
 from hepnets.archs.network import Network
 from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
 from hepnets.archs.sources import ArrayBatches, Checker, is_stream, map_inputs
@@ -26,6 +26,8 @@ from hepnets.layers.activations import activation_layer
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.precision import full_precision
 from hepnets.training.inference import CompiledModel
+
+_COMPILE_OPTIONS = ("loss", "optimizer", "metrics", "compile_opts")
 
 
 class NNBase(ArchBase):
@@ -103,22 +105,25 @@ class NNBase(ArchBase):
         self._require_compiled()
         plan = FitPlan.of(keras_arguments(self.model.fit, args, kwargs), self._checked, self.model)
         checkpoint = monitoring.make_checkpoint(self.options, plan.validating, self._remember)
+        given = as_list(plan.arguments.pop("callbacks", None) or [])
+        verbose = plan.arguments.get("verbose", "auto")
         callbacks = monitoring.all_callbacks(
-            self.options,
-            as_list(plan.arguments.pop("callbacks", None) or []),
-            checkpoint,
-            plan.validating,
-            plan.arguments.get("verbose", "auto"),
+            self.options, given, checkpoint, plan.validating, verbose
+        )
+        monitoring.check_filepaths(
+            checkpoint, given, lambda: plan.score(self.model, plan.validating, most_steps=1)
         )
         saved = self._saved
         if checkpoint and checkpoint.save_best_only and saved and saved.is_at(checkpoint.filepath):
             on_validation = checkpoint.monitor.startswith("val_")
-            checkpoint.must_beat(saved, lambda: plan.score(self.model, on_validation), self.model)
+            checkpoint.must_beat(
+                saved,
+                lambda: monitoring.with_accuracy_names(plan.score(self.model, on_validation)),
+                self.model,
+            )
         history = self.model.fit(**plan.arguments, callbacks=callbacks)
-        if self.options.filepath is not None and not checkpoint and history.epoch:
-            last = {name: values[-1] for name, values in history.history.items()}
-            path = str(self.options.filepath).format(epoch=history.epoch[-1] + 1, **last)
-            (self.save_weights if self.options.save_weights_only else self.save)(path)
+        if checkpoint:
+            checkpoint.finish(history)
         return history
 
     def evaluate(self, *args: Any, **kwargs: Any) -> Any:
@@ -175,12 +180,12 @@ class NNBase(ArchBase):
 
     def remember_file(self, filepath: PathLike) -> None:
         """Note that a file holds the present weights, which a checkpoint there must then beat."""
-        self._remember(SavedState({Path(filepath).resolve()}, self.model.get_weights(), {}))
+        self._remember(SavedState.of(self.model, filepath))
 
     def _remember(self, state: SavedState) -> None:
         # A copy saved elsewhere must not make the model forget its checkpoint.
         own = self.options.filepath
-        if own is None or Path(own).resolve() in state.paths or self._saved is None:
+        if not own or Path(own).resolve() in state.paths or self._saved is None:
             self._saved = state
 
     def _require_compiled(self) -> None:
@@ -211,11 +216,18 @@ class NNBase(ArchBase):
             super().__setattr__(name, value)
 
     def __reduce__(self) -> tuple:
+        own = self._own_objects()
+        if "<lambda>" in own:
+            raise InputError(
+                "a model with a lambda cannot be pickled or copied; define it with def"
+            )
         with tempfile.TemporaryDirectory() as folder:
             self.model.save(Path(folder) / "model")
             saved = (Path(folder) / "model").read_bytes()
-        settings = {name: getattr(self.options, name) for name in CALLBACK_OPTIONS}
-        return _restore, (type(self), saved, self._own_objects(), settings), {"_saved": self._saved}
+        # A file keeps how its model was compiled, but not how it is yet to be.
+        names = CALLBACK_OPTIONS + (() if self.model.compiled else _COMPILE_OPTIONS)
+        settings = {name: getattr(self.options, name) for name in names}
+        return _restore, (type(self), saved, own, settings), {"_saved": self._saved}
 
     def _own_objects(self) -> dict[str, Any]:
         """The user's functions and classes in this model, which a file only names."""
@@ -230,6 +242,7 @@ class NNBase(ArchBase):
 def _restore(cls: type[NNBase], saved: bytes, own: dict[str, Any], settings: dict) -> NNBase:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "model").write_bytes(saved)
-        restored = hepnets.load_model(Path(folder) / "model", own, **settings)
+        restored = hepnets.load_model(Path(folder) / "model", own)
+    restored.options = replace(restored.options, **settings)
     restored.__class__ = cls  # which may be the user's subclass
     return restored

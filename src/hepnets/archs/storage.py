@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ import h5py
 import keras
 
 import hepnets
-from hepnets.archs import weight_files
+from hepnets.archs import tensorflow_files, weight_files
+from hepnets.archs.filepaths import check_writable
 from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, atomic_path, check_output, reading
+from hepnets.files import Json, PathLike, atomic_path, reading
 
 FORMAT_VERSION = 1
 MANIFEST = "hepnets.json"
@@ -47,10 +48,13 @@ class Kind(Enum):
 
 
 def identify(path: PathLike) -> Kind:
-    if Path(path).is_dir() or Path(f"{path}.index").exists():
+    if tensorflow_files.index_of(path):
+        is_whole = tensorflow_files.is_saved_model(path)
+        return Kind.ENERGYFLOW_MODEL if is_whole else Kind.ENERGYFLOW_WEIGHTS
+    if Path(path).is_dir():
         raise InputError(
-            f"{path}: expected a model file. TensorFlow's own formats cannot be read (save the "
-            "model from EnergyFlow as .h5); a run folder opens with hepnets.workflows.open_run"
+            f"{path}: expected a model file or a SavedModel; a run folder opens with "
+            "hepnets.workflows.open_run"
         )
     with reading(path, "a model"):
         if h5py.is_hdf5(path):
@@ -63,6 +67,11 @@ def identify(path: PathLike) -> Kind:
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path}: saved by hepnets {manifest['hepnets']}; upgrade to open it")
         return Kind[manifest["kind"].upper()]
+
+
+def reading_model(path: PathLike, what: str) -> AbstractContextManager[None]:
+    """`files.reading`, also for TensorFlow's formats, whose path is not that of a file."""
+    return reading(tensorflow_files.index_of(path) or path, what)
 
 
 def _identify_hdf5(path: PathLike) -> Kind:
@@ -85,9 +94,7 @@ def write_manifest(archive: zipfile.ZipFile, kind: Kind, **content: Any) -> None
 def save_model(
     model: keras.Model, path: PathLike, overwrite: bool, include_optimizer: bool = True
 ) -> None:
-    check_output(path, overwrite)
-    with atomic_path(path) as scratch:
-        draft = scratch.with_name("draft.keras")
+    with _drafted(path, overwrite, ".keras") as (draft, scratch):
         keras.saving.save_model(model if include_optimizer else _bare(model), draft)
         with zipfile.ZipFile(draft) as source, zipfile.ZipFile(scratch, "w") as archive:
             config = json.loads(source.read("config.json"), object_hook=_as_stock_class)
@@ -99,16 +106,28 @@ def save_model(
 
 
 def save_weights(model: keras.Model, path: PathLike, overwrite: bool) -> None:
-    check_output(path, overwrite)
-    with atomic_path(path, Kind.KERAS_WEIGHTS.suffix) as scratch:
-        _bare(model).save_weights(scratch)
+    with _drafted(path, overwrite, Kind.KERAS_WEIGHTS.suffix) as (draft, scratch):
+        _bare(model).save_weights(draft)
+        shutil.copyfile(draft, scratch)
+
+
+@contextmanager
+def _drafted(path: PathLike, overwrite: bool, suffix: str) -> Iterator[tuple[Path, Path]]:
+    """A file for Keras to write, and the one that becomes `path`.
+
+    Keras never sees the user's path: it takes those under /hdfs or /gcs for remote ones.
+    """
+    check_writable(path, overwrite)
+    with tempfile.TemporaryDirectory() as folder, atomic_path(path) as scratch:
+        yield Path(folder) / f"draft{suffix}", scratch
 
 
 def load_weights(model: keras.Model, path: PathLike) -> None:
     """Set all the weights or, if the file does not fit the model, none."""
+    path = Path(path)  # as for writing, a slash at the end means nothing
     kind, before = identify(path), model.get_weights()
     try:
-        with reading(path, "weights for this model"):
+        with reading_model(path, "weights for this model"):
             if kind in (Kind.ENERGYFLOW_MODEL, Kind.ENERGYFLOW_WEIGHTS):
                 weight_files.load_energyflow(model, path)
                 return

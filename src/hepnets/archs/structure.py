@@ -24,7 +24,10 @@ class Block(NamedTuple):
     @property
     def activation(self) -> Any:
         layer = self.followers[0]
-        return layer.get_config()["activation"] if type(layer) is layers.Activation else layer
+        if type(layer) is not layers.Activation:
+            return layer
+        name = layer.get_config()["activation"]
+        return name if isinstance(name, str) else layer.activation
 
     @property
     def dropout(self) -> float:

@@ -18,6 +18,17 @@ def thresholded_relu(theta: float = 1.0, **kwargs: Any) -> layers.ReLU:
     return layers.ReLU(threshold=theta, **kwargs)
 
 
+@keras.saving.register_keras_serializable("hepnets")
+def keras_2_hard_sigmoid(x: Any) -> Any:
+    """EnergyFlow's 'hard_sigmoid'. Keras 3 changed the slope from 1/5 to 1/6."""
+    return keras.ops.clip(0.2 * x + 0.5, 0.0, 1.0)
+
+
+def activation_function(activation: Activation) -> Activation:
+    """What a name meant in EnergyFlow, where it means something else to Keras 3."""
+    return keras_2_hard_sigmoid if activation == "hard_sigmoid" else activation
+
+
 _LAYERS_BY_NAME: dict[str, Callable[[], layers.Layer]] = {
     "ELU": layers.ELU,
     "LeakyReLU": lambda: layers.LeakyReLU(negative_slope=0.3),
@@ -39,7 +50,7 @@ def activation_layer(activation: Activation) -> layers.Layer:
     if isinstance(activation, str) and activation in _LAYERS_BY_NAME:
         return _LAYERS_BY_NAME[activation]()
     try:
-        return layers.Activation(activation)
+        return layers.Activation(activation_function(activation))
     except ValueError:
         known = [name for name in dir(keras.activations) if not name.startswith("_")]
         raise unknown_name("activation", str(activation), [*_LAYERS_BY_NAME, *known]) from None

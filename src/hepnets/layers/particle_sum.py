@@ -29,7 +29,7 @@ class ParticleSum(keras.layers.Layer):
         shape = (None, None, particles_shape[-1])
         for layer in self.phi:
             if isinstance(layer, keras.layers.PReLU):
-                layer.shared_axes = [1]  # one slope per feature, the same for every slot
+                layer.shared_axes = sorted({1, *(layer.shared_axes or [])})  # every slot alike
             if not layer.built:
                 layer.build(shape)
             if isinstance(layer, keras.layers.PReLU):
