@@ -139,7 +139,7 @@ def _components(p4s: Any) -> np.ndarray:
 
 
 def _squares(ps: np.ndarray) -> np.ndarray:
-    return ps**2 @ flat_metric(ps.shape[-1])
+    return np.subtract.reduce(ps**2, axis=-1)
 
 
 def _ratio(numerator: np.ndarray, denominator: np.ndarray) -> np.ndarray:
