@@ -24,8 +24,8 @@ def _spatial_dropout(trainable: bool, **settings: Any) -> layers.Layer:
     return layers.SpatialDropout2D(**settings)
 
 
-def _batch_normalization(axis: list[int], **settings: Any) -> layers.Layer:
-    (only,) = axis
+def _batch_normalization(axis: int | list[int], **settings: Any) -> layers.Layer:
+    (only,) = keras.tree.flatten(axis)
     return layers.BatchNormalization(only, **settings)
 
 
