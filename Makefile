@@ -37,7 +37,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	touch $@
 
+# pip's choice of wasserstein fails to import. This one works, though it asks for a NumPy that
+# TensorFlow crashes with.
+AFTER_energyflow = $@ -m pip install --quiet --no-deps wasserstein==1.1.0
+AFTER_torch = true
+
 # Each peer has an environment of its own, of a few gigabytes. A failed one is not kept.
 .peers/%/bin/python: | benchmarks/peer-%.txt
 	$(PYTHON) -m venv .peers/$*
-	$@ -m pip install --quiet --requirement $| || (rm -r .peers/$* && false)
+	$@ -m pip install --quiet --requirement $| && $(AFTER_$*) || (rm -r .peers/$* && false)

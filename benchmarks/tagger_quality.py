@@ -5,7 +5,8 @@
 
 `quality` gives means over seeds on the test split. `time` gives the wall time in which `flow`
 reaches PFN-ID's AUC, and its speed of prediction. FILES hold two classes and PDG codes, and PYTHON
-has EnergyFlow installed. Scores stay in FOLDER; delete those of a model that has changed.
+has EnergyFlow installed. `flow:codes` is `flow` on those codes, and not on particle types.
+Scores stay in FOLDER; delete those of a model that has changed.
 """
 
 import argparse
@@ -15,7 +16,7 @@ import os
 import subprocess
 import time
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ from hepnets.training.protocols import TrainingOptions
 from hepnets.training.splits import Shares, Split, fingerprint
 from suite.processes import PEER_AT_ITS_BEST
 
-RIVALS = {"flow": "pfn-id", "flow-safe": "efn"}
+RIVALS = {"flow": "pfn-id", "flow:codes": "pfn-id", "flow-safe": "efn"}
 FIGURES = {"auc": ".4f", "rejection_50": ".1f", "rejection_30": ".0f"}
 
 
@@ -72,7 +73,9 @@ class Study:
 
         from hepnets.jets.taggers import Tagger
 
-        train, validation, test = (self.jets[rows] for rows in self.split)
+        model, _, codes = model.partition(":")
+        jets = replace(self.jets, identity="pdg_id") if codes else self.jets
+        train, validation, test = (jets[rows] for rows in self.split)
         start = time.perf_counter()
         keras.utils.set_random_seed(seed)
         tagger = Tagger.build(model, train)
@@ -137,7 +140,7 @@ def timing(study, seeds):
 def _print_prediction_speeds(jets):
     from hepnets.jets.taggers import Tagger
 
-    taggers = {model: Tagger.build(model, jets) for model in (*RIVALS, "pfn")}
+    taggers = {model: Tagger.build(model, jets) for model in ("flow", "flow-safe", "pfn")}
     fastest = dict.fromkeys(taggers, np.inf)
     for _ in range(4):
         for model, tagger in taggers.items():

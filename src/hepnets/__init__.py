@@ -8,7 +8,7 @@ from hepnets.backend import select_backend
 from hepnets.errors import InputError
 
 __all__ = ["InputError", "load_model"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # What scripts reach through `import energyflow as ef`, by the package that has it.
 _IMPORTED_ON_USE = {

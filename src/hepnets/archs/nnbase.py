@@ -22,6 +22,7 @@ from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
 from hepnets.archs.sources import ArrayBatches, Checker, is_stream, map_inputs
 from hepnets.errors import InputError
 from hepnets.files import PathLike
+from hepnets.forks import pickled_call
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.precision import full_precision
@@ -227,7 +228,7 @@ class NNBase(ArchBase):
         # A file keeps how its model was compiled, but not how it is yet to be.
         names = CALLBACK_OPTIONS + (() if self.model.compiled else _COMPILE_OPTIONS)
         settings = {name: getattr(self.options, name) for name in names}
-        return _restore, (type(self), saved, own, settings), {"_saved": self._saved}
+        return pickled_call(_restore, type(self), saved, own, settings, self._saved)
 
     def _own_objects(self) -> dict[str, Any]:
         """The user's functions and classes in this model, which a file only names."""
@@ -239,10 +240,13 @@ class NNBase(ArchBase):
         return {part.__name__: part for part in named if part.__module__.split(".")[0] not in ours}
 
 
-def _restore(cls: type[NNBase], saved: bytes, own: dict[str, Any], settings: dict) -> NNBase:
+def _restore(
+    cls: type[NNBase], saved: bytes, own: dict[str, Any], settings: dict, state: SavedState | None
+) -> NNBase:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "model").write_bytes(saved)
         restored = hepnets.load_model(Path(folder) / "model", own)
     restored.options = replace(restored.options, **settings)
+    restored._saved = state
     restored.__class__ = cls  # which may be the user's subclass
     return restored

@@ -1,6 +1,6 @@
 """A tagger's inputs, as a run watches them for other units and for shifts."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -12,24 +12,17 @@ from hepnets.training.protocols import Quantity
 _FEATURE_FACTOR = 6
 
 
-def quantities(jets: Jets, needs: Collection[str]) -> dict[str, Quantity]:
+def quantities(jets: Jets, needs: Collection[str]) -> Iterator[Quantity]:
     """Positions are taken from the jet's axis, since jets may come centred already."""
-    offsets, (_, dy, dphi) = jets.offsets, centred(jets)
+    offsets = jets.offsets
+    yield Quantity("particle pT [GeV]", jets.pt_gev, offsets, is_universal=True)
+    yield Quantity("particle ΔR from the axis", np.hypot(*centred(jets)[1:]), offsets)
+    for name in filter(needs.__contains__, jets.particle_features):
+        values = jets.particle_features[name]
+        yield Quantity(f"particle feature {name}", values, offsets, _FEATURE_FACTOR)
+    for name in filter(needs.__contains__, jets.jet_features):
+        yield Quantity(f"jet feature {name}", jets.jet_features[name])
+    yield Quantity("particles in a jet", jets.counts, unit_factor=None)
     shapes = observables(jets, ("pt_gev", "mass_gev"))
-    return {
-        "particle pT [GeV]": Quantity(jets.pt_gev, offsets, is_universal=True),
-        "particle ΔR from the axis": Quantity(np.hypot(dy, dphi), offsets),
-        "particles in a jet": Quantity(jets.counts, unit_factor=None),
-        "jet pT [GeV]": Quantity(shapes["pt_gev"], unit_factor=None),
-        "jet mass [GeV]": Quantity(shapes["mass_gev"], unit_factor=None),
-        **{
-            f"particle feature {name}": Quantity(values, offsets, _FEATURE_FACTOR)
-            for name, values in jets.particle_features.items()
-            if name in needs
-        },
-        **{
-            f"jet feature {name}": Quantity(values)
-            for name, values in jets.jet_features.items()
-            if name in needs
-        },
-    }
+    yield Quantity("jet pT [GeV]", shapes["pt_gev"], unit_factor=None)
+    yield Quantity("jet mass [GeV]", shapes["mass_gev"], unit_factor=None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -112,7 +112,7 @@ class JetTask:
         tagger.objective.aligned(rows)
         tagger.inputs.check(rows, tagger.model)
 
-    def quantities(self, rows: Jets, needs: Collection[str]) -> dict[str, Quantity]:
+    def quantities(self, rows: Jets, needs: Collection[str]) -> Iterator[Quantity]:
         return quantities(rows, needs)
 
     def unpredicted(self, rows: Jets, is_nan: np.ndarray) -> list[Fault]:

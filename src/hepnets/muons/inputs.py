@@ -1,8 +1,6 @@
 """What each muon model takes of a track."""
 
-from collections.abc import Collection
-
-import numpy as np
+from collections.abc import Collection, Iterator
 
 from hepnets.files import Json
 from hepnets.muons.layout import ALL_SLOTS, ROAD, TIMES
@@ -24,17 +22,14 @@ def needs(model: str, settings: Json) -> set[str]:
     return {name for name, is_taken in taken.items() if is_taken}
 
 
-def quantities(tracks: Tracks, needs: Collection[str]) -> dict[str, Quantity]:
+def quantities(tracks: Tracks, needs: Collection[str]) -> Iterator[Quantity]:
     """Of the CSC hits that are there."""
     hits = tracks.hits[:, : len(CSC_SLOTS)]
     is_there = hits[..., MASK] == 0
-    real, offsets = hits[is_there], offsets_of(counts := np.count_nonzero(is_there, axis=1))
-    found = {
-        "hit φ [1/60°]": Quantity(real[:, PHI], offsets, _ANGLE_FACTOR, is_universal=True),
-        "hit θ [0.285°]": Quantity(real[:, THETA], offsets, _ANGLE_FACTOR),
-        "hit bend": Quantity(real[:, BEND], offsets),
-        "CSC hits in a track": Quantity(counts, unit_factor=None),
-    }
+    real, offsets = hits[is_there], offsets_of(counts := is_there.sum(axis=1))
+    yield Quantity("hit φ [1/60°]", real[:, PHI], offsets, _ANGLE_FACTOR, is_universal=True)
+    yield Quantity("hit θ [0.285°]", real[:, THETA], offsets, _ANGLE_FACTOR)
+    yield Quantity("hit bend", real[:, BEND], offsets)
     if ROAD in needs:
-        found["road φ [32/60°]"] = Quantity(tracks.road[:, 2], unit_factor=_ANGLE_FACTOR)
-    return found
+        yield Quantity("road φ [32/60°]", tracks.road[:, 2], unit_factor=_ANGLE_FACTOR)
+    yield Quantity("CSC hits in a track", counts, unit_factor=None)

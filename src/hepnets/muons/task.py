@@ -1,6 +1,6 @@
 """Muon momentum as a task of the workflows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +86,7 @@ class MuonTask:
         if getattr(predictor, "settings", {}).get("slots") == "all":
             rows.slot_hits(len(SLOTS))
 
-    def quantities(self, rows: Tracks, needs: Collection[str]) -> dict[str, Quantity]:
+    def quantities(self, rows: Tracks, needs: Collection[str]) -> Iterator[Quantity]:
         return inputs.quantities(rows, needs)
 
     def unpredicted(self, rows: Tracks, is_nan: np.ndarray) -> list[Fault]:

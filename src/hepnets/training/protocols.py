@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
@@ -97,6 +97,7 @@ class Fault(NamedTuple):
 class Quantity(NamedTuple):
     """One input of a model, as a run watches it for other units and for shifts."""
 
+    name: str  # as a user sees it
     values: np.ndarray  # those of row i are `values[offsets[i] : offsets[i + 1]]`
     offsets: np.ndarray | None = None  # None for one value a row
     # The least change of its typical size that only another unit explains; None if none does.
@@ -197,8 +198,8 @@ class Task(Protocol[Data]):
     def check(self, predictor: Predictor[Data], rows: Data) -> None:
         """Raise if the model cannot take these rows."""
 
-    def quantities(self, rows: Data, needs: Collection[str]) -> dict[str, Quantity]:
-        """The inputs of a model with these `needs`, by the names that a user sees."""
+    def quantities(self, rows: Data, needs: Collection[str]) -> Iterator[Quantity]:
+        """The inputs of a model with these `needs`, those with a `unit_factor` first."""
 
     def unpredicted(self, rows: Data, is_nan: np.ndarray) -> list[Fault]:
         """Why a model gave NaN for some good rows."""

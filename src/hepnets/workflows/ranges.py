@@ -32,7 +32,7 @@ class Inputs:
     def ranges(self, rows: Any) -> Json:
         """For each quantity its ends, its central 68% and its usual sizes, as a run keeps them."""
         return {
-            name: {
+            quantity.name: {
                 "rows": len(rows),
                 "range": [float(quantity.values.min()), float(quantity.values.max())],
                 "bulk": np.quantile(quantity.values, _BULK).tolist(),
@@ -40,44 +40,57 @@ class Inputs:
                 if len(s := _sizes(quantity))
                 else None,
             }
-            for name, quantity in self.task.quantities(rows, self.needs).items()
+            for quantity in self.task.quantities(rows, self.needs)
             if len(quantity.values)
         }
 
     def refuse_other_units(self, rows: Any, ranges: Json) -> None:
         """Raise for a file whose typical row is far smaller or larger than any usual one."""
-        for path, name, quantity, sizes in self._of_each_file(rows) if ranges else ():
-            if not (usual := ranges.get(name, {}).get("sizes")):
+        for path, count, quantity, factor in self._of_each_file(rows) if ranges else ():
+            if not (usual := ranges.get(quantity.name, {}).get("sizes")):
                 continue
-            (low, typical, high), size, factor = usual, np.median(sizes), quantity.unit_factor
-            if len(sizes) >= _FEWEST_ROWS:
-                is_off = not min(low, typical / factor) <= size <= max(high, typical * factor)
+            low, typical, high = usual
+            if count < _FEWEST_ROWS and high > _NARROW * low:
+                continue
+            size, is_sure = _typical_size(quantity)
+            if is_sure:
+                is_off = size < min(low, typical / factor) or size > max(high, typical * factor)
             else:
-                is_off = high < _NARROW * low and not low / _NARROW <= size <= high * _NARROW
+                is_off = high <= _NARROW * low and (size < low / _NARROW or size > high * _NARROW)
             if is_off:
                 raise InputError(
-                    f"{path}: {name} is typically {size:.3g} in size, but was {typical:.3g} in "
-                    f"training ({low:.3g} to {high:.3g}), so it seems to be in another unit; "
-                    "if it is not, give predict or evaluate --ignore-ranges"
+                    f"{path}: {quantity.name} is typically {size:.3g} in size, but was "
+                    f"{typical:.3g} in training ({low:.3g} to {high:.3g}), so it seems to be in "
+                    "another unit; if it is not, give predict or evaluate --ignore-ranges"
                 )
 
     def refuse_mixed_units(self, rows: Any) -> None:
         """Among training files, of which a model would learn to tell the classes by their units."""
         first: dict[str, tuple[str, float]] = {}
-        for path, name, quantity, sizes in self._of_each_file(rows):
-            if quantity.is_universal and len(sizes) >= _FEWEST_ROWS:
-                other, usual = first.setdefault(name, (path, size := float(np.median(sizes))))
-                if max(size / usual, usual / size) > quantity.unit_factor:
+        for path, _, quantity, factor in self._of_each_file(rows):
+            size, is_sure = _typical_size(quantity)
+            if quantity.is_universal and is_sure:
+                other, usual = first.setdefault(quantity.name, (path, size))
+                if max(size / usual, usual / size) > factor:
                     raise InputError(
-                        f"{path}: {name} is typically {size:.3g} in size, but {usual:.3g} in "
-                        f"{other}, so one of them seems to be in another unit"
+                        f"{path}: {quantity.name} is typically {size:.3g} in size, but "
+                        f"{usual:.3g} in {other}, so one of them seems to be in another unit"
                     )
 
-    def _of_each_file(self, rows: Any) -> Iterator[tuple[str, str, Any, np.ndarray]]:
+    def _of_each_file(self, rows: Any) -> Iterator[tuple[str, int, Quantity, float]]:
+        """The file, how many of its rows are looked at, and each quantity that has a unit."""
         for own in rows.origins.of_each_file(_CHECKED_ROWS):
-            for name, quantity in self.task.quantities(rows[own], self.needs).items():
-                if quantity.unit_factor and len(sizes := _sizes(quantity)):
-                    yield rows.origins.path(own[0]), name, quantity, sizes
+            some = rows if len(own) == len(rows) else rows[own]
+            for quantity in self.task.quantities(some, self.needs):
+                if quantity.unit_factor is None:
+                    break
+                yield rows.origins.path(own[0]), len(own), quantity, quantity.unit_factor
+
+
+def _typical_size(quantity: Quantity) -> tuple[float, bool]:
+    """The median of the rows' sizes, or NaN; and whether there are enough to go by."""
+    sizes = np.sort(_sizes(quantity))
+    return float(sizes[len(sizes) // 2]) if len(sizes) else np.nan, len(sizes) >= _FEWEST_ROWS
 
 
 def _sizes(quantity: Quantity) -> np.ndarray:
