@@ -1,6 +1,7 @@
 """Several models, trained on one split and judged side by side."""
 
 import hashlib
+import json
 import re
 import statistics
 import time
@@ -155,7 +156,7 @@ def _agree(member: Job, ensemble: Job) -> bool:
 
 def _test_predictions(run: Run, sample: Sample) -> np.lib.npyio.NpzFile:
     """Kept beside the model, as millions of rows can take longer than the training did."""
-    key = hashlib.sha256(" ".join(file["sha256"] for file in sample.test_files).encode())
+    key = hashlib.sha256(json.dumps(sample.test_files).encode())
     path = run.folder / MODEL / f"test_predictions_{key.hexdigest()[:16]}.npz"
     if not path.exists():
         for outdated in path.parent.glob("test_predictions_*.npz"):

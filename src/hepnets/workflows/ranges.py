@@ -167,5 +167,6 @@ def shift_note(found: Json) -> str:
         if abs(shift) > least:
             moved.append(f"{name} from {one['training'][1]:.4g} to {one['judged'][1]:.4g}")
         elif max(ratio, 1 / max(ratio, 1e-9)) > 1 + 2 * least:
-            moved.append(f"{name} is {ratio:.2g} times as wide")
+            before, now = ((one[of][2] - one[of][0]) / 2 for of in ("training", "judged"))
+            moved.append(f"the spread of {name} from {before:.3g} to {now:.3g}")
     return "; ".join(moved)
