@@ -8,8 +8,8 @@ class InputError(ValueError):
     """A bad file, row or argument. The command line prints its message as one line."""
 
 
-class MissingFeature(InputError):
-    """The data lack something that the model needs."""
+class Unsuited(InputError):
+    """Good data that this model cannot take, though another might."""
 
     def __init__(self, source: str, reason: str) -> None:
         super().__init__(source, reason)

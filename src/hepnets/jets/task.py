@@ -38,7 +38,7 @@ _INHERITED = (
     "max_particles",
 )
 # What each option, if given anew, makes obsolete among the inherited ones.
-_REPLACES = {"mapping": ("tree", "label", "weight"), "classes": ("label", "target")}
+_REPLACES = {"mapping": ("tree", "label"), "classes": ("label", "target")}
 
 
 class JetTask:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.errors import InputError, MissingFeature
+from hepnets.errors import InputError, Unsuited
 from hepnets.origins import Origins, Rows
 from hepnets.utils.columns import joined_column
 
@@ -78,7 +78,7 @@ class Tracks:
     def slot_hits(self, slots: int) -> np.ndarray:
         """A view of the hits in the first `slots` slots, which the files must have had."""
         if slots > self.hits.shape[1]:
-            raise MissingFeature(
+            raise Unsuited(
                 " or ".join(self.origins.paths),
                 "has no RPC, GEM or ME0 hits, which a model on all slots needs; "
                 "use a model on the CSC slots",

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError, MissingFeature
+from hepnets.errors import InputError, Unsuited
 from hepnets.files import Json, PathLike, Paths, atomic_path, write_json
 from hepnets.files import reading as reading_as
 from hepnets.reporting.content import Table
@@ -84,14 +84,19 @@ def _trained(
 
     runs = {label: open_run(folders[label]) for label in jobs if start(label) == "finished"}
     left_out = {}
-    for label in (label for label in jobs if label not in runs):  # so that none fails hours later
+    for label, job in jobs.items():  # now, so that none fails hours later
         try:
-            built(task, jobs[label], sample, {})
-        except MissingFeature as error:
+            if label in runs:
+                sample.check(runs[label].inputs, runs[label].predictor)
+            else:
+                built(task, job, sample, {})
+        except Unsuited as error:
             if label in named:
                 raise
             left_out[label] = f"Left out {label}: the sample {error.reason}"
     jobs = {label: job for label, job in jobs.items() if label not in left_out}
+    if not jobs:
+        raise InputError("; ".join(left_out.values()))
     for label, job in jobs.items():
         if label not in runs:
             members = {
@@ -102,10 +107,8 @@ def _trained(
             with locked(folders[label]):
                 run = fit_run(task, job, sample, folders[label], start(label), members)
             runs[label] = run or open_run(folders[label])
-    # The test files' ranges were checked before the training.
-    return {label: replace(runs[label], ignores_ranges=True) for label in jobs}, [
-        *left_out.values()
-    ]
+    checked = {label: replace(runs[label], ignores_ranges=True) for label in jobs}
+    return checked, list(left_out.values())
 
 
 def _judged(

@@ -8,6 +8,7 @@ import pytest
 from hepnets import InputError
 from hepnets.jets import Jets, read, stream
 from hepnets.jets.particles import PARTICLE_TYPES
+from hepnets.jets.task import TASK
 
 PARTICLES = {role: role for role in ("pt", "eta", "phi", "mass")}
 EVENTS = np.array([7, 7, 8, 9, 9, 9])
@@ -224,3 +225,15 @@ def test_a_null_flag_names_no_type(sample):
     columns["part_isMuon"] = ak.mask(columns["part_isMuon"], ak.local_index(sample.p) != 8)
     with pytest.raises(InputError, match="row 1: a particle's charge or type is NaN"):
         read(sample.parquet(columns))
+
+
+def test_a_new_mapping_keeps_the_weights_that_a_run_was_trained_with(sample, padded):
+    def weights(mapping, **columns):
+        reading = {"mapping": mapping | {"label": "y", "particles": PARTICLES}}
+        paths = [sample.npz(**padded, **columns)]
+        jets = TASK.stream(paths, labelled=True, reading=reading, trained_with={"weight": "w"})
+        return jets.load().weights
+
+    assert weights({}, w=EVENTS).tolist() == EVENTS.tolist()
+    assert weights({"weight": "v"}, w=EVENTS, v=-EVENTS).tolist() == (-EVENTS).tolist()
+    assert weights({}) is None

@@ -74,3 +74,12 @@ def test_codes_that_the_training_has_each_get_a_value(jets):
     tagger = shaken("pfn-id", recoded(jets, {130: 310, 2112: 3122}))
     pair = Jets.from_arrays([[5.0]] * 3, [[0]] * 3, [[0]] * 3, [[310], [3122], [3322]])
     assert len(set(tagger.predict(pair)["score_1"])) == 3
+
+
+def test_a_class_without_protons_is_no_other_coding(jets):
+    """As taus have none."""
+    taus = recoded(jets[jets.labels == 1], AS_A_DETECTOR | {11: 0, -11: 0, 130: 0})
+    sample = Jets.concatenate([jets[jets.labels == 0], taus[:10]])
+    for identity in ("pdg_id", "particle_type"):
+        tagger = Tagger.build("flow", replace(sample, identity=identity), **SMALL)
+        tagger.inputs.check(taus[:10], "flow")

@@ -36,9 +36,7 @@ class Request:
     max_particles: int | None = None
     bad_rows: str = "error"
 
-    inherited: Collection[
-        str
-    ] = ()  # the options that come from a run, and may not suit these files
+    inherited: Collection[str] = ()  # the options that come from a run, not from the user
     needs: Collection[str] | None = None  # the features that a model takes; no others are checked
     whole: bool = False  # whether to read those others too
 
@@ -64,26 +62,26 @@ class Request:
 
     def refuse_idle_options(self, files: Sequence[str]) -> None:
         """Each of these suits some files and not others. One that suits none is a mistake."""
-        options = {"mapping": self.mapping, "tree": self.tree, "collection": self.collection}
-        idle = [name for name, value in options.items() if value and name not in self.inherited]
+        idle = [
+            n
+            for n in ("mapping", "tree", "collection")
+            if getattr(self, n) and n not in self.inherited
+        ]
         example = None
         for file in files if idle else ():
             with self.open(file) as layout:
                 if layout:
                     example = f"{file} is read as {layout.name} ({layout.store.format})"
-                    used = (layout.name == MAPPED, layout.store.tree, layout.collection)
-                    idle = [
-                        n
-                        for n, is_used in zip(options, used, strict=True)
-                        if n in idle and not is_used
-                    ]
+                    idle = [name for name in idle if not _uses(layout, name)]
             if not idle:
                 return
         if example and self._mapping and idle[0] == "mapping":
             columns = ", ".join(self._mapping.particles.values())
             raise InputError(f"the mapping fits none of the files, which lack {columns}; {example}")
         if example:
-            raise InputError(f"--{idle[0]} {options[idle[0]]} suits none of the files; {example}")
+            raise InputError(
+                f"--{idle[0]} {getattr(self, idle[0])} suits none of the files; {example}"
+            )
 
     def reads(self, feature: str) -> bool:
         return self.needs is None or self.whole or feature in self.needs
@@ -97,10 +95,7 @@ class Request:
     def _applied(self, layout: Layout) -> Layout:
         layout = self._with_truth(layout)
         store, mapping = layout.store, layout.mapping
-        weight = None
-        if self.labelled is not False:
-            weight = self.weight or mapping.weight
-            weight = weight or weight_column(store, mapping, layout.name != MAPPED)
+        weight = None if self.labelled is False else self._weight(layout)
         event = self.split_by or mapping.event or event_column(store, mapping.first_momentum)
         if self.labelled is False and not has_column(store, event or ""):
             event = None
@@ -111,6 +106,15 @@ class Request:
             mapping = _keeping(mapping, self.needs)
         _refuse_leaks(store.path, mapping)
         return replace(layout, mapping=mapping)
+
+    def _weight(self, layout: Layout) -> str | None:
+        named, store, mapping = self.weight, layout.store, layout.mapping
+        is_new_mapping = layout.name == MAPPED and "mapping" not in self.inherited
+        if named and is_new_mapping and "weight" in self.inherited:
+            # A new mapping's own weights come first, and its files may lack the run's.
+            is_there = not _unless_none(named) or has_column(store, named)
+            named = mapping.weight or (named if is_there else None)
+        return named or mapping.weight or weight_column(store, mapping, layout.name != MAPPED)
 
     def _with_truth(self, layout: Layout) -> Layout:
         mapping = layout.mapping
@@ -130,6 +134,15 @@ class Request:
             )
         mapping = replace(mapping, label=label, class_names=names, target=())
         return replace(layout, mapping=mapping, binary_names=())
+
+
+def _uses(layout: Layout, option: str) -> bool:
+    uses = {
+        "mapping": layout.name == MAPPED,
+        "tree": layout.store.tree,
+        "collection": layout.collection,
+    }
+    return bool(uses[option])
 
 
 def _unless_none(column: str | None) -> str | None:

@@ -11,10 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.errors import Unsuited
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import OTHER, PARTICLE_TYPES, types_from_pdg_ids
 from hepnets.utils.pids import STABLE_PIDS
+from hepnets.utils.ragged import spread
 
 MOST_CATEGORIES = 32  # that a network tells apart; all rarer ones are alike to it
 
@@ -29,13 +30,22 @@ _REMEDY = "a model on particle types, such as `flow` without --features pdg_id, 
 class Coding:
     column: str  # "pdg_id" or "particle_type"
     values: list[int]  # the commonest first
+    # For each value, its share of all particles; and in the classes that have it least and most.
     shares: list[float]
+    least_shares: list[float]
+    most_shares: list[float]
 
     @classmethod
     def of(cls, sample: Jets, column: str) -> Self:
-        values, counts = np.unique(getattr(sample, column), return_counts=True)
-        order = np.argsort(-counts, kind="stable")
-        return cls(column, values[order].tolist(), (counts[order] / counts.sum()).tolist())
+        values, which = np.unique(getattr(sample, column), return_inverse=True)
+        labels = np.zeros(len(sample), int) if sample.labels is None else sample.labels
+        counts = np.zeros((labels.max() + 1, len(values)))
+        np.add.at(counts, (spread(labels, sample.offsets), which), 1)
+        order = np.argsort(-counts.sum(axis=0), kind="stable")
+        counts = counts[counts.any(axis=1)][:, order]
+        in_classes = counts / counts.sum(axis=1, keepdims=True)
+        shares = counts.sum(axis=0) / counts.sum(), in_classes.min(axis=0), in_classes.max(axis=0)
+        return cls(column, values[order].tolist(), *(row.tolist() for row in shares))
 
     @classmethod
     def of_ranked_codes(cls, codes: Sequence[int]) -> Self:
@@ -45,7 +55,7 @@ class Coding:
         """
         shares = np.isin(codes, STABLE_PIDS) * 0.06
         shares[np.unique(types_from_pdg_ids(np.array(codes)), return_index=True)[1]] = 1
-        return cls("pdg_id", list(codes), (shares / shares.sum()).tolist())
+        return cls("pdg_id", list(codes), *[(shares / shares.sum()).tolist()] * 3)
 
     def check(self, jets: Jets, model: str) -> None:
         for rows in jets.origins.of_each_file(_JETS_CHECKED):
@@ -55,9 +65,10 @@ class Coding:
             else:
                 problem = self._unknown_types(found)
             if problem:
-                raise InputError(
-                    f"{jets.origins.path(rows[0])}: its particles are coded in another way than "
-                    f"those that the {model} model was trained on: {problem}"
+                raise Unsuited(
+                    jets.origins.path(rows[0]),
+                    f"has its particles coded in another way than those that the {model} model was "
+                    f"trained on: {problem}",
                 )
 
     def _unknown_codes(self, codes: np.ndarray) -> str | None:
@@ -75,7 +86,7 @@ class Coding:
             return None
         values, kinds = np.array(self.values), len(PARTICLE_TYPES)
         types = types_from_pdg_ids(values)
-        within_type = self.shares / np.bincount(types, self.shares, kinds)[types]
+        within_type = self.least_shares / np.bincount(types, self.shares, kinds)[types]
         expected = within_type * np.bincount(types_from_pdg_ids(codes), minlength=kinds)[types]
         missing = (within_type >= _COMMON) & ~np.isin(values, codes)
         if expected[missing].sum() < _MOST_MISSED:
@@ -83,7 +94,7 @@ class Coding:
         return f"none has the PDG codes {', '.join(map(str, values[missing]))}; {_REMEDY}"
 
     def _unknown_types(self, types: np.ndarray) -> str | None:
-        usual = self.shares[self.values.index(OTHER)] if OTHER in self.values else 0
+        usual = self.most_shares[self.values.index(OTHER)] if OTHER in self.values else 0
         unknown = int(np.count_nonzero(types == OTHER))
         if not _are_many(unknown, (2 * usual + _MOST_UNKNOWN) * len(types)):
             return None

@@ -7,7 +7,7 @@ from typing import Self
 import keras
 import numpy as np
 
-from hepnets.errors import MissingFeature
+from hepnets.errors import Unsuited
 from hepnets.files import Json
 from hepnets.jets.census import usual_multiplicity
 from hepnets.jets.features import observables
@@ -76,7 +76,7 @@ class Inputs:
         of_particles = {*jets.particle_features, *set(IDENTITIES).intersection(jets.feature_names)}
         missing = [name for name in self._of_particles if name not in of_particles]
         if missing := missing + [n for n in self.jet_features if n not in jets.jet_features]:
-            raise MissingFeature(
+            raise Unsuited(
                 jets.origins.paths[0], f"lacks {', '.join(missing)}, which the {model} model needs"
             )
         if self.coding:
