@@ -87,3 +87,11 @@ def test_the_sample_of_a_stream_is_fair_and_bounded():
     blocks = sample.rows.kept["block"]
     assert SAMPLE_ROWS / 3 < len(blocks) <= SAMPLE_ROWS
     assert blocks.mean() == pytest.approx(49.5, abs=2)
+
+
+def test_a_misaligned_station_is_shown(hepnets, muon_run):
+    tracks = muons.simulate(2000, seed=3, complete=True)
+    tracks.hits[:, 4, PHI] += 15
+    muons.write(tracks, "moved.npz")
+    shown = hepnets("evaluate", muon_run, "moved.npz", "--out", "e").out
+    assert re.search(r"Shifted from the training: Δφ from ME3 to ME4 \S+ from \S+ to 1\d\n", shown)

@@ -10,6 +10,7 @@ from hepnets.utils.ragged import offsets_of
 
 _WITHOUT_TIMES = ("compact", "bdt", "compact-fixed", "gnn-fixed")
 _WITH_ROAD = ("fcnn", "fusion-decision")
+_NEIGHBOURS = ((0, 2), (1, 2), (2, 3), (3, 4))
 _ANGLE_FACTOR = 6  # every sector spans the same words, whatever the muons
 
 
@@ -33,3 +34,7 @@ def quantities(tracks: Tracks, needs: Collection[str]) -> Iterator[Quantity]:
     if ROAD in needs:
         yield Quantity("road φ [32/60°]", tracks.road[:, 2], unit_factor=_ANGLE_FACTOR)
     yield Quantity("CSC hits in a track", counts, unit_factor=None)
+    for inner, outer in _NEIGHBOURS:  # in which a misalignment shows
+        both = hits[is_there[:, inner] & is_there[:, outer], :, PHI]
+        name = f"Δφ from {CSC_SLOTS[inner]} to {CSC_SLOTS[outer]} [1/60°]"
+        yield Quantity(name, both[:, outer] - both[:, inner], unit_factor=None)

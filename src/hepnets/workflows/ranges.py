@@ -33,7 +33,7 @@ class Inputs:
         """For each quantity its ends, its central 68% and its usual sizes, as a run keeps them."""
         return {
             quantity.name: {
-                "rows": len(rows),
+                "rows": min(len(rows), len(quantity.values)),
                 "range": [float(quantity.values.min()), float(quantity.values.max())],
                 "bulk": np.quantile(quantity.values, _BULK).tolist(),
                 "sizes": np.quantile(s, _USUAL_SIZES).tolist()
