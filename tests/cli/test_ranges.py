@@ -94,4 +94,6 @@ def test_a_misaligned_station_is_shown(hepnets, muon_run):
     tracks.hits[:, 4, PHI] += 15
     muons.write(tracks, "moved.npz")
     shown = hepnets("evaluate", muon_run, "moved.npz", "--out", "e").out
-    assert re.search(r"Shifted from the training: Δφ from ME3 to ME4 \S+ from \S+ to 1\d\n", shown)
+    assert re.search(
+        r"Shifted from the training: Δφ from ME3 to ME4 \S+ from \S+ to 1[45]\S*\n", shown
+    )

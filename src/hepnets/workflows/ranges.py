@@ -35,7 +35,7 @@ class Inputs:
             quantity.name: {
                 "rows": min(len(rows), len(quantity.values)),
                 "range": [float(quantity.values.min()), float(quantity.values.max())],
-                "bulk": np.quantile(quantity.values, _BULK).tolist(),
+                "bulk": _bulk(quantity.values),
                 "sizes": np.quantile(s, _USUAL_SIZES).tolist()
                 if len(s := _sizes(quantity))
                 else None,
@@ -85,6 +85,12 @@ class Inputs:
                 if quantity.unit_factor is None:
                     break
                 yield rows.origins.path(own[0]), len(own), quantity, quantity.unit_factor
+
+
+def _bulk(values: np.ndarray) -> list[float]:
+    """Quantiles that move smoothly for whole numbers too: ties count half, and are interpolated."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return np.interp(_BULK, (counts.cumsum() - counts / 2) / len(values), distinct).tolist()
 
 
 def _typical_size(quantity: Quantity) -> tuple[float, bool]:
