@@ -21,10 +21,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hepnets.data.splits import Shares, Split, fingerprint
 from hepnets.jets import Jets, read
 from hepnets.jets.metrics import measure
 from hepnets.training.protocols import TrainingOptions
-from hepnets.training.splits import Shares, Split, fingerprint
 from suite.processes import PEER_AT_ITS_BEST
 
 RIVALS = {"flow": "pfn-id", "flow:codes": "pfn-id", "flow-safe": "efn"}

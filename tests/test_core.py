@@ -10,8 +10,8 @@ import pytest
 
 import hepnets
 from hepnets import InputError
-from hepnets.files import atomic_path, check_output, write_json
-from hepnets.patterns import expand
+from hepnets.core.files import atomic_path, check_output, write_json
+from hepnets.core.patterns import expand
 from hepnets.reporting.content import Section, Table, with_error
 from hepnets.reporting.page import write_page
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hepnets import cores
+from hepnets.core import cores
 
 V1 = {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}
 SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PJRT_NPROC", "NPROC")
@@ -75,9 +75,9 @@ from pathlib import Path
 import hepnets
 assert not {"numpy", "jax", "keras"} & set(sys.modules)
 import numpy, pyarrow
-hepnets.cores._GROUPS = Path(sys.argv[1])
-hepnets.cores._quotas.cache_clear()
-hepnets.cores.limit_library_threads()
+hepnets.core.cores._GROUPS = Path(sys.argv[1])
+hepnets.core.cores._quotas.cache_clear()
+hepnets.core.cores.limit_library_threads()
 import jax, threadpoolctl, xgboost
 jax.devices()
 assert pyarrow.cpu_count() == 1

@@ -1,7 +1,7 @@
 import pytest
 
 from hepnets import InputError
-from hepnets.patterns import expand
+from hepnets.core.patterns import expand
 
 
 @pytest.fixture

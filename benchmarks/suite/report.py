@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.files import atomic_path, read_json, write_json
+from hepnets.core.files import atomic_path, read_json, write_json
 from suite.processes import Call
 from suite.rows import Agreement, Measurement, Row
 

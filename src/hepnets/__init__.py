@@ -4,8 +4,8 @@ import os
 from importlib import import_module
 from typing import Any
 
-from hepnets.backend import select_backend
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.runtime.backend import select_backend
 
 __all__ = ["InputError", "load_model"]
 __version__ = "0.2.0"
@@ -35,7 +35,7 @@ def load_model(
     file is run: pass your own functions and classes as `custom_objects`. `options` sets
     `filepath`, `patience` and the other callback options, which files do not keep.
     """
-    from hepnets.archs.loading import load_model  # Keras takes seconds to import
+    from hepnets.archs.saving.loading import load_model  # Keras takes seconds to import
 
     return load_model(path, custom_objects, **options)
 

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 
 from hepnets import InputError, jets, workflows
 from hepnets.cli.options import Farm
-from hepnets.files import atomic_path
+from hepnets.core.files import atomic_path
 from hepnets.training import cluster
 from hepnets.workflows.folders import locked
 
@@ -25,7 +25,7 @@ SMALL = {"phi_sizes": [8], "f_sizes": [8]}
 JOB = """
 import os, select, sys
 from hepnets.cli import main
-from hepnets.files import atomic_path
+from hepnets.core.files import atomic_path
 from hepnets.training import checkpoints
 from hepnets.training.streams import spool
 

@@ -39,7 +39,7 @@ def jet_table(x, columns):
 
 @pytest.mark.parametrize("task", ["jets", "muons"])
 def test_every_type_with_and_without_nulls(hepnets, demo, request, task, monkeypatch):
-    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 1)
+    monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 1)
     kept = {name: cells.take([0, 1, None, 2]) for name, cells in CELLS.items()}
     table = jet_table(demo[0], kept)
     if task == "muons":

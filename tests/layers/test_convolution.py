@@ -6,7 +6,7 @@ from keras import layers
 
 from hepnets.archs import CNN
 from hepnets.archs.image_chain import ImageChain
-from hepnets.layers.convolution import Conv2D, MaxPooling2D
+from hepnets.layers.image import Conv2D, MaxPooling2D
 
 
 def assert_equal_with_gradients(ours, stock, images):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.stats import ks_2samp
 
-from hepnets.layers.initial_weights import weights_drawn_on_host
+from hepnets.runtime.initial_weights import weights_drawn_on_host
 
 
 @pytest.mark.parametrize("name", ["he_uniform", "he_normal", "glorot_uniform"])

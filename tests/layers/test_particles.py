@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hepnets.layers import tiles
-from hepnets.layers.large_tile import LargeTile
-from hepnets.layers.particles import PaddedParticles, pack, slots_for
-from hepnets.layers.tiles import USUAL_TILE, TiledParticles
+from hepnets.layers.sets.particles import PaddedParticles, pack, slots_for
+from hepnets.runtime.pooling import tiles
+from hepnets.runtime.pooling.large_tile import LargeTile
+from hepnets.runtime.pooling.tiles import USUAL_TILE, TiledParticles
 
 
 def network(gather, first, second, x, real):

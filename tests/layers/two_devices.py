@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 from hepnets.archs import PFN
-from hepnets.layers import large_tile, particles
+from hepnets.layers.sets import particles
+from hepnets.runtime.pooling import large_tile
 
 import keras  # isort: skip
 

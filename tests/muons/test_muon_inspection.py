@@ -7,7 +7,7 @@ from hepnets.muons.inspection import describe, recognises
 
 @pytest.mark.parametrize("suffix", [".npz", ".csv", ".parquet"])
 def test_counts_of_a_clean_file(tmp_path, suffix, monkeypatch):
-    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 100_000)
     simulate_to_file(path := tmp_path / f"tracks{suffix}", 1200)
     assert recognises(path)
     facts, _, combinations = describe(path)

@@ -68,7 +68,7 @@ def saved(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 2000)
+    monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 2000)
 
 
 def assert_is_the_track(tracks, rows=3):
@@ -280,7 +280,7 @@ def test_no_result_depends_on_the_block_size(saved, tmp_path, size):
     for source in sources(
         [saved(text), tmp_path / "t.parquet", saved(raw_arrays(20) | kept)], keep=list(kept)
     ):
-        with patch("hepnets.utils.blocks.BLOCK_BYTES", size):
+        with patch("hepnets.data.blocks.BLOCK_BYTES", size):
             blocks = list(source.blocks())
         assert len(blocks) > 1
         assert len({tuple(column.dtype for column in block.kept.values()) for block in blocks}) == 1

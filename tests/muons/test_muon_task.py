@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hepnets import InputError
-from hepnets.files import read_json, write_json
+from hepnets.core.files import read_json, write_json
 from hepnets.muons import simulate, write
 from hepnets.muons.task import TASK
 from hepnets.reporting.content import Plot

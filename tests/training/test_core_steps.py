@@ -3,7 +3,7 @@ import keras
 import numpy as np
 
 from hepnets.archs import PFN
-from hepnets.training import core_steps
+from hepnets.runtime import core_steps
 
 SIZES = {"input_dim": 2, "Phi_sizes": (4,), "F_sizes": (), "optimizer": "sgd", "summary": False}
 

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from hepnets.data.order import FILLER, Order
 from hepnets.training.batches import Batches, Examples, Labelled
-from hepnets.training.streams.order import FILLER, Order
 
 orders = st.builds(
     Order,

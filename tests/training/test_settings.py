@@ -1,7 +1,7 @@
 import pytest
 
 from hepnets import InputError
-from hepnets.training.settings import checked, completed, defaults_of, taken_by
+from hepnets.core.settings import checked, completed, defaults_of, taken_by
 
 
 def network(train, scale=2, *, sizes=(8, 4), layers=0, augment=True):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hepnets import InputError, jets, muons
-from hepnets.training.splits import Shares
-from hepnets.utils import blocks
+from hepnets.data import blocks
+from hepnets.data.splits import Shares
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 
 from hepnets import InputError, jets, muons
 from hepnets.archs import PFN
+from hepnets.data import blocks
 from hepnets.jets.features import centred
 from hepnets.jets.taggers import Tagger
 from hepnets.muons import models
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.streams import shelves, spool
-from hepnets.utils import blocks
 
 QUIET = TrainingOptions(epochs=3, progress=False)
 

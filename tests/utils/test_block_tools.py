@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from hepnets.utils.padding import RealSlots
-from hepnets.utils.threads import in_threads
+from hepnets.core.threads import in_threads
+from hepnets.data.padding import RealSlots
 
 VALUES = np.arange(5 * 6 * 3.0).reshape(5, 6, 3)
 

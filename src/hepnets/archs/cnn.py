@@ -9,15 +9,15 @@ import keras
 from keras import layers
 
 from hepnets.archs import structure
-from hepnets.archs.feeds import Feed, dense_feed
+from hepnets.archs.fitting.feeds import Feed, dense_feed
 from hepnets.archs.network import Network
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, positive_int, rate, sizes_of
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
 from hepnets.layers.activations import activation_layer
-from hepnets.layers.convolution import Conv2D, MaxPooling2D
 from hepnets.layers.dense import chain
-from hepnets.layers.device import on_jax_cpu
+from hepnets.layers.image import Conv2D, MaxPooling2D
+from hepnets.runtime.device import on_jax_cpu
 
 __all__ = ["CNN"]
 

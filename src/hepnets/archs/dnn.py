@@ -8,7 +8,7 @@ import keras
 from keras.layers import Layer
 
 from hepnets.archs import structure
-from hepnets.archs.feeds import Feed, dense_feed
+from hepnets.archs.fitting.feeds import Feed, dense_feed
 from hepnets.archs.network import Network
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, positive_int

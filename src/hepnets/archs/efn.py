@@ -10,16 +10,16 @@ import numpy as np
 from keras.layers import Concatenate, Dense, Dropout, Layer
 
 from hepnets.archs import structure
-from hepnets.archs.feeds import Feed, dense_feed
+from hepnets.archs.fitting.feeds import Feed, dense_feed
+from hepnets.archs.fitting.particle_feeds import ParticleInput, particle_feeds
 from hepnets.archs.network import Network
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, as_list, positive_int, rate
-from hepnets.archs.particle_feeds import ParticleInput, particle_feeds
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.layers import Tensor
 from hepnets.layers.dense import ParticleDense, dropout
-from hepnets.layers.particle_sum import ParticleSum
-from hepnets.layers.particle_weights import ParticleWeights
-from hepnets.layers.particles import Tensor
+from hepnets.layers.sets.particle_sum import ParticleSum
+from hepnets.layers.sets.particle_weights import ParticleWeights
 
 __all__ = ["EFN", "PFN"]
 

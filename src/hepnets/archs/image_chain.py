@@ -6,8 +6,8 @@ import keras
 from keras import layers
 
 from hepnets.archs.structure import trunk
-from hepnets.layers.convolution import Conv2D, MaxPooling2D
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
+from hepnets.layers.image import Conv2D, MaxPooling2D
 
 _RISING = ("elu", "leaky_relu", "linear", "relu", "selu", "sigmoid", "softplus", "tanh")
 

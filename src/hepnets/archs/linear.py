@@ -10,12 +10,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepnets.archs import storage
 from hepnets.archs.archbase import ArchBase
-from hepnets.archs.feeds import numbers, require_finite
-from hepnets.archs.filepaths import check_writable
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike, atomic_path
+from hepnets.archs.fitting.feeds import numbers, require_finite
+from hepnets.archs.fitting.filepaths import check_writable
+from hepnets.archs.saving import storage
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike, atomic_path
 
 __all__ = ["LinearClassifier"]
 

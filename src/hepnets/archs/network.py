@@ -7,17 +7,18 @@ import jax
 import keras
 from keras import layers, ops
 
-from hepnets.archs import former_names, losses, storage
-from hepnets.archs.filling import FilledRows, treats_rows_alone
+from hepnets.archs.fitting import former_names, losses
+from hepnets.archs.fitting.filling import FilledRows, treats_rows_alone
 from hepnets.archs.image_chain import ImageChain
+from hepnets.archs.saving import storage
 from hepnets.archs.structure import flat_layers, producer
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike
-from hepnets.layers.compiler_options import step_options
-from hepnets.layers.device import on_jax_cpu
-from hepnets.layers.initial_weights import weights_drawn_on_host
-from hepnets.layers.particles import Tensor
-from hepnets.training.core_steps import StepByCore
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike
+from hepnets.layers import Tensor
+from hepnets.runtime.compiler_options import step_options
+from hepnets.runtime.core_steps import StepByCore
+from hepnets.runtime.device import on_jax_cpu
+from hepnets.runtime.initial_weights import weights_drawn_on_host
 
 _IMAGES_IN_A_TILE = 32
 

@@ -12,20 +12,21 @@ import numpy as np
 from keras.layers import Dense, InputLayer, Layer
 
 import hepnets
-from hepnets.archs import losses, monitoring, structure
+from hepnets.archs import structure
 from hepnets.archs.archbase import ArchBase
-from hepnets.archs.checkpoint import SavedState
-from hepnets.archs.feeds import Feed
-from hepnets.archs.fitting import FitPlan, keras_arguments
+from hepnets.archs.fitting import losses, monitoring
+from hepnets.archs.fitting.arguments import FitPlan, keras_arguments
+from hepnets.archs.fitting.checkpoint import SavedState
+from hepnets.archs.fitting.feeds import Feed
+from hepnets.archs.fitting.sources import ArrayBatches, Checker, is_stream, map_inputs
 from hepnets.archs.network import Network
 from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
-from hepnets.archs.sources import ArrayBatches, Checker, is_stream, map_inputs
-from hepnets.errors import InputError
-from hepnets.files import PathLike
-from hepnets.forks import pickled_call
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike
 from hepnets.layers.activations import activation_layer
-from hepnets.layers.initial_weights import weights_drawn_on_host
 from hepnets.layers.precision import full_precision
+from hepnets.runtime.forks import pickled_call
+from hepnets.runtime.initial_weights import weights_drawn_on_host
 from hepnets.training.inference import CompiledModel
 
 _COMPILE_OPTIONS = ("loss", "optimizer", "metrics", "compile_opts")

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike
 from hepnets.layers.dense import DenseBlock
 
 

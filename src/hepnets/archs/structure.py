@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import keras
 from keras import layers
 
-from hepnets.layers.particle_sum import ParticleSum
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
+from hepnets.layers.sets.particle_sum import ParticleSum
 
 
 class Step(NamedTuple):

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import typer
 
-from hepnets.cli import common, export, jets, muons, quantize, slips
-from hepnets.errors import InputError, PeerLost
+from hepnets.cli import common, export, jets, muons, quantize, typos
+from hepnets.core.errors import InputError, PeerLost
 
 app = common.app
 app.command()(quantize.quantize)
@@ -28,8 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # A batch system ends jobs with SIGTERM; as an exception, it lets them tidy up.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        slips.refuse_misplaced_command(words, _APPS)
-        slips.refuse_unquoted_tests(words)
+        typos.refuse_misplaced_command(words, _APPS)
+        typos.refuse_unquoted_tests(words)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             sys.exit(app(words, prog_name="hepnets", standalone_mode=False))

@@ -20,7 +20,7 @@ from hepnets.cli.options import (
     Signal,
     Training,
 )
-from hepnets.files import check_output
+from hepnets.core.files import check_output
 
 app = new_app("Classify or regress jets.")
 

@@ -18,7 +18,7 @@ from hepnets.cli.options import (
     Seed,
     Training,
 )
-from hepnets.files import check_output
+from hepnets.core.files import check_output
 
 app = new_app("Estimate muon pT from endcap trigger hits.")
 

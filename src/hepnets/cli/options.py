@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from hepnets.errors import InputError
-from hepnets.patterns import expand
+from hepnets.core.errors import InputError
+from hepnets.core.patterns import expand
 
 if TYPE_CHECKING:
     from hepnets.workflows import Hosts

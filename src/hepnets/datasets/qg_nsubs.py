@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hepnets.core.files import PathLike
 from hepnets.datasets.samples import CACHE_DIR, first_rows
-from hepnets.files import PathLike
 
 __all__ = ["load"]
 

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.origins import Origins
+from hepnets.data.padding import RealSlots
+from hepnets.data.ragged import offsets_after, offsets_of
+from hepnets.data.rows import Columns
 from hepnets.jets.jets import IDENTITIES, MOMENTA, Jets
 from hepnets.jets.labels import ClassNames, encode_labels
 from hepnets.jets.particles import types_from_pdg_ids
-from hepnets.origins import Origins
-from hepnets.training.protocols import Columns
-from hepnets.utils.padding import RealSlots
-from hepnets.utils.ragged import offsets_after, offsets_of
 
 Arrays = Mapping[str, Any]
 

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import weights_of
 from hepnets.training.streams import Stored

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.ragged import row_of
+from hepnets.data.rows import Fault
 from hepnets.jets.assembly import BAD_PDG_ID
 from hepnets.jets.jets import IDENTITIES, JET_FEATURES, PARTICLE_FEATURES, Jets
 from hepnets.jets.labels import NO_CLASS
 from hepnets.jets.particles import BAD_TYPE
-from hepnets.training.protocols import Fault
-from hepnets.utils.ragged import row_of
 
 MAX_PARTICLES_IN_A_JET = 10_000
 MAX_PT_GEV = 1e9

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.errors import unknown_name
+from hepnets.core.errors import unknown_name
+from hepnets.data.geometry import about_centroid, pt_fractions
+from hepnets.data.ragged import reduce_rows, row_sums, sorted_descending, spread
+from hepnets.data.rows import Columns
 from hepnets.jets.jets import Jets
-from hepnets.training.protocols import Columns
-from hepnets.utils.geometry import about_centroid, pt_fractions
-from hepnets.utils.ragged import reduce_rows, row_sums, sorted_descending, spread
 
 
 class Centred(NamedTuple):

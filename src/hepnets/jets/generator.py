@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.cores import usable_cores
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike, atomic_path
+from hepnets.core.cores import usable_cores
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike, atomic_path
+from hepnets.data.origins import Origins
 from hepnets.jets.jets import Jets
-from hepnets.origins import Origins
 
 DEMO_SAMPLE = Path(__file__).parent / "data" / "demo_qg.npz"
 MAX_JETS = 10_000_000

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.geometry import add_to_images
+from hepnets.data.ragged import spread
 from hepnets.jets.features import centred
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import CHARGED_HADRON, OTHER
-from hepnets.utils.geometry import add_to_images
-from hepnets.utils.ragged import spread
 
 
 def jet_images(

@@ -6,8 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike
+from hepnets.core.patterns import expand
+from hepnets.data.rows import Columns, Fault
+from hepnets.data.sources import no_rows
+from hepnets.data.span import Span
 from hepnets.jets.faults import faults
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
@@ -18,11 +22,7 @@ from hepnets.jets.readers.layouts import Layout, recognise
 from hepnets.jets.readers.request import Request
 from hepnets.jets.readers.suggestion import likeliest, suggested_mapping
 from hepnets.jets.readers.trees import UnknownLayout
-from hepnets.patterns import expand
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Columns, Fault
-from hepnets.training.streams.sources import no_rows
-from hepnets.utils.span import Span
 
 _MOST_EVENTS_COUNTED = 1_000_000
 

@@ -8,12 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
-from hepnets.origins import Origins, Rows
-from hepnets.training.protocols import Columns
-from hepnets.utils.columns import joined_column
-from hepnets.utils.ragged import (
+from hepnets.core.errors import InputError
+from hepnets.data.columns import joined_column
+from hepnets.data.origins import Origins, Rows
+from hepnets.data.ragged import (
     descending_keys,
     offsets_after,
     offsets_of,
@@ -21,6 +19,8 @@ from hepnets.utils.ragged import (
     runs,
     spread,
 )
+from hepnets.data.rows import Columns
+from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 
 _PER_PARTICLE = (
     "pt_gev",

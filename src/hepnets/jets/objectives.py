@@ -5,15 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json
+from hepnets.core.errors import InputError, check_choice
+from hepnets.core.files import Json
+from hepnets.data.rows import Columns
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.regression import prediction_column
 from hepnets.jets.metrics.signal import class_named
 from hepnets.jets.metrics.truth import BALANCES, labels_of
-from hepnets.training.protocols import Columns
-from hepnets.training.settings import check_choice
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import awkward as ak
 import numpy as np
 
+from hepnets.data.geometry import wrap_phi
 from hepnets.jets.assembly import assemble
 from hepnets.jets.jets import Jets
-from hepnets.utils.geometry import wrap_phi
 
 _EVENTS_IN_A_BATCH = 50
 _NEUTRINOS = (12, 14, 16)

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hepnets.files import PathLike, Paths
+from hepnets.core.files import PathLike, Paths
+from hepnets.data.sources import Screened, Source
 from hepnets.jets import readers
 from hepnets.jets.jets import Jets
 from hepnets.training.streams import FileStream
-from hepnets.training.streams.sources import Screened, Source
 
 
 def stream(

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json, PathLike
+from hepnets.core.patterns import expand
+from hepnets.data.rows import Fault, Predictions
 from hepnets.jets import inspection
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, conditions, contrasts, headline, measure
@@ -19,9 +21,8 @@ from hepnets.jets.objectives import judging, objective_from_json
 from hepnets.jets.quantities import quantities
 from hepnets.jets.readers.mapping import load_mapping, names_of
 from hepnets.jets.streaming import stream
-from hepnets.patterns import expand
 from hepnets.reporting.content import Section, Table
-from hepnets.training.protocols import Fault, Outcome, Predictions, Predictor, Quantity, Task
+from hepnets.training.protocols import Outcome, Predictor, Quantity, Task
 from hepnets.training.streams import FileStream, Stream
 
 if TYPE_CHECKING:

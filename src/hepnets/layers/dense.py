@@ -7,8 +7,8 @@ from typing import Any
 import keras
 from keras.layers import Dense, Dropout, Layer
 
+from hepnets.layers import Tensor
 from hepnets.layers.activations import Activation, activation_layer
-from hepnets.layers.particles import Tensor
 
 
 @keras.saving.register_keras_serializable("hepnets")

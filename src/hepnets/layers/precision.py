@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import keras
 from keras import layers
 
+from hepnets.layers import Tensor
 from hepnets.layers.activations import is_pointwise
-from hepnets.layers.particles import Tensor
 
 _PRODUCTS = (layers.Dense, layers.Conv2D)
 _FOLLOWERS = (layers.Dropout, layers.Flatten, layers.MaxPooling2D)

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 
 
 @keras.saving.register_keras_serializable("hepnets")

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-from hepnets.files import Json
+from hepnets.core.files import Json
+from hepnets.data.ragged import offsets_of
 from hepnets.muons.layout import ALL_SLOTS, ROAD, TIMES
 from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, THETA, Tracks
 from hepnets.training.protocols import Quantity
-from hepnets.utils.ragged import offsets_of
 
 _WITHOUT_TIMES = ("compact", "bdt", "compact-fixed", "gnn-fixed")
 _WITH_ROAD = ("fcnn", "fusion-decision")

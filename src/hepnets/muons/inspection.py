@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike, reading
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike, reading
+from hepnets.core.patterns import expand
+from hepnets.data.sources import no_rows
+from hepnets.data.span import Span
 from hepnets.muons.layout import Block, bad_cells
 from hepnets.muons.readers import format_of
 from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks, combination_name, combinations_of
-from hepnets.patterns import expand
 from hepnets.reporting.content import Table
-from hepnets.training.streams.sources import no_rows
-from hepnets.utils.span import Span
 
 _HIGH_PT_GEV = 20
 _DROPPED_BITS = 12  # of a float32, which leaves the median good to 0.05%

@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike
+from hepnets.data.columns import joined_column
+from hepnets.data.origins import Origins
+from hepnets.data.rows import Columns, Fault
 from hepnets.muons.tracks import (
     CSC_SLOTS,
     FIELDS,
@@ -20,9 +23,6 @@ from hepnets.muons.tracks import (
     TIME,
     Tracks,
 )
-from hepnets.origins import Origins
-from hepnets.training.protocols import Columns, Fault
-from hepnets.utils.columns import joined_column
 
 MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
 BLOCK_TRACKS = 16_384  # simulated or written at a time

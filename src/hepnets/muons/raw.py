@@ -11,8 +11,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike
+from hepnets.data.blocks import aligned_blocks
+from hepnets.data.npz import Member, array_names
 from hepnets.muons.layout import (
     HIT_NAMES,
     TRUTH_NAMES,
@@ -22,8 +24,6 @@ from hepnets.muons.layout import (
     variables_of,
 )
 from hepnets.muons.tracks import FIELDS, SLOTS, Tracks
-from hepnets.utils.blocks import aligned_blocks
-from hepnets.utils.npz import Member, array_names
 
 NAME = "raw muon tracks"
 _STORED = "<f4"

@@ -6,15 +6,15 @@ from itertools import chain
 from pathlib import Path
 from types import ModuleType
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike, Paths, reading
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike, Paths, reading
+from hepnets.core.patterns import expand
+from hepnets.core.threads import in_threads
+from hepnets.data.origins import Origins
+from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.muons import raw, table
 from hepnets.muons.layout import TRUTH_NAMES, Block, bad_cells, gather
 from hepnets.muons.tracks import CSC_SLOTS, SLOTS, Tracks
-from hepnets.origins import Origins
-from hepnets.patterns import expand
-from hepnets.training.streams.sources import Screened, Source, no_rows
-from hepnets.utils.threads import in_threads
 
 
 def read(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hepnets.files import PathLike, Paths
+from hepnets.core.files import PathLike, Paths
 from hepnets.muons.readers import sources
 from hepnets.muons.tracks import Tracks
 from hepnets.training.streams import FileStream

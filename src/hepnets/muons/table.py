@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike
+from hepnets.core.threads import in_threads
 from hepnets.muons import table_files
 from hepnets.muons.layout import (
     FIELD_NAMES,
@@ -34,7 +35,6 @@ from hepnets.muons.tracks import (
     THETA_DEGREES_PER_UNIT,
     Tracks,
 )
-from hepnets.utils.threads import in_threads
 
 NAME = "the muon study's table"
 check_fits_memory = table_files.check_fits_memory

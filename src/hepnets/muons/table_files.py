@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike
+from hepnets.data import parquet
+from hepnets.data.blocks import MAX_COMPRESSION, rows_in_a_block
 from hepnets.muons.layout import FIELD_NAMES, VARIABLE_NAMES, check_size
-from hepnets.utils import parquet
-from hepnets.utils.blocks import MAX_COMPRESSION, rows_in_a_block
 
 MAX_CSV_BYTES = 16 * 10**9
 MAX_COLUMNS = 1000

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hepnets.files import PathLike
+from hepnets.core.files import PathLike
+from hepnets.data.parquet import plain_column
 from hepnets.muons import table_files
-from hepnets.utils.parquet import plain_column
 
 
 @dataclass

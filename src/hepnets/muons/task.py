@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json, PathLike
+from hepnets.data.rows import Fault, Predictions
 from hepnets.muons import inputs, inspection
 from hepnets.muons.judging import metrics, summary
 from hepnets.muons.judging.contrast import contrast
@@ -14,7 +15,7 @@ from hepnets.muons.judging.digest import Digest
 from hepnets.muons.readers import sources_for
 from hepnets.muons.tracks import SLOTS, Tracks, combination_name
 from hepnets.reporting.content import Section, Table
-from hepnets.training.protocols import Fault, Outcome, Predictions, Predictor, Quantity, Task
+from hepnets.training.protocols import Outcome, Predictor, Quantity, Task
 from hepnets.training.streams import FileStream, Stream
 
 _READING_OPTIONS = ("keep", "bad_rows")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike, atomic_path
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike, atomic_path
 from hepnets.muons import raw, table
 from hepnets.muons.layout import BLOCK_TRACKS, TABLE_SLOTS
 from hepnets.muons.simulator.gun import PT_RANGE_GEV, simulated_parts

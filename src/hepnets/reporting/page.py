@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import jinja2
 from matplotlib.figure import Figure
 
-from hepnets.files import PathLike, atomic_path
+from hepnets.core.files import PathLike, atomic_path
 from hepnets.reporting.content import Plot, Section
 
 

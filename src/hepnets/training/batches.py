@@ -10,10 +10,10 @@ from typing import Any, Generic, NamedTuple, Self
 import keras
 import numpy as np
 
-from hepnets.training.protocols import Data
+from hepnets.core.threads import in_threads
+from hepnets.data.order import FILLER, Order
+from hepnets.data.rows import Data
 from hepnets.training.streams import Stored, stored
-from hepnets.training.streams.order import FILLER, Order
-from hepnets.utils.threads import in_threads
 
 
 class Labelled(NamedTuple):

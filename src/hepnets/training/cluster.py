@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from hepnets.errors import InputError, PeerFailed, PeerLost
+from hepnets.core.errors import InputError, PeerFailed, PeerLost
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -8,12 +8,13 @@ from typing import Any
 
 import keras
 
-from hepnets.cores import usable_cores
-from hepnets.errors import InputError
-from hepnets.files import Json
-from hepnets.forks import require_living_jax
-from hepnets.layers.device import on_jax_cpu
-from hepnets.layers.initial_weights import weights_drawn_on_host
+from hepnets.core.cores import usable_cores
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json
+from hepnets.core.threads import in_threads
+from hepnets.runtime.device import on_jax_cpu
+from hepnets.runtime.forks import require_living_jax
+from hepnets.runtime.initial_weights import weights_drawn_on_host
 from hepnets.training import cluster
 from hepnets.training.batches import Batches, Examples
 from hepnets.training.checkpoints import Checkpoint
@@ -22,7 +23,6 @@ from hepnets.training.divergence import require_finite_training
 from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.steps import CoreSteps, JaxSteps, Steps
 from hepnets.training.terms import configuration, sketch
-from hepnets.utils.threads import in_threads
 
 _MOST_BATCH_MAKERS = 8
 _CALLS_BETWEEN_CLOCKS = 16

@@ -13,11 +13,11 @@ import jax
 import keras
 import numpy as np
 
-from hepnets.cores import usable_cores
-from hepnets.forks import require_living_jax
-from hepnets.layers.compiler_options import one_core_options
-from hepnets.layers.device import on_jax_cpu, tracing_for_one_core
-from hepnets.origins import Rows
+from hepnets.core.cores import usable_cores
+from hepnets.data.origins import Rows
+from hepnets.runtime.compiler_options import one_core_options
+from hepnets.runtime.device import on_jax_cpu, tracing_for_one_core
+from hepnets.runtime.forks import require_living_jax
 
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
 _SIZE_STEP = 8

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import keras
 
-from hepnets.files import reading
-from hepnets.layers.initial_weights import weights_drawn_on_host
+from hepnets.core.files import reading
+from hepnets.runtime.initial_weights import weights_drawn_on_host
 
 
 def load_keras_model(path: Path) -> keras.Model:

@@ -1,25 +1,19 @@
 """What the workflows need from a physics task and from its models."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike
-from hepnets.origins import Origins, Rows
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike
+from hepnets.data.rows import Columns, Data, Dataset, Fault, Predictions
 from hepnets.reporting.content import Section, Table
+from hepnets.training.streams import FileStream, Stream
 
-if TYPE_CHECKING:
-    from hepnets.training.streams import FileStream, Stream
-
-Columns = dict[str, np.ndarray]  # one value per row under each name
-Predictions = Mapping[str, np.ndarray]  # the same, but perhaps read from disk at each look-up
 History = dict[str, list[float]]  # one value per epoch under `loss`, `val_loss`, ...
 
 
@@ -47,29 +41,6 @@ class TrainingOptions:
             raise InputError(f"seed must be between 0 and {2**32 - 1}, not {self.seed!r}")
 
 
-class Dataset(Protocol):
-    """Validated rows, such as jets or tracks: a dataclass of arrays, and of dicts of them."""
-
-    @property
-    def origins(self) -> Origins: ...
-
-    @property
-    def groups(self) -> np.ndarray | None:
-        """An integer per row, such as the event number. Equal ones stay in one split."""
-
-    @property
-    def kept(self) -> Columns:
-        """The columns that the user asked to have copied beside the predictions."""
-
-    @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """In order. It raises if their files do not match."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, rows: Rows) -> Self: ...
-
-
 class Digest(Protocol):
     """A few bytes for each labelled row, so that millions can be judged at once."""
 
@@ -79,19 +50,7 @@ class Digest(Protocol):
     def __len__(self) -> int: ...
 
 
-Data = TypeVar("Data", bound=Dataset)
 Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
-
-
-class Fault(NamedTuple):
-    """The rows of a block that have one thing wrong with them."""
-
-    cause: str
-    rows: np.ndarray  # indices into the block, ascending
-    detail: str = ""  # in place of `cause`, if more can be said of the first row
-
-    def of_first_row(self, origins: Origins) -> str:
-        return f"{origins.name(self.rows[0])}: {self.detail or self.cause}"
 
 
 class Quantity(NamedTuple):

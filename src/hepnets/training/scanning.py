@@ -6,8 +6,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from hepnets.files import PathLike
-from hepnets.training.protocols import Columns, Data, Digest, Predictions, Predictor
+from hepnets.core.files import PathLike
+from hepnets.data.rows import Columns, Data, Predictions
+from hepnets.training.protocols import Digest, Predictor
 from hepnets.training.streams import Stream
 
 _BYTES_IN_MEMORY = 8 << 20  # for each column

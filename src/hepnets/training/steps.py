@@ -11,12 +11,12 @@ import keras
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec, make_single_device_sharding
 
-from hepnets.cores import usable_cores
-from hepnets.layers.compiler_options import step_options
-from hepnets.layers.device import on_jax_cpu
+from hepnets.core.cores import usable_cores
 from hepnets.layers.precision import bfloat16_products
+from hepnets.runtime.compiler_options import step_options
+from hepnets.runtime.core_steps import StepByCore
+from hepnets.runtime.device import on_jax_cpu
 from hepnets.training import cluster
-from hepnets.training.core_steps import StepByCore
 
 
 class Steps:

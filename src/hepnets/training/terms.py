@@ -14,10 +14,10 @@ import keras
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hepnets.files import Json
+from hepnets.core.files import Json
+from hepnets.data.splits import scramble
 from hepnets.training import cluster
 from hepnets.training.batches import Examples
-from hepnets.training.splits import scramble
 
 _TOLERANCE = 3e-5  # of the largest number in a list
 _SUMS = 16  # of each column

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.data.geometry import wrap_phi
 from hepnets.utils.arguments import returned, vectors
 from hepnets.utils.four_vectors import (
     of_hardest,
@@ -17,7 +18,6 @@ from hepnets.utils.four_vectors import (
     ptyphims_from_p4s,
     with_masses,
 )
-from hepnets.utils.geometry import wrap_phi
 
 _SCHEMES = ("escheme", "ptscheme")
 _MIRRORED = {"both": (0, 1), "x": (0,), "y": (1,)}

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.utils.geometry import about_centroid, pt_fractions
-from hepnets.utils.padding import real_particles
-from hepnets.utils.threads import in_threads
+from hepnets.core.errors import InputError
+from hepnets.core.threads import in_threads
+from hepnets.data.geometry import about_centroid, pt_fractions
+from hepnets.data.padding import real_particles
 
 _SLOTS_IN_A_BLOCK = 1 << 17
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
 from hepnets.utils.arguments import floats, returned, vectors
 from hepnets.utils.particle_properties import pids2ms
 

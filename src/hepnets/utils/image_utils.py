@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.utils.geometry import add_to_images
-from hepnets.utils.padding import real_particles
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.data.geometry import add_to_images
+from hepnets.data.padding import real_particles
 from hepnets.utils.pids import is_charged
 
 Channels = int | Sequence[int] | None

@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError, Unsuited
-from hepnets.files import Json, PathLike, Paths, atomic_path, write_json
-from hepnets.files import reading as reading_as
+from hepnets.core.errors import InputError, Unsuited
+from hepnets.core.files import Json, PathLike, Paths, atomic_path, write_json
+from hepnets.core.files import reading as reading_as
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Task, TrainingOptions
 from hepnets.training.scanning import scanned

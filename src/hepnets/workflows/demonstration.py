@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from hepnets.files import PathLike
+from hepnets.core.files import PathLike
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.comparison import compare

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike, check_output
 from hepnets.export import firmware, require_onnx, to_onnx
 from hepnets.export.onnx import vectors_path
-from hepnets.files import PathLike, check_output
 from hepnets.reporting.content import Table
 from hepnets.workflows.run import open_run
 

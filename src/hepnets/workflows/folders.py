@@ -8,8 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from hepnets.errors import InputError
-from hepnets.files import Json, atomic_path, check_output, partial_prefix, read_json, write_json
+from hepnets.core.errors import InputError
+from hepnets.core.files import (
+    Json,
+    atomic_path,
+    check_output,
+    partial_prefix,
+    read_json,
+    write_json,
+)
 from hepnets.training.streams.shelves import SHELF
 from hepnets.workflows.locks import holding
 from hepnets.workflows.run import (

@@ -1,7 +1,7 @@
 """A look inside a data file."""
 
-from hepnets.files import Json, PathLike
-from hepnets.patterns import expand
+from hepnets.core.files import Json, PathLike
+from hepnets.core.patterns import expand
 from hepnets.reporting.content import Table
 from hepnets.workflows.tasks import TASKS, find_task
 

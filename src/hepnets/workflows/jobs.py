@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Self
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json
 from hepnets.training.protocols import Task, TrainingOptions
 
 

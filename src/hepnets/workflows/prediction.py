@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, Paths, atomic_path, check_output
-from hepnets.training.protocols import Columns
-from hepnets.training.streams.sources import FaultTally, Screened
-from hepnets.utils.columns import as_type
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, Paths, atomic_path, check_output
+from hepnets.data.columns import as_type
+from hepnets.data.rows import Columns
+from hepnets.data.sources import FaultTally, Screened
+from hepnets.data.tables import WRITERS
 from hepnets.workflows.run import Run, open_run
-from hepnets.workflows.tables import WRITERS
 
 
 class Written(NamedTuple):

@@ -3,11 +3,11 @@
 import time
 from pathlib import Path
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, Paths
+from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.export import firmware
-from hepnets.files import Json, PathLike, Paths
 from hepnets.training.protocols import TrainingOptions
-from hepnets.training.splits import DEFAULT_FRACTION
 from hepnets.workflows.folders import check_run_folder, locked
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import Inputs

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json
+from hepnets.data.ragged import row_sums
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Quantity, Task
-from hepnets.utils.ragged import row_sums
 
 SAMPLE_ROWS = 8192
 

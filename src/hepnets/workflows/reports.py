@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from hepnets.core.files import Json, write_json
 from hepnets.export.firmware.report import firmware_section
-from hepnets.files import Json, write_json
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.training.protocols import Outcome, Task
 from hepnets.workflows.ranges import shift_table

@@ -10,9 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import hepnets
-from hepnets.errors import InputError
-from hepnets.export import firmware
-from hepnets.files import (
+from hepnets.core.errors import InputError
+from hepnets.core.files import (
     Json,
     PathLike,
     Paths,
@@ -21,9 +20,11 @@ from hepnets.files import (
     reading,
     write_json,
 )
-from hepnets.patterns import expand
+from hepnets.core.patterns import expand
+from hepnets.data.rows import Columns, Predictions
+from hepnets.export import firmware
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Columns, Outcome, Predictions, Predictor, Task
+from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import FileStream, Stream, blockwise
 from hepnets.workflows.ranges import Inputs, shift_note, shifts

@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike, Paths
-from hepnets.patterns import expand
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json, PathLike, Paths
+from hepnets.core.patterns import expand
+from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.training import cluster
 from hepnets.training.protocols import Predictor, Task
-from hepnets.training.splits import DEFAULT_FRACTION
 from hepnets.training.streams import FileStream, Stored
 from hepnets.workflows.ranges import SAMPLE_ROWS, Inputs
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from hepnets.errors import unknown_name
+from hepnets.core.errors import unknown_name
 from hepnets.training.protocols import Task
 
 TASKS = ("jets", "muons")

@@ -7,10 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hepnets.files import Json, PathLike, Paths
+from hepnets.core.files import Json, PathLike, Paths
+from hepnets.data.rows import Predictions
 from hepnets.training import cluster
 from hepnets.training.cluster import Hosts
-from hepnets.training.protocols import Outcome, Predictions, Predictor, Task, TrainingOptions
+from hepnets.training.protocols import Outcome, Predictor, Task, TrainingOptions
 from hepnets.workflows.folders import Start, checkpointing, locked, starting_point
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import Inputs
@@ -85,7 +86,7 @@ def built(
     """The untrained model and the ranges of its inputs, if it can take all the sample's files."""
     import keras  # slow to import, like the next, and not needed to refuse a mistake
 
-    from hepnets.layers.initial_weights import weights_drawn_on_host
+    from hepnets.runtime.initial_weights import weights_drawn_on_host
 
     keras.utils.set_random_seed(job.options.seed)
     with weights_drawn_on_host():

@@ -12,11 +12,12 @@ pytest.importorskip("hgq")
 
 import keras
 
-from hepnets.errors import InputError
-from hepnets.export.firmware import hls, jet_circuits, synthesis, verilog, write_project
-from hepnets.export.firmware.jet_ports import JetPorts
+from hepnets.core.errors import InputError
+from hepnets.export.firmware import hls, synthesis, verilog, write_project
 from hepnets.export.firmware.logic import simulate, stages, traced
 from hepnets.export.firmware.student import Student
+from hepnets.jets.firmware import circuits as jet_circuits
+from hepnets.jets.firmware.ports import JetPorts
 
 PORTS = JetPorts(["gluon", "quark"], particles=2)
 

@@ -9,7 +9,7 @@ import pytest
 
 from hepnets import jets, muons, workflows
 from hepnets.cli import main
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 from hepnets.export.firmware import write_project
 from hepnets.workflows.samples import Sample
 

@@ -7,13 +7,13 @@ pytest.importorskip("hgq")
 
 import keras
 
-from hepnets.errors import InputError
-from hepnets.export.firmware import jet_circuits
+from hepnets.core.errors import InputError
 from hepnets.export.firmware.distillation import exact_outputs
-from hepnets.export.firmware.jet_ports import JetPorts
 from hepnets.export.firmware.logic import simulate, traced
 from hepnets.export.firmware.words import stimuli
 from hepnets.jets import Jets
+from hepnets.jets.firmware import circuits as jet_circuits
+from hepnets.jets.firmware.ports import JetPorts
 
 PORTS = JetPorts(["gluon", "quark", "top"], particles=5)
 

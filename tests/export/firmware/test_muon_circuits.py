@@ -9,11 +9,11 @@ pytest.importorskip("hgq")
 
 import keras
 
-from hepnets.export.firmware import muon_circuits
 from hepnets.export.firmware.distillation import exact_outputs
 from hepnets.export.firmware.logic import simulate, traced
-from hepnets.export.firmware.muon_ports import MuonPorts
 from hepnets.export.firmware.words import limits, stimuli
+from hepnets.muons.firmware import circuits as muon_circuits
+from hepnets.muons.firmware.ports import MuonPorts
 
 PORTS = MuonPorts(known=[c for c in range(32) if c.bit_count() >= 2])
 SMALL = {"compact": {"widths": [6]}, "gnn": {"message_width": 2, "node_width": 2, "widths": [3]}}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
-from hepnets.files import write_json
+from hepnets.core.files import write_json
 from hepnets.jets import Jets
 from hepnets.jets.metrics import contrasts, headline, measure
 

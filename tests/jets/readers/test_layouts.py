@@ -52,7 +52,7 @@ def test_npz_needs_neither_pdg_codes_nor_labels(sample):
 
 
 def test_npz_in_column_order_and_foreign_byte_order(sample, monkeypatch):
-    monkeypatch.setattr("hepnets.utils.blocks.BLOCK_BYTES", 500)
+    monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 500)
     particles = np.asfortranarray(np.load(sample.npz())["X"].astype(">f4"))
     sample.assert_matches(read(sample.npz(X=particles)))
 

@@ -27,7 +27,7 @@ MAPPING = {"label": "kind", "particles": {role: role for role in ("pt", "eta", "
 
 
 def block_bytes(size):
-    return patch("hepnets.utils.blocks.BLOCK_BYTES", size)
+    return patch("hepnets.data.blocks.BLOCK_BYTES", size)
 
 
 def blocks_of(path, **options):
@@ -175,7 +175,7 @@ def test_blocks_of_different_files_can_be_checked(sample):
 
 def test_a_file_too_large_to_hold_still_streams(files):
     path = next(path for path in files if path.name == "chunks.h5")
-    with block_bytes(1), patch("hepnets.utils.blocks.MAX_HELD_BYTES", 500):
+    with block_bytes(1), patch("hepnets.data.blocks.MAX_HELD_BYTES", 500):
         assert sum(map(len, blocks_of(path, mapping=MAPPING))) == JETS
         with pytest.raises(InputError, match="for a file that is read whole"):
             read(path, mapping=MAPPING)

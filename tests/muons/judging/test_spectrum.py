@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
-from hepnets.export.firmware.muon_ports import MuonPorts
-from hepnets.files import read_json, write_json
+from hepnets.core.files import read_json, write_json
 from hepnets.muons import simulate
+from hepnets.muons.firmware.ports import MuonPorts
 from hepnets.muons.judging import report, summary
 from hepnets.muons.judging.contrast import contrast
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.judging.metrics import calibrate, judge
 from hepnets.muons.judging.spectrum import Spectrum
+from hepnets.reporting.bootstrap import Bootstrap
 from hepnets.reporting.content import Plot
-from hepnets.training.bootstrap import Bootstrap
 
 WILD_SHARE, WILD_GEV = 0.001, 90
 GUNS = {

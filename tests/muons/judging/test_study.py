@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from hepnets.muons.judging.study import f1_and_accuracy, mae_gev
-from hepnets.training.bootstrap import Bootstrap
+from hepnets.reporting.bootstrap import Bootstrap
 
 true_pt = st.integers(1, 120).map(float) | st.floats(1, 7000)
 predicted_pt = true_pt | st.sampled_from([np.nan, -3.0, 0.0])

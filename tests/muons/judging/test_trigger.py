@@ -13,7 +13,7 @@ from hepnets.muons.judging.trigger import (
     replica_cuts,
     working_cut,
 )
-from hepnets.training.bootstrap import Bootstrap
+from hepnets.reporting.bootstrap import Bootstrap
 
 
 def gun(tracks, seed=0):

@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike
 from hepnets.export.firmware.convertible import why_not
-from hepnets.files import PathLike
 from hepnets.reporting.content import Table
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 
 # Besides the layers of HGQ2, these only move bits or add them exactly.
 _EXACT = ("InputLayer", "Concatenate", "Add")

@@ -4,15 +4,15 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
+from hepnets.core.files import Json
 from hepnets.export.firmware.distillation import Course, Lesson, Steering
-from hepnets.export.firmware.jet_ports import JetPorts
 from hepnets.export.firmware.logic import estimate, simulate, traced
-from hepnets.export.firmware.muon_ports import MuonPorts
 from hepnets.export.firmware.student import Student
 from hepnets.export.firmware.students import Plan
 from hepnets.export.firmware.synthesis import luts_of, resources
 from hepnets.export.firmware.words import Interface
-from hepnets.files import Json
+from hepnets.jets.firmware.ports import JetPorts
+from hepnets.muons.firmware.ports import MuonPorts
 from hepnets.training.protocols import Predictor, TrainingOptions
 
 _EXAMPLE_ROWS = 4000

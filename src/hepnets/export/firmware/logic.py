@@ -9,10 +9,10 @@ from alkaid.converter import trace_model
 from alkaid.trace import trace
 from alkaid.types import CombLogic
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json
 from hepnets.export.firmware.convertible import check_convertible
-from hepnets.files import Json
-from hepnets.forks import is_forked
+from hepnets.runtime.forks import is_forked
 
 CLOCK_MHZ = 360
 # In the units of alkaid's delay model, in which one adder takes a little over 1.1.

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, check_output, partial_prefix, write_json
 from hepnets.export.firmware import verilog
 from hepnets.export.firmware.distillation import exact_outputs
 from hepnets.export.firmware.logic import simulate, stages
@@ -19,7 +20,6 @@ from hepnets.export.firmware.synthesis import resources
 from hepnets.export.firmware.templates import rendered
 from hepnets.export.firmware.tools import FirmwareError
 from hepnets.export.firmware.words import stimuli
-from hepnets.files import Json, check_output, partial_prefix, write_json
 from hepnets.reporting.content import Section, Table
 from hepnets.reporting.page import write_page
 from hepnets.reporting.style import plot_style

@@ -1,7 +1,7 @@
 """What reports say about firmware. It needs no extra."""
 
+from hepnets.core.files import Json
 from hepnets.export.firmware.words import Interface
-from hepnets.files import Json
 from hepnets.reporting.content import Plot, Section, Table
 
 _COUNTS = {"luts": "LUTs", "flip_flops": "flip-flops", "dsps": "DSPs"}

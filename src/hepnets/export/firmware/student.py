@@ -8,14 +8,15 @@ import keras
 import numpy as np
 from alkaid.types import CombLogic
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.core.files import read_json, reading, write_json
+from hepnets.data.rows import Columns
 from hepnets.export.firmware import KIND
-from hepnets.export.firmware.jet_ports import JetPorts
 from hepnets.export.firmware.logic import simulate
-from hepnets.export.firmware.muon_ports import MuonPorts
-from hepnets.files import read_json, reading, write_json
+from hepnets.jets.firmware.ports import JetPorts
+from hepnets.muons.firmware.ports import MuonPorts
 from hepnets.training.keras_files import load_keras_model
-from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.streams import blockwise
 
 _PORTS = {"jets": JetPorts, "muons": MuonPorts}

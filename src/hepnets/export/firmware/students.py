@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.export.firmware import jet_circuits, muon_circuits
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json
+from hepnets.core.settings import checked, defaults_of, taken_by
 from hepnets.export.firmware.circuit import Circuit
 from hepnets.export.firmware.convertible import why_not
-from hepnets.export.firmware.jet_ports import DEFAULT_PARTICLES, JetPorts
-from hepnets.files import Json
-from hepnets.training.settings import checked, defaults_of, taken_by
+from hepnets.jets.firmware import circuits as jet_circuits
+from hepnets.jets.firmware.ports import DEFAULT_PARTICLES, JetPorts
+from hepnets.muons.firmware import circuits as muon_circuits
 
 # Each builder with its default budget of LUTs. Its keyword arguments are its settings.
 STUDENTS: dict[str, dict[str, tuple[Callable[..., Circuit], int]]] = {

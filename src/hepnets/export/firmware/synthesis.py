@@ -6,11 +6,11 @@ from pathlib import Path
 
 from alkaid.types import CombLogic
 
+from hepnets.core.files import Json, read_json
 from hepnets.export.firmware import verilog
 from hepnets.export.firmware.logic import estimate
 from hepnets.export.firmware.tools import run_tool
 from hepnets.export.firmware.words import Interface
-from hepnets.files import Json, read_json
 from hepnets.training.display import progress_bar
 
 CAVEAT = "open-source estimates without timing closure"

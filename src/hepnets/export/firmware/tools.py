@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 
 
 class FirmwareError(InputError):

@@ -13,7 +13,7 @@ from alkaid.codegen import RTLModel
 from alkaid.trace.pipeline import to_pipeline
 from alkaid.types import CombLogic, Precision
 
-from hepnets.cores import usable_cores
+from hepnets.core.cores import usable_cores
 from hepnets.export.firmware.logic import CLOCK_MHZ, stages
 from hepnets.export.firmware.templates import rendered
 from hepnets.export.firmware.tools import FirmwareError, run_tool

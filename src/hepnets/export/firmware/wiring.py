@@ -16,7 +16,7 @@ from hgq.layers import QDense, QEinsumDense, Quantizer, QUnaryFunctionLUT
 from keras import ops
 
 from hepnets.export.firmware.words import Word
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 
 
 class Format(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from hepnets.training.protocols import Columns
+from hepnets.data.rows import Columns
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hepnets.files import PathLike
+from hepnets.core.files import PathLike
 
 
 def vectors_path(path: PathLike) -> Path:

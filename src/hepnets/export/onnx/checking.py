@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 from hepnets.export.onnx.interface import Arrays
 
 TOLERANCE = 1e-4

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
 
 Arrays = dict[str, np.ndarray]
 

@@ -8,10 +8,10 @@ import keras
 import numpy as np
 
 from hepnets.archs.structure import producer
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 from hepnets.export.onnx.interface import BATCH, SLOTS, TEST_ROWS, Input, Interface, Output
-from hepnets.layers.particle_weights import ParticleWeights
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
+from hepnets.layers.sets.particle_weights import ParticleWeights
 from hepnets.training.inference import CompiledModel
 
 _TEST_SLOTS = 48

@@ -11,7 +11,8 @@ import numpy as np
 import onnx
 
 from hepnets.archs.nnbase import NNBase
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike, atomic_path, check_output
 from hepnets.export.onnx import vectors_path
 from hepnets.export.onnx.checking import check
 from hepnets.export.onnx.compiler.protobuf import to_model
@@ -19,9 +20,8 @@ from hepnets.export.onnx.compiler.tensors import OPSET
 from hepnets.export.onnx.compiler.tracing import placeholders, translate
 from hepnets.export.onnx.interface import Input, Interface
 from hepnets.export.onnx.keras_models import keras_interface
-from hepnets.export.onnx.muons import muon_interface
-from hepnets.export.onnx.taggers import tagger_interface
-from hepnets.files import PathLike, atomic_path, check_output
+from hepnets.jets.taggers.signature import tagger_interface
+from hepnets.muons.models.signature import muon_interface
 from hepnets.reporting.content import Table
 
 Units = Mapping[str, Mapping[str, str]]  # for some inputs, their columns' names and units

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from matplotlib.axes import Axes
 
-from hepnets.training.bootstrap import blocks, ratio
+from hepnets.reporting.bootstrap import blocks, ratio
 
 _MOST_BINS = 12
 _FEWEST_JETS_PER_BIN = 50

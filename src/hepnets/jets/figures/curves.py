@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from hepnets.data.rows import Predictions
 from hepnets.jets.figures.binned import Profile
 from hepnets.jets.metrics.classification import scores_for
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import CURVE_EFFICIENCIES, Roc, first_reaching
+from hepnets.reporting.bootstrap import ratio
 from hepnets.reporting.content import Plot
 from hepnets.reporting.style import literal, new_plot
-from hepnets.training.bootstrap import ratio
-from hepnets.training.protocols import Predictions
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from hepnets.jets.figures.binned import Profile, thinned
 from hepnets.jets.metrics import TITLES, shown
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.regression import residuals
+from hepnets.reporting.bootstrap import ratio
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.reporting.style import literal, new_plot
-from hepnets.training.bootstrap import ratio
 from hepnets.training.protocols import Outcome
 
 _FIGURES = ("rmse", "mae", "bias", "r2")

@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
+from hepnets.data.rows import Predictions
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.classification import classification_estimates, classification_metrics
 from hepnets.jets.metrics.digest import Digest, digested
 from hepnets.jets.metrics.regression import regression_estimates, regression_metrics
+from hepnets.reporting.bootstrap import with_errors
 from hepnets.reporting.content import with_error
-from hepnets.training.bootstrap import with_errors
-from hepnets.training.protocols import Predictions
 
 __all__ = ["Digest", "contrasts", "headline", "measure"]
 

@@ -4,18 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
+from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import Tail, separation
 from hepnets.jets.metrics.signal import background_class, signal_class
-from hepnets.training.bootstrap import (
+from hepnets.reporting.bootstrap import (
     Estimate,
     Estimates,
     estimate,
     ratio,
     with_errors,
 )
-from hepnets.training.protocols import Predictions
 
 
 def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:

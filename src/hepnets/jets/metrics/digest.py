@@ -8,13 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError, check_choice
+from hepnets.data.rows import Columns, Predictions
 from hepnets.jets.features import centred, observables
 from hepnets.jets.jets import WEIGHTS, Jets
 from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of
-from hepnets.training.bootstrap import Bootstrap, short_groups
-from hepnets.training.protocols import Columns, Predictions
-from hepnets.training.settings import check_choice
+from hepnets.reporting.bootstrap import Bootstrap, short_groups
 
 _JETS_FOR_REACH = 512
 

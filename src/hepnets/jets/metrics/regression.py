@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
+from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
-from hepnets.training.bootstrap import Estimates, estimate, ratio, with_errors
-from hepnets.training.protocols import Predictions
+from hepnets.reporting.bootstrap import Estimates, estimate, ratio, with_errors
 
 
 def prediction_column(target: str) -> str:

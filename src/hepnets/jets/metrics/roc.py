@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.training.bootstrap import Bootstrap, Estimate, Estimates, blocks, ratio
+from hepnets.reporting.bootstrap import Bootstrap, Estimate, Estimates, blocks, ratio
 
 EFFICIENCIES_PERCENT = (50, 30)
 CURVE_EFFICIENCIES = np.arange(1, 1001) / 1000

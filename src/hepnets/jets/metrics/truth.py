@@ -3,7 +3,7 @@
 import numpy as np
 
 from hepnets.jets.jets import Jets
-from hepnets.training.bootstrap import ratio
+from hepnets.reporting.bootstrap import ratio
 
 BALANCES = ("classes", "none")
 

@@ -8,8 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, Paths
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, Paths
+from hepnets.core.patterns import expand
+from hepnets.data.blocks import check_held
+from hepnets.data.rows import Fault
+from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.jets.faults import faults
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
@@ -18,10 +22,6 @@ from hepnets.jets.readers.extraction import extract
 from hepnets.jets.readers.jet_columns import classes_in
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
-from hepnets.patterns import expand
-from hepnets.training.protocols import Fault
-from hepnets.training.streams.sources import Screened, Source, no_rows
-from hepnets.utils.blocks import check_held
 
 
 def read(

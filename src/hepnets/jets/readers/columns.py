@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import PathLike, reading
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import PathLike, reading
 from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
 
 _HDF5 = b"\x89HDF"

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hepnets.core.threads import Result, in_threads
+from hepnets.data.origins import Origins
+from hepnets.data.rows import Columns, Fault
 from hepnets.jets.assembly import Flattener, from_flat
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import types_from_flags
@@ -17,9 +20,6 @@ from hepnets.jets.readers.layouts import Layout
 from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, MOMENTUM_SETS, TYPE_FLAGS, Mapping
 from hepnets.jets.readers.momenta import hadron_coordinates
 from hepnets.jets.readers.stores import Chunk
-from hepnets.origins import Origins
-from hepnets.training.protocols import Columns, Fault
-from hepnets.utils.threads import Result, in_threads
 
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
 

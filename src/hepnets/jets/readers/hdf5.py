@@ -12,10 +12,10 @@ import h5py
 import hdf5plugin  # noqa: F401  (registers blosc and the other compression filters)
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import PathLike, reading
+from hepnets.core.errors import InputError
+from hepnets.core.files import PathLike, reading
+from hepnets.data.blocks import StoredArray, aligned_blocks
 from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
-from hepnets.utils.blocks import StoredArray, aligned_blocks
 
 _MOST_GROUPS = 10_000
 _DEEPEST = 8  # of virtual datasets that are made of others

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.rows import Columns
 from hepnets.jets.assembly import filled
 from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.readers.columns import as_numpy, read_columns
 from hepnets.jets.readers.layouts import Layout
 from hepnets.jets.readers.stores import Chunk
-from hepnets.training.protocols import Columns
 
 
 @dataclass(frozen=True)

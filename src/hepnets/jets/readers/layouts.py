@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
 from hepnets.jets.readers import pfnano
 from hepnets.jets.readers.columns import read_columns

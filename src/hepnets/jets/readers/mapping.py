@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, PathLike, reading
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json, PathLike, reading
 from hepnets.jets.labels import ClassNames
 
 GEV_IN_A_UNIT = {"gev": 1.0, "mev": 1e-3, "tev": 1e3}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from hepnets.data.rows import Columns
 from hepnets.jets.faults import marks_no_angle
-from hepnets.training.protocols import Columns
 
 # Rounding leaves the energy of a light particle a little below its momentum, but never this far.
 _LEAST_ENERGY_OVER_MOMENTUM = 0.9

@@ -6,10 +6,10 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.blocks import aligned_blocks
+from hepnets.data.npz import Member, array_names
 from hepnets.jets.readers.stores import Chunk, Store, Tables
-from hepnets.utils.blocks import aligned_blocks
-from hepnets.utils.npz import Member, array_names
 
 
 @contextmanager

@@ -8,8 +8,8 @@ import awkward as ak
 import numpy as np
 import pyarrow as pa
 
+from hepnets.data import parquet
 from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
-from hepnets.utils import parquet
 
 
 @contextmanager

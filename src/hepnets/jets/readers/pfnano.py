@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.ragged import offsets_of, row_of, row_sums, spread
+from hepnets.data.rows import Fault
 from hepnets.jets.assembly import counts_and_values, filled
 from hepnets.jets.readers.stores import Chunk, Store
-from hepnets.training.protocols import Fault
-from hepnets.utils.ragged import offsets_of, row_of, row_sums, spread
 
 COLLECTIONS = ("FatJet", "Jet")
 TRACK_COLUMNS = ("PFCands_d0", "PFCands_d0Err", "PFCands_dz", "PFCands_dzErr")

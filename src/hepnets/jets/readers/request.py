@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, Paths
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, Paths
 from hepnets.jets.faults import is_needed
 from hepnets.jets.jets import IDENTITIES, JET_FEATURES, PARTICLE_FEATURES
 from hepnets.jets.labels import distinct_in_any_case

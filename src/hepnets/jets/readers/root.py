@@ -11,9 +11,9 @@ from typing import Any
 
 import uproot
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.blocks import StoredArray, aligned_blocks
 from hepnets.jets.readers.stores import Chunk, Store, Tables
-from hepnets.utils.blocks import StoredArray, aligned_blocks
 
 _USUAL_TREES = ("Events", "tree")
 

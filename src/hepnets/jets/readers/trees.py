@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from hepnets.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, unknown_name
 from hepnets.jets.readers.columns import has_column
 from hepnets.jets.readers.layouts import Layout, recognise
 from hepnets.jets.readers.mapping import Mapping

@@ -11,11 +11,11 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.errors import Unsuited
+from hepnets.core.errors import Unsuited
+from hepnets.data.ragged import spread
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import OTHER, PARTICLE_TYPES, types_from_pdg_ids
 from hepnets.utils.pids import STABLE_PIDS
-from hepnets.utils.ragged import spread
 
 MOST_CATEGORIES = 32  # that a network tells apart; all rarer ones are alike to it
 

@@ -7,12 +7,12 @@ from hepnets.jets.jets import IDENTITIES, MOMENTA, Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
 from hepnets.jets.taggers.inputs import Inputs
 from hepnets.jets.taggers.networks import Body, Sizes, head
-from hepnets.layers.centring import CentredParticles
-from hepnets.layers.flow_geometry import JetCore, geometry
-from hepnets.layers.flow_sum import FlowSum
-from hepnets.layers.orientation import RandomOrientation
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash, Standardise
+from hepnets.layers.sets.centring import CentredParticles
+from hepnets.layers.sets.flow_geometry import JetCore, geometry
+from hepnets.layers.sets.flow_sum import FlowSum
+from hepnets.layers.sets.orientation import RandomOrientation
 from hepnets.training.inference import CompiledModel
 
 

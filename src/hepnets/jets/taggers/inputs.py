@@ -7,16 +7,17 @@ from typing import Self
 import keras
 import numpy as np
 
-from hepnets.errors import Unsuited
-from hepnets.files import Json
+from hepnets.core.errors import Unsuited
+from hepnets.core.files import Json
+from hepnets.data.origins import Rows
+from hepnets.data.rows import Columns
 from hepnets.jets.census import usual_multiplicity
 from hepnets.jets.features import observables
 from hepnets.jets.images import jet_images
 from hepnets.jets.jets import IDENTITIES, MOMENTA, Formula, Jets
 from hepnets.jets.taggers.coding import Coding
-from hepnets.layers.particles import Tensor, slots_for
-from hepnets.origins import Rows
-from hepnets.training.protocols import Columns
+from hepnets.layers import Tensor
+from hepnets.layers.sets.particles import slots_for
 
 _MEASURED = "the input jet"
 

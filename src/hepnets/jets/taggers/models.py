@@ -7,13 +7,13 @@ from typing import Any
 
 import keras
 
-from hepnets.errors import unknown_name
-from hepnets.files import Json
+from hepnets.core.errors import unknown_name
+from hepnets.core.files import Json
+from hepnets.core.settings import defaults_of
 from hepnets.jets.jets import JET_FEATURES, PARTICLE_FEATURES
 from hepnets.jets.taggers import flow, networks
 from hepnets.training.fit import Recipe
 from hepnets.training.protocols import TrainingOptions
-from hepnets.training.settings import defaults_of
 
 OUTPUT_LAYER = "output"
 

@@ -10,20 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from keras import layers, ops
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.ragged import row_sums
 from hepnets.jets.features import OBSERVABLES, centred
 from hepnets.jets.jets import MOMENTA, Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
 from hepnets.jets.taggers.inputs import Inputs
-from hepnets.layers.centring import CentredParticles, JetScale
-from hepnets.layers.convolution import Conv2D
+from hepnets.layers import Tensor
 from hepnets.layers.dense import DenseBlock, chain
-from hepnets.layers.particle_codes import ParticleCodes
-from hepnets.layers.particle_sum import ParticleSum
-from hepnets.layers.particles import Tensor
+from hepnets.layers.image import Conv2D
 from hepnets.layers.scaling import Squash
+from hepnets.layers.sets.centring import CentredParticles, JetScale
+from hepnets.layers.sets.particle_codes import ParticleCodes
+from hepnets.layers.sets.particle_sum import ParticleSum
 from hepnets.utils.pids import STABLE_PIDS
-from hepnets.utils.ragged import row_sums
 
 Sizes = Sequence[int]
 

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, atomic_path, read_json, reading, write_json
-from hepnets.forks import pickled_call
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, atomic_path, read_json, reading, write_json
+from hepnets.core.settings import checked, taken_by
+from hepnets.data.rows import Columns
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
@@ -26,16 +27,16 @@ from hepnets.jets.taggers.coding import Coding
 from hepnets.jets.taggers.inputs import Inputs
 from hepnets.jets.taggers.models import MODELS, OUTPUT_LAYER, default_settings
 from hepnets.jets.taggers.reweighting import CommonSpectrum
-from hepnets.layers.device import on_jax_cpu
-from hepnets.layers.flow_sum import FlowSum
+from hepnets.layers.sets.flow_sum import FlowSum
+from hepnets.runtime.device import on_jax_cpu
+from hepnets.runtime.forks import pickled_call
 from hepnets.training import cluster
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.keras_files import load_keras_model
-from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.scanning import scanned
-from hepnets.training.settings import checked, taken_by
 from hepnets.training.streams import Stored, Stream, blockwise, stored
 
 _PREDICT_BATCH_SIZE = 512

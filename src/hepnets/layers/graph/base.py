@@ -5,10 +5,10 @@ from typing import Any
 
 import keras
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.layers import Tensor
 from hepnets.layers.graph.columns import attend, from_columns, join, to_columns
 from hepnets.layers.graph.edges import EdgeList, parse_edges, with_self_loops
-from hepnets.layers.particles import Tensor
 
 Shape = tuple[Any, ...]
 

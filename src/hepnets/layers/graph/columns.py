@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from keras import ops
 
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 
 
 def to_columns(x: Tensor) -> Tensor:

@@ -6,11 +6,11 @@ from typing import Any
 import keras
 from keras import ops
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.layers import Tensor
 from hepnets.layers.graph.base import GraphConv, Shape
 from hepnets.layers.graph.columns import join, linear, split
 from hepnets.layers.graph.edges import EdgeList
-from hepnets.layers.particles import Tensor
 
 _HEADS = 8
 _BASES = 4

@@ -5,10 +5,10 @@ from collections import Counter
 import keras
 from keras import ops
 
+from hepnets.layers import Tensor
 from hepnets.layers.graph.base import GraphConv, Shape
 from hepnets.layers.graph.columns import join, linear, softmax_by_group, split
 from hepnets.layers.graph.edges import Edge
-from hepnets.layers.particles import Tensor
 
 _ATTENTION_WIDTH = 16
 

@@ -3,9 +3,9 @@
 import keras
 from keras import ops
 
+from hepnets.layers import Tensor
 from hepnets.layers.graph.base import GraphConv, Shape
 from hepnets.layers.graph.columns import linear, split
-from hepnets.layers.particles import Tensor
 
 
 @keras.saving.register_keras_serializable("hepnets")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
 
 _ONE_SIGMA = np.array([0.158655, 0.5, 0.841345])
 MIN_TRACKS_FOR_QUANTILES = 20

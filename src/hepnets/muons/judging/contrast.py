@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
 from hepnets.muons.judging import study, trigger
 from hepnets.muons.judging.spectrum import Spectrum
-from hepnets.training.bootstrap import Bootstrap, estimate, ratio, with_errors
+from hepnets.reporting.bootstrap import Bootstrap, estimate, ratio, with_errors
 
 DEPLOYED_MODEL = "bdt"
 RATE_RATIO = f"rate_{trigger.MAIN_THRESHOLD_GEV}_ratio"

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hepnets.files import Json
+from hepnets.core.files import Json
+from hepnets.data.rows import Predictions
 from hepnets.muons.judging import study, trigger
 from hepnets.muons.judging.binned import (
     bias_and_resolution,
@@ -14,8 +15,7 @@ from hepnets.muons.judging.binned import (
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
-from hepnets.training.bootstrap import Bootstrap, estimate
-from hepnets.training.protocols import Predictions
+from hepnets.reporting.bootstrap import Bootstrap, estimate
 
 PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
 ETA_EDGES = np.arange(12, 26) / 10

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from hepnets.files import Json
+from hepnets.core.files import Json
 from hepnets.muons.judging.binned import MIN_TRACKS_FOR_QUANTILES
 from hepnets.muons.judging.contrast import RATE_RATIO
 from hepnets.muons.judging.metrics import TURN_ON_THRESHOLDS_GEV

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from hepnets.muons.judging.study import at_least
-from hepnets.training.bootstrap import Bootstrap, ratio
+from hepnets.reporting.bootstrap import Bootstrap, ratio
 
 SOFTEST_GEV = 2
 POWER = -3.5

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hepnets.training.bootstrap import Bootstrap, ratio
+from hepnets.reporting.bootstrap import Bootstrap, ratio
 
 THRESHOLDS_GEV = np.arange(100)
 QUOTED_GEV = (20, 25)

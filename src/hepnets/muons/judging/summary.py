@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hepnets.files import Json
+from hepnets.core.files import Json
 from hepnets.muons.judging.contrast import RATE_RATIO
 from hepnets.muons.judging.study import QUOTED_GEV
 from hepnets.muons.judging.trigger import MAIN_THRESHOLD_GEV, MIN_TRACKS_FOR_CUT

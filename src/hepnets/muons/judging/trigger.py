@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from hepnets.muons.judging.spectrum import Spectrum
-from hepnets.training.bootstrap import Bootstrap
+from hepnets.reporting.bootstrap import Bootstrap
 
 THRESHOLDS_GEV = (4, 5, 7, 10, 12, 15, 18, 22, 26, 30, 35, 40, 50)
 MAIN_THRESHOLD_GEV = 22

@@ -4,13 +4,13 @@ import keras
 import numpy as np
 from keras import layers
 
+from hepnets.core.errors import check_choice
 from hepnets.layers.scaling import Standardise
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.differences import FoldedDifferences
 from hepnets.muons.models.mixture import Mixture, MixtureSummary
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, SLOTS, Tracks
 from hepnets.training.inference import CompiledModel
-from hepnets.training.settings import check_choice
 
 _SLOT_COUNTS = {"csc": len(CSC_SLOTS), "all": len(SLOTS)}
 _WIDTHS = (64, 64, 48)

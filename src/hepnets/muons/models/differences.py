@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, SLOTS, THETA
 
 # Each other chamber is compared with the CSC beside it, and with two farther ones.

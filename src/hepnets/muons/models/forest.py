@@ -11,10 +11,11 @@ import numpy as np
 import xgboost
 from threadpoolctl import ThreadpoolController
 
-from hepnets.cores import usable_cores
-from hepnets.files import Json, atomic_path, read_json, reading, write_json
+from hepnets.core.cores import usable_cores
+from hepnets.core.files import Json, atomic_path, read_json, reading, write_json
+from hepnets.data.rows import Columns
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
-from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.streams import Stream, blockwise, loaded
 
 _TREES = 400

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from hepnets.data.rows import Columns
 from hepnets.muons.models.network import Network
 from hepnets.muons.tracks import Tracks
-from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.streams import Stream, blockwise
 
 MEMBERS = ("fcnn", "cnn", "gnn")

@@ -6,8 +6,8 @@ from itertools import product
 import keras
 from keras import ops
 
+from hepnets.layers import Tensor
 from hepnets.layers.graph.columns import from_columns, join, linear, split, to_columns
-from hepnets.layers.particles import Tensor
 
 _WINDOW = ((0, 0), (0, 1), (1, 0), (1, 1))
 

@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 from hepnets.muons.models.mixture import log_density
 
 

@@ -11,7 +11,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 
 # The centres are linear in the network's output below this |q/pT|, and exponential above.
 _KNEE_PER_GEV = 0.05

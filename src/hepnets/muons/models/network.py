@@ -7,14 +7,15 @@ import jax
 import keras
 import numpy as np
 
-from hepnets.files import Json, atomic_path, write_json
-from hepnets.forks import pickled_call
+from hepnets.core.files import Json, atomic_path, write_json
+from hepnets.data.origins import Rows
+from hepnets.data.rows import Columns
 from hepnets.muons.tracks import Tracks
-from hepnets.origins import Rows
+from hepnets.runtime.forks import pickled_call
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.fit import Recipe, fit_network
 from hepnets.training.inference import CompiledModel
-from hepnets.training.protocols import Columns, History, TrainingOptions
+from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.streams import Stream, blockwise, stored
 
 MODEL_FILE = "model.keras"

@@ -6,7 +6,7 @@ from functools import partial
 
 import keras
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 from hepnets.layers.graph import GraphConv
 from hepnets.muons.models.image import TinyImageConv
 from hepnets.muons.models.losses import HEAD_LOSSES

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from hepnets.layers.particles import Tensor
+from hepnets.layers import Tensor
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, TIME, Tracks
 from hepnets.training.inference import CompiledModel
 

@@ -13,15 +13,15 @@ edges:  the graph, as (sender, receiver) pairs or as text (see `parse_edges`).
 import keras
 from keras import layers, ops
 
+from hepnets.core.errors import check_choice
+from hepnets.layers import Tensor
 from hepnets.layers.graph import CONVS, AttentionPooling
 from hepnets.layers.graph.edges import EdgeList
-from hepnets.layers.particles import Tensor
 from hepnets.layers.scaling import Standardise
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.image import TinyImageConv, TinyImagePool
 from hepnets.muons.models.stations import StationFeatures
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, Tracks
-from hepnets.training.settings import check_choice
 
 STATION_CHAIN = "0-1 1-2 2-3"
 # φ, θ and front say where a hit is; bend, ring, time and mask follow from that.

@@ -6,8 +6,9 @@ from typing import Any
 
 import keras
 
-from hepnets.errors import InputError, unknown_name
-from hepnets.files import Json, read_json
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.files import Json, read_json
+from hepnets.core.settings import completed, defaults_of, taken_by
 from hepnets.muons.models import study
 from hepnets.muons.models.compact import compact
 from hepnets.muons.models.fusion import MEMBERS, MeanOfNetworks
@@ -17,7 +18,6 @@ from hepnets.muons.tracks import Tracks
 from hepnets.training.fit import Recipe
 from hepnets.training.keras_files import load_keras_model
 from hepnets.training.protocols import Predictor
-from hepnets.training.settings import completed, defaults_of, taken_by
 from hepnets.training.streams import Stream, stored
 
 # A network's settings are the keyword arguments of its builder and of its recipe.

@@ -6,13 +6,13 @@ from itertools import count
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.data.origins import Origins
 from hepnets.muons.layout import BLOCK_TRACKS, TABLE_SLOTS, check_size, gather
 from hepnets.muons.simulator.digitisation import digitise, roads
 from hepnets.muons.simulator.geometry import RINGS
 from hepnets.muons.simulator.transport import crossings
 from hepnets.muons.tracks import CSC_SLOTS, MASK, MISSING_HIT, Tracks
-from hepnets.origins import Origins
 
 PT_RANGE_GEV = (2.0, 7000.0)
 ETA_RANGE = (1.2, 2.5)

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, require_file
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, require_file
+from hepnets.core.threads import prefetched
+from hepnets.data.rows import Data
+from hepnets.data.sources import Screened, Source, no_rows
+from hepnets.data.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
 from hepnets.training import cluster
 from hepnets.training.display import progress_bar
-from hepnets.training.protocols import Data
-from hepnets.training.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
 from hepnets.training.streams.shelves import Scratch
-from hepnets.training.streams.sources import Screened, Source, no_rows
 from hepnets.training.streams.spool import Spool, spooled
 from hepnets.training.streams.stream import Stored, Stream
-from hepnets.utils.threads import prefetched
 
 _QUIET_BYTES = 200 << 20
 

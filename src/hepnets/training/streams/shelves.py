@@ -13,12 +13,12 @@ from typing import IO, Any, Generic, Self
 
 import numpy as np
 
-from hepnets.errors import InputError
-from hepnets.files import Json, PathLike, partial_prefix
-from hepnets.origins import Origins
-from hepnets.training.protocols import Data
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike, partial_prefix
+from hepnets.data.origins import Origins
+from hepnets.data.ragged import offsets_of
+from hepnets.data.rows import Data
 from hepnets.training.streams.stream import PAGE_ROWS
-from hepnets.utils.ragged import offsets_of
 
 SHELF = "unpacked-rows"
 _NULLS = "nulls"  # of the kept columns that have any

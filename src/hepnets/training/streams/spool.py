@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.files import is_disk_full
+from hepnets.core.files import is_disk_full
+from hepnets.data.rows import Data
 from hepnets.training import cluster
-from hepnets.training.protocols import Data
 from hepnets.training.streams.shelves import ROWS, SERIAL, SOURCE, Scratch, Shelf, Shelver
 from hepnets.training.streams.stream import Stored
 

@@ -10,11 +10,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
+from hepnets.core.threads import in_threads
+from hepnets.data.order import FILLER, Order
+from hepnets.data.rows import Columns, Data
 from hepnets.training import cluster
-from hepnets.training.protocols import Columns, Data
-from hepnets.training.streams.order import FILLER, Order
-from hepnets.utils.threads import in_threads
 
 Result = TypeVar("Result")
 

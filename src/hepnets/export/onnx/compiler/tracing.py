@@ -9,7 +9,7 @@ import keras
 import numpy as np
 from jax.extend.core import JaxprEqn, Literal
 
-from hepnets.errors import InputError
+from hepnets.core.errors import InputError
 from hepnets.export.onnx.compiler import arithmetic, movement, products
 from hepnets.export.onnx.compiler.tensors import INPUT, Shape, Tensor, Unsupported, constant
 from hepnets.export.onnx.compiler.views import View, view

@@ -1,0 +1,1 @@
+"""What `fit`, `evaluate` and `predict` need: checked data in batches, and callbacks."""

@@ -1,0 +1,141 @@
+"""The callbacks that `fit` adds: checkpoints, early stopping and checks of what they watch."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+from keras.callbacks import Callback, EarlyStopping, ModelCheckpoint
+
+from hepnets.archs.fitting.checkpoint import Checkpoint, SavedState
+from hepnets.archs.fitting.filepaths import check_filepath
+from hepnets.archs.options import CallbackOptions
+from hepnets.core.errors import InputError, unknown_name
+from hepnets.training.divergence import Logs, require_finite_training
+
+_ACCURACY_NAMES = (("acc", "accuracy"), ("val_acc", "val_accuracy"))
+
+
+class _StopOnNonFiniteLoss(keras.callbacks.Callback):
+    """Cuts the epoch short, and raises before any later callback can save the ruined weights."""
+
+    async_safe = True
+
+    def on_train_batch_end(self, batch: int, logs: Logs) -> None:
+        if not math.isfinite(logs.get("loss", 0.0)):
+            self.model.stop_training = True
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        require_finite_training(self.model, logs, epoch)
+
+
+class _AccuracyNames(Callback):
+    """EnergyFlow logs `acc` and Keras `accuracy`; scripts use both."""
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        with_accuracy_names(logs)
+
+
+class _RequireMonitors(Callback):
+    """Keras only warns of a quantity that is not logged, and then never stops or saves."""
+
+    def __init__(
+        self, monitors: Sequence[str], validating: bool, checkpoint: Checkpoint | None
+    ) -> None:
+        super().__init__()
+        self._monitors, self._validating, self._checkpoint = monitors, validating, checkpoint
+        for name in monitors:
+            if name.startswith("val_") and not validating:
+                raise InputError(f"cannot monitor {name!r} without validation data")
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        if self._validating and "val_loss" not in logs:
+            return
+        for name in self._monitors:
+            if name not in logs:
+                raise unknown_name("quantity to monitor", name, logs)
+        if self._checkpoint:
+            self._checkpoint.require_logged(logs)
+
+
+def make_checkpoint(
+    options: CallbackOptions, validating: bool, on_save: Callable[[SavedState], None]
+) -> Checkpoint | None:
+    """None where there is no `filepath`, which in EnergyFlow's scripts may be ''."""
+    settings = {
+        "filepath": options.filepath,
+        "monitor": _default_monitor(validating),
+        "save_weights_only": options.save_weights_only,
+        **(options.modelcheck_opts if options.save_while_training else {}),
+    }
+    if not settings["filepath"]:
+        return None
+    in_batches = settings.get("save_freq", "epoch") != "epoch"  # when nothing is validated
+    if in_batches:
+        settings["monitor"] = options.modelcheck_opts.get("monitor", "loss")
+        if settings.get("save_best_only") and settings["monitor"].startswith("val_"):
+            raise InputError(f"cannot monitor {settings['monitor']!r} with a save_freq in batches")
+    checkpoint = Checkpoint(on_save=on_save, **settings)
+    for name in checkpoint.quantities:
+        if name.startswith("val_") and (in_batches or not validating):
+            raise InputError(f"filepath names {name!r}, but is written without validating")
+    return checkpoint
+
+
+def check_filepaths(
+    checkpoint: Checkpoint | None, given: Sequence[Callback], evaluate: Callable[[], Logs]
+) -> None:
+    """Refuse now what would fail after an epoch. The user's callbacks may log any quantity."""
+    for callback in given:
+        if isinstance(callback, ModelCheckpoint):
+            check_filepath(callback.filepath)
+    if checkpoint and not given and set(checkpoint.quantities) - {"loss", "val_loss"}:
+        logs = with_accuracy_names(evaluate())
+        checkpoint.require_logged(logs | {f"val_{name}": logs[name] for name in logs})
+
+
+def all_callbacks(
+    options: CallbackOptions,
+    given: Sequence[Callback],
+    checkpoint: Checkpoint | None,
+    validating: bool,
+    verbose: Any,
+) -> list[Callback]:
+    """The user's callbacks and ours, in an order in which each sees what it needs."""
+    ours: list[Callback] = [checkpoint] if checkpoint and options.save_while_training else []
+    stopping = {"patience": options.patience, **options.earlystop_opts}
+    if stopping["patience"] is not None:
+        ours.append(EarlyStopping(**{"monitor": _default_monitor(validating), **stopping}))
+    watchers = [
+        callback
+        for callback in (*given, *ours)
+        if hasattr(callback, "monitor") and getattr(callback, "save_best_only", True)
+    ]
+    for watcher in watchers:
+        # Keras infers the direction from the metric of that name, which an alias lacks.
+        if getattr(watcher, "mode", None) == "auto" and any(
+            watcher.monitor in n for n in _ACCURACY_NAMES
+        ):
+            watcher.mode = "max"
+    has_bar = any(isinstance(callback, keras.callbacks.ProgbarLogger) for callback in given)
+    return [
+        *([keras.callbacks.ProgbarLogger()] if verbose and not has_bar else []),
+        _StopOnNonFiniteLoss(),
+        _AccuracyNames(),
+        *given,
+        _RequireMonitors([watcher.monitor for watcher in watchers], validating, checkpoint),
+        *ours,
+    ]
+
+
+def _default_monitor(validating: bool) -> str:
+    return "val_loss" if validating else "loss"
+
+
+def with_accuracy_names(logs: Logs) -> Logs:
+    """Adds them in place."""
+    for names in _ACCURACY_NAMES:
+        for known, other in (names, names[::-1]):
+            if known in logs:
+                logs.setdefault(other, logs[known])
+    return logs

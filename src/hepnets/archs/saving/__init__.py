@@ -1,0 +1,1 @@
+"""The model and weight files of hepnets and of EnergyFlow."""

@@ -1,0 +1,107 @@
+"""Reading and writing files so that a failure is named and loses nothing."""
+
+import errno
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hepnets.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+Paths = PathLike | Sequence[PathLike]
+Json = dict[str, Any]
+
+
+def partial_prefix(name: str) -> str:
+    """How the name of a scratch file or folder starts, while `name` is being written."""
+    return f".partial-{name[:40]}-"
+
+
+@contextmanager
+def atomic_path(path: PathLike, suffix: str | None = None) -> Iterator[Path]:
+    """Yield a scratch path, and move what was written there to `path` if nothing failed.
+
+    The scratch name ends in `suffix` (by default that of `path`), for writers that choose
+    their format by it.
+    """
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        _naming_a_full_disk(target),
+        tempfile.TemporaryDirectory(
+            dir=target.parent, prefix=partial_prefix(target.name)
+        ) as folder,
+    ):
+        scratch = Path(folder) / f"partial{target.suffix if suffix is None else suffix}"
+        yield scratch
+        if scratch.is_file():
+            with scratch.open("r+b") as file:
+                os.fsync(file)  # a network file system reports a full disk only now
+        scratch.replace(target)
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def _naming_a_full_disk(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if is_disk_full(error):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
+
+
+def check_output(path: PathLike, overwrite: bool) -> None:
+    """Refuse, before any work is done, a file that must not or cannot be written."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{path} is a folder; expected the name of a file")
+    if target.exists() and not overwrite:
+        raise InputError(
+            f"{path} exists; choose another name, or ask to overwrite it (--overwrite)"
+        )
+    parent = next(folder for folder in target.absolute().parents if folder.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise InputError(f"cannot write {path}: {parent} is not a folder that you may write to")
+
+
+def require_file(path: PathLike) -> None:
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder; name the files in it, as in '{Path(path) / '*'}'")
+    if not Path(path).is_file():
+        raise InputError(f"{path}: no such file")
+    if Path(path).stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty")
+
+
+@contextmanager
+def reading(path: PathLike, what: str) -> Iterator[None]:
+    """Turn whatever a library raises on a missing or damaged file into an error naming it."""
+    require_file(path)
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0] or type(error).__name__
+        raise InputError(f"{path}: cannot be read as {what} ({cause})") from error
+
+
+def write_json(path: PathLike, content: Json) -> None:
+    """Write strict JSON: NumPy values become plain ones, and NaN and infinities null."""
+    lenient = json.dumps(content, default=lambda value: value.tolist())
+    strict = json.loads(lenient, parse_constant=lambda _: None)
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+
+
+def read_json(path: PathLike) -> Json:
+    with reading(path, "JSON"):
+        return json.loads(Path(path).read_bytes())

@@ -1,0 +1,134 @@
+"""Writing blocks of columns as one table. The libraries are slow to import.
+
+They are given open files, because they would read a colon in a name as part of a URL.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hepnets.core.errors import InputError
+from hepnets.data.rows import Columns
+
+# What a spreadsheet would run. A lone sign or a signed number is no formula.
+_FORMULA = r"^(\s*[=@]|\s*[+-].|[\t\r])"
+_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
+
+def _write_csv(path: Path, blocks: Iterator[Columns]) -> None:
+    import pyarrow as pa
+    import pyarrow.csv
+
+    def table(columns: Columns) -> pa.Table:
+        names = _as_text(pa.array(list(columns))).to_pylist()
+        cells = [_for_text_or_root(name, values, "CSV") for name, values in columns.items()]
+        return pa.table([_as_text(c) if pa.types.is_string(c.type) else c for c in cells], names)
+
+    first = table(next(blocks))
+    is_plain = all(map(str.isidentifier, first.column_names))
+    options = pyarrow.csv.WriteOptions(quoting_header="none" if is_plain else "needed")
+    with (
+        path.open("wb") as file,
+        pyarrow.csv.CSVWriter(file, first.schema, write_options=options) as writer,
+    ):
+        writer.write_table(first)
+        for columns in blocks:
+            writer.write_table(table(columns))
+
+
+def _write_parquet(path: Path, blocks: Iterator[Columns]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    def table(columns: Columns) -> pa.Table:
+        return pa.table({name: _cells(name, values) for name, values in columns.items()})
+
+    first = table(next(blocks))
+    with (
+        path.open("wb") as file,
+        pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False) as writer,
+    ):
+        writer.write_table(first)
+        for columns in blocks:
+            writer.write_table(table(columns).cast(first.schema))
+
+
+def _write_root(path: Path, blocks: Iterator[Columns]) -> None:
+    import uproot
+
+    def branches(columns: Columns) -> Columns:
+        # ROOT reads brackets as a length, and a slash as the start of a type or a folder.
+        named = {re.sub(r"[][/:]", "_", n).rstrip("_"): _branch(n, v) for n, v in columns.items()}
+        if len(named) < len(columns):
+            raise InputError(f"two of {', '.join(columns)} would have one name in a ROOT file")
+        return named
+
+    with path.open("w+b") as raw, uproot.recreate(raw) as file:
+        tree = file.mktree("predictions", branches(next(blocks)))
+        for columns in blocks:
+            tree.extend(branches(columns))
+
+
+def _branch(name: str, values: np.ndarray) -> Any:
+    import awkward as ak
+    import pyarrow as pa
+
+    cells = _for_text_or_root(name, values, "ROOT")
+    if pa.types.is_floating(cells.type):
+        return cells.to_numpy(zero_copy_only=False)  # a null becomes NaN
+    if cells.null_count:
+        raise _unfit(name, "nulls", "ROOT")
+    if pa.types.is_string(cells.type):
+        return ak.from_iter(cells.to_pylist())
+    if pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type):
+        return cells.to_numpy(zero_copy_only=False)
+    raise _unfit(name, f"{cells.type} values", "ROOT")
+
+
+def _cells(name: str, values: np.ndarray) -> Any:
+    import pyarrow as pa
+
+    try:
+        return pa.array(
+            values if values.dtype.isnative else values.astype(values.dtype.newbyteorder())
+        )
+    except pa.ArrowException:
+        raise InputError(
+            f"the kept column {name} holds {values.dtype}, which no table can"
+        ) from None
+
+
+def _for_text_or_root(name: str, values: np.ndarray, form: str) -> Any:
+    """Both lack half precision and bytes."""
+    import pyarrow as pa
+
+    cells = _cells(name, values.astype(np.float32) if values.dtype.char == "e" else values)
+    try:
+        return cells.cast(pa.string()) if pa.types.is_binary(cells.type) else cells
+    except pa.ArrowInvalid:
+        raise _unfit(name, "bytes that are no text", form) from None
+
+
+def _as_text(cells: Any) -> Any:
+    """With the apostrophe that tells a spreadsheet not to run them."""
+    import pyarrow.compute as pc
+
+    is_number = pc.match_substring_regex(cells, _NUMBER)
+    is_formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), is_number)
+    return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def _unfit(name: str, what: str, form: str) -> InputError:
+    return InputError(
+        f"the kept column {name} has {what}, which {form} cannot hold; write .parquet"
+    )
+
+
+WRITERS: dict[str, Callable[[Path, Iterator[Columns]], None]] = {
+    ".csv": _write_csv,
+    ".parquet": _write_parquet,
+    ".root": _write_root,
+}

@@ -1,0 +1,1 @@
+"""The fixed-point jet taggers. They need the `fpga` extra."""

@@ -1,0 +1,104 @@
+"""The hardest particles of a jet in; logits out."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json
+from hepnets.data.ragged import spread
+from hepnets.data.rows import Columns
+from hepnets.export.firmware.words import Word, digitised
+from hepnets.jets.features import centred
+from hepnets.jets.jets import Jets
+from hepnets.jets.metrics import Digest, measure
+from hepnets.jets.objectives import Classification, judging
+
+DEFAULT_PARTICLES, MAX_PARTICLES = 16, 64
+Z_STEPS, ANGLE_STEPS, LOGIT_STEPS = 512, 128, 64  # in one unit
+PARTICLE_WORDS = (
+    Word("z", 9, False, "pT over the whole jet's, in units of 1/512; 0 marks an empty slot"),
+    Word("dy", 8, True, "rapidity from the jet's pT-weighted centroid, in units of 1/128"),
+    Word("dphi", 8, True, "φ from that centroid, in units of 1/128 radian"),
+)
+LOGIT_BITS = 10
+
+
+@dataclass(frozen=True)
+class JetPorts:
+    classes: list[str]
+    particles: int
+    # The teacher's.
+    signal: str | None = None
+    balance: str = "none"
+    max_particles: int | None = None
+
+    quality_name: ClassVar = "AUC"
+
+    @classmethod
+    def of(cls, calibration: Json, particles: int, max_particles: int | None = None) -> Self:
+        if "classes" not in calibration:
+            raise InputError("fixed-point jet models are classifiers, and this run is a regression")
+        if not 1 <= particles <= MAX_PARTICLES:
+            raise InputError(f"particles must be from 1 to {MAX_PARTICLES}, not {particles}")
+        return cls(
+            list(calibration["classes"]),
+            particles,
+            **judging(calibration),
+            max_particles=max_particles,
+        )
+
+    @property
+    def objective(self) -> Classification:
+        return Classification(self.classes, self.signal, self.balance)
+
+    @property
+    def inputs(self) -> list[Word]:
+        cut = (
+            f"; the jet is its {self.max_particles} hardest particles" if self.max_particles else ""
+        )
+        return [
+            replace(word, name=f"p{slot}_{word.name}", meaning=word.meaning + cut)
+            for slot in range(self.particles)
+            for word in PARTICLE_WORDS
+        ]
+
+    @property
+    def outputs(self) -> list[Word]:
+        meaning = "log odds of {} against {}, in units of 1/64, saturating"
+        return [
+            Word(f"logit_{index}", LOGIT_BITS, True, meaning.format(name, self.classes[0]))
+            for index, name in enumerate(self.classes[1:], 1)
+        ]
+
+    def encode(self, data: Jets) -> np.ndarray:
+        data = data.cut_like_training(self.max_particles)
+        return np.concatenate([self._encode(block) for block in data.blocks()])
+
+    def _encode(self, jets: Jets) -> np.ndarray:
+        # In one fixed order, neither ties in pT nor rounding errors depend on the file's order.
+        jet = spread(np.arange(len(jets)), jets.offsets)
+        order = np.lexsort((jets.phi, jets.rapidity, -jets.pt_gev, jet))
+        ordered = Jets(
+            jets.offsets, jets.origins, jets.pt_gev[order], jets.rapidity[order], jets.phi[order]
+        )
+        rank = np.arange(len(jet)) - jets.offsets[jet]
+        kept = rank < self.particles
+        values = np.zeros((len(jets), self.particles, len(PARTICLE_WORDS)), np.float32)
+        values[jet[kept], rank[kept]] = np.column_stack(centred(ordered))[kept]
+        values *= (Z_STEPS, ANGLE_STEPS, ANGLE_STEPS)
+        return digitised(values.reshape(len(jets), len(self.inputs)), self.inputs)
+
+    def decode(self, words: np.ndarray) -> Columns:
+        logits = np.pad(words / LOGIT_STEPS, ((0, 0), (1, 0)))
+        raw = {f"{word.name}_word": words[:, i] for i, word in enumerate(self.outputs)}
+        return self.objective.columns(logits) | raw
+
+    def lesson(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
+        """The teacher's scores. They hold what negative weights taught, so sizes are enough."""
+        scores = [taught[f"score_{index}"] for index in range(len(self.classes))]
+        return np.column_stack(scores), np.abs(Digest.of_truth(data).weighted(self.balance).weights)
+
+    def quality(self, data: Jets, columns: Columns) -> float:
+        return measure(self.objective.aligned(data), columns, balance=self.balance)["auc"]

@@ -1,0 +1,1 @@
+"""Layers for unordered sets of particles."""

@@ -1,0 +1,1 @@
+"""The fixed-point muon models. They need the `fpga` extra."""

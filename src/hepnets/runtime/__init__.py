@@ -1,0 +1,1 @@
+"""How the work runs on JAX, and every use of the internals of Keras or JAX."""
