@@ -2,26 +2,27 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 from queue import Queue
 
-from hepnets.training.fit import _Training
-
-_current = threading.local()
-_train_epoch = _Training.train_epoch
+from hepnets.workflows import TrainingOptions
 
 
-def one_at_a_time(fit: Callable[[], object]) -> Callable[[], None]:
+def one_at_a_time(
+    fit: Callable[[TrainingOptions], object], options: TrainingOptions
+) -> Callable[[], None]:
     """`fit` waits in a thread before every epoch. The function returned lets it do one more."""
+    from keras.callbacks import LambdaCallback
+
     may_go, arrivals = threading.Semaphore(0), Queue()
 
-    def wait() -> None:
+    def wait(epoch: int, logs: object) -> None:
         arrivals.put(None)
         may_go.acquire()
 
     def train() -> None:
-        _current.wait = wait
         try:
-            fit()
+            fit(replace(options, callbacks=[LambdaCallback(on_epoch_begin=wait)]))
         finally:
             arrivals.put("the training ended early")
 
@@ -34,14 +35,7 @@ def one_at_a_time(fit: Callable[[], object]) -> Callable[[], None]:
         may_go.release()
         await_epoch()
 
-    _Training.train_epoch = _wait_and_train_epoch
     thread = threading.Thread(target=train, daemon=True)
     thread.start()
     await_epoch()
     return next_epoch
-
-
-def _wait_and_train_epoch(training: _Training) -> None:
-    if hasattr(_current, "wait"):
-        _current.wait()
-    _train_epoch(training)

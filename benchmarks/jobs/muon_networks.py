@@ -1,7 +1,7 @@
 """hepnets' muon networks, from raw hits through their predictors."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ def fit(model: str, path: str, batch_size: int, **more: Any) -> Job:
     tracks = _tracks(path)
     options = TrainingOptions(epochs=100, batch_size=batch_size, progress=False, **more)
     network = models.build(model, tracks)
-    return one_at_a_time(lambda: network.fit(tracks, tracks[:VALIDATION_TRACKS], options))
+    return one_at_a_time(partial(network.fit, tracks, tracks[:VALIDATION_TRACKS]), options)
 
 
 def gnn_losses(path: str, bfloat16: bool) -> Job:

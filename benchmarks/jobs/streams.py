@@ -1,7 +1,7 @@
 """An epoch of the same rows, from a stream or from memory."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 
 from hepnets.workflows import TrainingOptions
 from hepnets.workflows.tasks import find_task
@@ -15,4 +15,4 @@ def epoch(task: str, model: str, files: str, held: bool) -> Callable[[], object]
     rows = stream.load() if held else stream.stored()
     predictor, validation = found.build(model, rows, {}, {}), next(iter(stream))[:512]
     options = TrainingOptions(epochs=100, progress=False)
-    return one_at_a_time(lambda: predictor.fit(rows, validation, options))
+    return one_at_a_time(partial(predictor.fit, rows, validation), options)

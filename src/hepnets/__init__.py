@@ -10,8 +10,12 @@ from hepnets.runtime.backend import select_backend
 __all__ = ["InputError", "load_model"]
 __version__ = "0.2.0"
 
-# What scripts reach through `import energyflow as ef`, by the package that has it.
+# Names that would be slow to import now, by the module that has them.
 _IMPORTED_ON_USE = {
+    "hepnets.core.plugins": "load_plugin",
+    "hepnets.training.definitions": "define_model",
+    "hepnets.training.recipe": "Recipe",
+    # What scripts reach through `import energyflow as ef`.
     "hepnets": "archs datasets utils",
     "hepnets.datasets": "qg_jets qg_nsubs",
     "hepnets.utils": """

@@ -65,7 +65,7 @@ def test_help_imports_nothing_heavy():
 def test_help_names_every_model(name, capsys):
     succeeds(name, "train", "--help")
     text, task = "".join(capsys.readouterr().out.split()), find_task(name)
-    assert all(model in text for model in task.models)
+    assert all(model in text for model in task.models())
 
 
 def test_the_run_folder(run):

@@ -7,6 +7,7 @@ import pytest
 from sklearn import metrics as sk
 
 from hepnets import workflows
+from hepnets.jets.taggers import MODELS
 
 LINEAR = ("--model", "linear", "--epochs", 20, "--quiet")
 
@@ -75,7 +76,8 @@ def test_a_signal_is_checked_before_the_training_and_kept(hepnets, demo):
 
 
 def test_compare_checks_every_model_before_it_trains_any(hepnets, demo, monkeypatch):
-    monkeypatch.setattr("hepnets.jets.task.JetTask.models", ["linear", "pfn-id"])
+    two = {name: MODELS[name] for name in ("linear", "pfn-id")}
+    monkeypatch.setattr("hepnets.jets.task.models", lambda: two)
     np.savez("d.npz", X=demo[0][..., :3], y=demo[1])
     np.savez("coded.npz", X=demo[0], y=demo[1])
     compare = ("jets", "compare", "--epochs", 1, "--quiet", "--out", "c")

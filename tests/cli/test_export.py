@@ -26,7 +26,7 @@ def test_a_run_becomes_a_file_that_predicts_alike(capsys, tmp_path):
     assert "tagger.vectors.npz" in said
     jets = run.read(DEMO_SAMPLE)[-50:]
     session = onnxruntime.InferenceSession(words[-1])
-    (scores,) = session.run(["score_1"], {"jet": run.predictor.inputs.jet_matrix(jets)})
+    (scores,) = session.run(["score_1"], run.predictor.inputs.batches(jets)(slice(None)))
     np.testing.assert_allclose(scores, run.predict(jets)["score_1"], atol=1e-5)
 
     assert "--overwrite" in command(capsys, *words)[1]

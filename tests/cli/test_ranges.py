@@ -9,7 +9,7 @@ import pytest
 
 from hepnets import InputError, jets, muons, workflows
 from hepnets.muons.tracks import PHI
-from hepnets.workflows.ranges import SAMPLE_ROWS, Inputs, Thinned
+from hepnets.workflows.ranges import SAMPLE_ROWS, RangeCheck, Thinned
 from hepnets.workflows.tasks import find_task
 
 
@@ -46,7 +46,7 @@ def test_other_muons_are_the_same_quantities(muon_run):
     for pt_range in ((2, 2.5), (500, 7000)):
         tracks = muons.simulate(300, seed=2, pt_range=pt_range)
         for rows in (tracks, *(tracks[row] for row in range(300))):
-            run.inputs.refuse_other_units(rows, run.record["inputs"])
+            run.range_check.refuse_other_units(rows, run.record["inputs"])
 
 
 def test_an_ordinary_shift_is_shown(hepnets, demo, jet_run):
@@ -66,7 +66,7 @@ def test_a_long_tailed_feature_in_centimetres():
     sample, random = jets.read(jets.DEMO_SAMPLE)[:2000], np.random.default_rng(0)
     has_track = np.isin(sample.particle_type, (2, 3))
     d0_mm = (0.03 * random.standard_cauchy(len(has_track)) * has_track).astype(np.float32)
-    inputs = Inputs(find_task("jets"), {"d0"})
+    inputs = RangeCheck(find_task("jets").quantities, {"d0"})
 
     def scaled(factor):
         return replace(sample, particle_features={"d0": d0_mm * factor, "unused": d0_mm * 1e6})

@@ -27,7 +27,7 @@ def test_runs(folder):
     if (folder / "model" / "student.json").exists():
         pytest.importorskip("alkaid")
     run = open_run(folder)
-    columns = run.predict(run.read(folder.parents[1] / f"{run.task.name}.npz"))
+    columns = run.predict(run.read(folder.parents[1] / f"{run.task.NAME}.npz"))
     expected = np.load(folder / "expected.npz")
     assert list(columns) == expected.files
     for name, values in columns.items():
@@ -46,7 +46,7 @@ def test_a_flow_of_format_1_refuses_a_detectors_codes():
     run = open_run(HERE / "1" / "runs" / "flow")
     jets = run.read(DEMO_SAMPLE)[:110]
     for row in range(100):
-        run.predictor.inputs.check(jets[row : row + 3], "flow")
+        run.predictor.inputs.taken(jets[row : row + 3], "flow")
     coarse = np.select([abs(jets.pdg_id) == code for code in (321, 2212)], [211, 211], jets.pdg_id)
     with pytest.raises(hepnets.InputError, match="coded in another way"):
         run.predict(replace(jets, pdg_id=coarse))

@@ -3,8 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hepnets.jets import DEMO_SAMPLE, read
-from hepnets.jets.task import TASK
+from hepnets.jets import DEMO_SAMPLE, read, task
 from hepnets.reporting.content import Plot
 from hepnets.reporting.page import write_page
 from hepnets.reporting.style import plot_style
@@ -19,19 +18,19 @@ def jets():
 
 def outcome(model, train, test):
     """A model that has not been trained, but whose scores differ between jets."""
-    tagger = TASK.build(model, train, {"phi_sizes": [8]} if model == "efn" else {}, {})
+    tagger = task.build(model, train, {"phi_sizes": [8]} if model == "efn" else {}, {})
     kernel = tagger.network.get_layer("output").kernel
     kernel.assign(np.random.default_rng(0).normal(size=kernel.shape))
-    calibration = TASK.calibrate(tagger, TASK.digest(tagger, train), tagger.predict(train))
+    calibration = task.calibrate(tagger, task.digest(tagger, train), tagger.predict(train))
     columns = tagger.predict(test)
-    metrics = TASK.judge(TASK.digest(tagger, test), columns, calibration)
+    metrics = task.judge(task.digest(tagger, test), columns, calibration)
     return Outcome(tagger, calibration, columns, metrics)
 
 
 def plots_by_section(data, outcomes):
-    digest = TASK.digest(outcomes["linear"].predictor, data)
+    digest = task.digest(outcomes["linear"].predictor, data)
     with plot_style():
-        sections = TASK.sections(digest, outcomes)
+        sections = task.sections(digest, outcomes)
     return {
         section.title: [item.figure.axes[0] for item in section.items if isinstance(item, Plot)]
         for section in sections
@@ -40,8 +39,8 @@ def plots_by_section(data, outcomes):
 
 def test_classes_are_matched_by_name(jets):
     found = outcome("linear", jets, jets)
-    swapped = TASK.digest(found.predictor, jets.with_classes(["quark", "gluon"]))
-    assert TASK.judge(swapped, found.columns, found.calibration) == found.metrics
+    swapped = task.digest(found.predictor, jets.with_classes(["quark", "gluon"]))
+    assert task.judge(swapped, found.columns, found.calibration) == found.metrics
 
 
 def test_a_comparison_draws_every_model_beside_multiplicity_and_mass(jets):
@@ -68,7 +67,7 @@ def test_background_alone_still_shows_sculpting_and_names_stay_text(jets, tmp_pa
     gluons = jets[jets.labels == 0]
     found = outcome("linear", jets, gluons)
     with plot_style():
-        sections = TASK.sections(TASK.digest(found.predictor, gluons), {"linear": found})
+        sections = task.sections(task.digest(found.predictor, gluons), {"linear": found})
         write_page(tmp_path / "report.html", "gluons", sections)
     assert [s.title for s in sections] == ["Scores", "Efficiency against jet pT and mass"]
 
@@ -81,5 +80,5 @@ def test_a_regression_shows_residuals(jets):
 
 def test_a_run_passes_on_how_it_read_its_files_but_not_which_files():
     trained_with = {"max_particles": 5, "classes": {"a": ["gone.npz"]}}
-    jets = TASK.stream([DEMO_SAMPLE], labelled=True, reading={}, trained_with=trained_with).load()
+    jets = task.stream([DEMO_SAMPLE], labelled=True, reading={}, trained_with=trained_with).load()
     assert (jets.counts.max(), jets.class_names) == (5, ("gluon", "quark"))

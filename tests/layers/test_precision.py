@@ -5,7 +5,7 @@ import pytest
 
 from hepnets.archs import CNN, EFN, PFN
 from hepnets.jets import DEMO_SAMPLE, read
-from hepnets.jets.taggers.flow import flow
+from hepnets.jets.taggers.flow import EVERY_FEATURE, flow
 from hepnets.layers.precision import bfloat16_products
 
 SIZES = {"Phi_sizes": (8, 9), "F_sizes": (10,), "summary": False}
@@ -50,9 +50,9 @@ def test_the_layer_that_reads_the_inputs_is_not_lowered():
 def test_flow_trains_in_bfloat16_to_nearly_the_same_loss():
     jets = read(DEMO_SAMPLE)[:64]
     body = flow(jets, context_layers=1, augment=False)
-    model = keras.Model(body.placeholders, keras.layers.Dense(1)(body.features))
+    model = keras.Model(body.input, keras.layers.Dense(1)(body.output))
     model.compile("sgd", "mse")
-    x = body.inputs.batches(jets)(slice(None))
+    x = EVERY_FEATURE.named_for(jets).batches(jets)(slice(None))
     exact = model.test_on_batch(x, jets.labels)
     with bfloat16_products(model):
         rounded = model.train_on_batch(x, jets.labels)

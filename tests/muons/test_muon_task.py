@@ -5,8 +5,7 @@ import pytest
 
 from hepnets import InputError
 from hepnets.core.files import read_json, write_json
-from hepnets.muons import simulate, write
-from hepnets.muons.task import TASK
+from hepnets.muons import simulate, task, write
 from hepnets.reporting.content import Plot
 from hepnets.reporting.page import write_page
 from hepnets.training.protocols import Outcome
@@ -27,10 +26,10 @@ def smeared(tracks, blind_to=None):
 def outcome(tracks, validation, blind_to=None):
     predictor = SimpleNamespace(predict=lambda data: smeared(data, blind_to))
     calibration, columns = (
-        TASK.calibrate(predictor, validation, predictor.predict(validation)),
+        task.calibrate(predictor, validation, predictor.predict(validation)),
         predictor.predict(tracks),
     )
-    return Outcome(predictor, calibration, columns, TASK.judge(tracks, columns, calibration))
+    return Outcome(predictor, calibration, columns, task.judge(tracks, columns, calibration))
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +56,8 @@ def test_unpredicted_tracks_are_counted_and_cost_f1(tracks):
     assert (whole.metrics["unpredicted"], partial.metrics["unpredicted"]) == (0, blind)
     assert partial.metrics["f1_20"] < whole.metrics["f1_20"] - 0.003
     assert partial.metrics["coverage_68"] == pytest.approx(whole.metrics["coverage_68"], abs=0.002)
-    assert TASK.headline(partial.metrics)["no prediction"] == f"{blind:,} of 60,000 tracks"
-    (table,) = TASK.sections(tracks, {"net": partial})[0].items
+    assert task.headline(partial.metrics)["no prediction"] == f"{blind:,} of 60,000 tracks"
+    (table,) = task.sections(tracks, {"net": partial})[0].items
     assert table.rows[0][:3] == ["net", "ME1/1 ME2", f"{blind:,}"]
 
 
@@ -73,9 +72,9 @@ def test_small_and_narrow_samples_have_a_report_without_empty_plots(
     tracks = simulate(count, pt_range=pt_range, complete=blind_to is not None)
     result = outcome(tracks, tracks, blind_to)
     write_json(tmp_path / "calibration.json", result.calibration)
-    metrics = TASK.judge(tracks, result.columns, read_json(tmp_path / "calibration.json"))
-    assert "validation tracks at the threshold" in TASK.headline(metrics)["22 GeV rate (‰)"]
-    items = [item for section in TASK.sections(tracks, {"net": result}) for item in section.items]
+    metrics = task.judge(tracks, result.columns, read_json(tmp_path / "calibration.json"))
+    assert "validation tracks at the threshold" in task.headline(metrics)["22 GeV rate (‰)"]
+    items = [item for section in task.sections(tracks, {"net": result}) for item in section.items]
     for axes in (item.figure.axes[0] for item in items if isinstance(item, Plot)):
         curves = [line.get_xydata() for line in axes.lines if line.get_color() != "grey"]
         assert any(np.isfinite(curve).all(axis=1).any() for curve in curves), axes.get_ylabel()
@@ -83,10 +82,10 @@ def test_small_and_narrow_samples_have_a_report_without_empty_plots(
 
 def test_a_comparison_overlays_its_models(tracks, tmp_path):
     outcomes = {"$net<": outcome(tracks, tracks), "bdt": outcome(tracks, tracks, ME11_AND_ME2)}
-    for model, paired in TASK.contrast(tracks, outcomes).items():
+    for model, paired in task.contrast(tracks, outcomes).items():
         outcomes[model].metrics.update(paired)
-    assert "22 GeV rate / bdt, equal efficiency" in TASK.headline(outcomes["$net<"].metrics)
-    write_page(tmp_path / "report.html", "Muons", TASK.sections(tracks, outcomes))
+    assert "22 GeV rate / bdt, equal efficiency" in task.headline(outcomes["$net<"].metrics)
+    write_page(tmp_path / "report.html", "Muons", task.sections(tracks, outcomes))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.count("<img") == 13  # a gun from 10 GeV gives no rates
     assert "Against bdt" in page
@@ -95,7 +94,7 @@ def test_a_comparison_overlays_its_models(tracks, tmp_path):
 
 def test_reading_options(tracks, tmp_path):
     write(tracks[:5], path := tmp_path / "tracks.csv")
-    data = TASK.stream([path], labelled=True, reading={"keep": ["index"]}, trained_with={})
+    data = task.stream([path], labelled=True, reading={"keep": ["index"]}, trained_with={})
     assert data.load().kept["index"].tolist() == [0, 1, 2, 3, 4]
     with pytest.raises(InputError, match="unknown option for muon files 'tree'"):
-        TASK.stream([path], labelled=True, reading={"tree": "Events"}, trained_with={})
+        task.stream([path], labelled=True, reading={"tree": "Events"}, trained_with={})

@@ -8,18 +8,25 @@ import numpy as np
 import pytest
 from numpy.testing import assert_equal
 
-from hepnets import InputError, jets, muons
+from hepnets import InputError, Recipe, jets, muons
 from hepnets.jets.taggers import Tagger
 from hepnets.muons import models
 from hepnets.training import checkpoints, terms
 from hepnets.training.batches import Examples, Labelled
-from hepnets.training.fit import Recipe, fit_network
+from hepnets.training.fit import fit_network
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.streams import spool, stored
 
 X = np.random.default_rng(0).normal(size=(3000, 5, 3)).astype("float32")
 Y, WEIGHTS = (X[:, 0, :1] > 0).astype("float32"), np.ones(len(X))
-RECIPE = Recipe("mse", lambda _: keras.optimizers.Adam(0.01), epochs=1, batch_size=1000)
+RECIPE = Recipe(
+    loss="mse",
+    optimizer=keras.optimizers.Adam,
+    learning_rate=0.01,
+    epochs=1,
+    batch_size=1000,
+    cool_down=0,
+)
 
 
 def examples(x=X, y=Y, weights=WEIGHTS):

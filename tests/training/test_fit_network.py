@@ -5,17 +5,24 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from hepnets import InputError
+from hepnets import InputError, Recipe
 from hepnets.training import checkpoints
 from hepnets.training.batches import Examples, Labelled
-from hepnets.training.fit import Recipe, fit_network
+from hepnets.training.fit import fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.protocols import TrainingOptions
 
 X = np.random.default_rng(0).normal(size=(96, 3)).astype("float32")
 Y = X @ np.array([[1.0], [-2.0], [0.5]], "float32")
 EXAMPLES = Examples.in_memory(len(X), Labelled(lambda rows: X[rows], Y))
-SGD = Recipe("mse", lambda _: keras.optimizers.SGD(0.1), epochs=2, batch_size=96)
+SGD = Recipe(
+    loss="mse",
+    optimizer=keras.optimizers.SGD,
+    learning_rate=0.1,
+    epochs=2,
+    batch_size=96,
+    cool_down=0,
+)
 
 
 def linear_model():
@@ -89,7 +96,15 @@ class Killed(Exception):
 
 
 def test_a_training_stopped_after_any_step_goes_on_as_if_it_had_not(tmp_path, monkeypatch):
-    adam = Recipe("mse", lambda _: keras.optimizers.Adam(0.3), 3, 32, halve_after=1, cool_down=0.5)
+    adam = Recipe(
+        loss="mse",
+        optimizer=keras.optimizers.Adam,
+        learning_rate=0.3,
+        epochs=3,
+        batch_size=32,
+        halve_after=1,
+        cool_down=0.5,
+    )
 
     def trained(folder, epochs=None):
         keras.utils.set_random_seed(0)

@@ -14,6 +14,8 @@ from hepnets.jets.taggers import Tagger
 from hepnets.muons import models
 from hepnets.training import checkpoints, fit
 from hepnets.training.batches import Batches, Examples, Labelled
+from hepnets.training.definitions import DEFINED
+from hepnets.training.network import Network
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.streams import spool
 
@@ -37,9 +39,14 @@ def test_an_epoch_begun_anywhere_has_the_same_batches_filler_and_all(
 @pytest.fixture
 def resumes_exactly(tmp_path, monkeypatch):
     """Stops `train(options)` after every step, and wipes the model's variables each time."""
-    for module in ("steps", "core_steps"):
-        monkeypatch.setattr(f"hepnets.training.{module}.usable_cores", lambda: 2)
+    for module in ("training.steps", "runtime.core_steps"):
+        monkeypatch.setattr(f"hepnets.{module}.usable_cores", lambda: 2)
     make_steps, save, compiled, stops = fit._steps, checkpoints.Checkpoint.save, [], []
+    giving, made = Network._giving, []
+
+    def model_made_once(*arguments):
+        made.append(made[0] if made else giving(*arguments))
+        return made[0]
 
     def steps_compiled_once(*arguments):
         compiled.append(compiled[0] if compiled else make_steps(*arguments))
@@ -53,6 +60,7 @@ def resumes_exactly(tmp_path, monkeypatch):
 
     def check(network, train, kind, **chosen):
         monkeypatch.setattr(fit, "_steps", steps_compiled_once)
+        monkeypatch.setattr(Network, "_giving", model_made_once)
         options = TrainingOptions(**{"epochs": 2, "progress": False} | chosen)
         start = [variable.numpy() for variable in network.variables]
         expected = train(options), network.get_weights()
@@ -90,9 +98,9 @@ def test_a_stream_of_several_windows_with_several_steps_a_call(
     muons.simulate_to_file(tmp_path / "tracks.npz", 12_000)
     train, validation, _ = muons.stream(tmp_path / "tracks.npz").split(0.1, 0)
     network = models.build("compact", train)
-    network.recipe = replace(network.recipe, rows_per_call=2048)
-    trained = network._giving(["mixture"])
-    monkeypatch.setattr(network, "_giving", lambda _: trained)  # which is compiled once
+    compact = DEFINED["muons"]["compact"]
+    shorter = replace(compact, recipe=replace(compact.recipe, rows_per_call=2048))
+    monkeypatch.setitem(DEFINED["muons"], "compact", shorter)
     assert train.count > 1.5 * train.window_rows
     resumes_exactly(
         network.model, lambda options: network.fit(train, validation, options), "JaxSteps"
@@ -113,7 +121,13 @@ def test_random_layers_and_batch_norm_under_a_falling_rate(resumes_exactly, sche
     hidden = [layers.Dense(8), layers.BatchNormalization(), layers.Dropout(0.3), layers.Dense(8)]
     model = keras.Sequential([keras.Input((3,)), *hidden, layers.Dense(1)], name="net")
     recipe = fit.Recipe(
-        "mse", lambda _: keras.optimizers.Adam(0.1), 1, 32, halve_after=1, cool_down=0.5
+        loss="mse",
+        optimizer=keras.optimizers.Adam,
+        learning_rate=0.1,
+        epochs=1,
+        batch_size=32,
+        halve_after=1,
+        cool_down=0.5,
     )
     recipe = replace(recipe, **schedule)
     history = resumes_exactly(

@@ -25,7 +25,7 @@ def opened(name):
     return workflows.open_run(f"{sys.argv[1]}/runs/{name}")
 
 def rows(run, count=3000):
-    data = run.read(f"{sys.argv[1]}/{run.task.name}.npz")
+    data = run.read(f"{sys.argv[1]}/{run.task.NAME}.npz")
     return data[np.arange(count) % len(data)]
 
 def forked(work):

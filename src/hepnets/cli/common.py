@@ -10,11 +10,12 @@ import hepnets
 from hepnets.cli.commands import new_app, show, show_comparison, with_groups
 from hepnets.cli.options import (
     Balance,
-    Farm,
+    BatchJob,
     Files,
     IgnoreRanges,
     JetReading,
     Overwrite,
+    Plugins,
     RunFolder,
     Signal,
     Training,
@@ -72,6 +73,7 @@ def evaluate(
     out: Annotated[Path, Option(metavar="DIR", help="For metrics.json and report.html.")],
     signal: Signal = None,
     balance: Balance = None,
+    plugin: Plugins = None,
     ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
     reading: JetReading,
@@ -102,6 +104,7 @@ def predict(
     keep: Annotated[
         list[str] | None, Option(metavar="A,B,...", help="Columns to copy from the input.")
     ] = None,
+    plugin: Plugins = None,
     ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
     reading: JetReading,
@@ -117,13 +120,13 @@ def predict(
 
 
 def train_and_show(
-    task: str, files: list[Path] | None, out: Path, training: Training, farm: Farm, **more: Any
+    task: str, files: list[Path] | None, out: Path, training: Training, job: BatchJob, **more: Any
 ) -> None:
     from hepnets import workflows
     from hepnets.workflows.folders import CHECKPOINT
 
-    hosts = farm.hosts()
-    more |= {"resume": farm.resume, "hosts": hosts}
+    hosts = job.hosts()
+    more |= {"resume": job.resume, "hosts": hosts}
     try:
         run = workflows.train(task, files or [], out, **training.arguments(), **more)
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from hepnets.cli.commands import show
-from hepnets.cli.options import Overwrite, RunFolder
+from hepnets.cli.options import Overwrite, Plugins, RunFolder
 
 
 def export(
@@ -14,6 +14,7 @@ def export(
     *,
     to: Annotated[str, Option(metavar="FORMAT", help="onnx, or verilog or hls once quantized.")],
     out: Annotated[Path, Option(metavar="PATH", help="A .onnx file, or a folder for firmware.")],
+    plugin: Plugins = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a run's model as checked ONNX, Verilog or HLS."""

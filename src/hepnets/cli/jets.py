@@ -10,12 +10,13 @@ from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
 from hepnets.cli.options import (
     Balance,
-    Farm,
+    BatchJob,
     Files,
     JetReading,
     Models,
     ModelSettings,
     Overwrite,
+    Plugins,
     Seed,
     Signal,
     Training,
@@ -44,17 +45,18 @@ def train(
         str | None,
         Option(
             metavar="NAME",
-            help="flow (the default), flow-safe, pfn, pfn-id, efn, cnn, dnn or linear.",
+            help="flow (the default), flow-safe, pfn, pfn-id, efn, cnn, dnn, linear or a plugin's.",
         ),
     ] = None,
+    plugin: Plugins = None,
     settings: Settings,
     training: Training,
-    farm: Farm,
+    job: BatchJob,
     reading: JetReading,
 ) -> None:
     """Train a tagger and judge it on held-out jets."""
     more = {"settings": settings.values(), "reading": reading.options()}
-    train_and_show("jets", files, out, training, farm, model=model, **more)
+    train_and_show("jets", files, out, training, job, model=model, **more)
 
 
 @app.command()
@@ -64,6 +66,7 @@ def compare(
     *,
     out: Annotated[Path, Option(metavar="DIR", help="For the runs and their report.")],
     models: Models = None,
+    plugin: Plugins = None,
     settings: Settings,
     training: Training,
     reading: JetReading,

@@ -10,11 +10,12 @@ from hepnets.cli.commands import new_app, with_groups
 from hepnets.cli.common import compare_and_show, train_and_show
 from hepnets.cli.options import (
     BadRows,
-    Farm,
+    BatchJob,
     Files,
     Models,
     ModelSettings,
     Overwrite,
+    Plugins,
     Seed,
     Training,
 )
@@ -68,17 +69,18 @@ def train(
         Option(
             metavar="NAME",
             help="compact (the default), bdt, fcnn, cnn, gnn, gnn-features, gnn-multitask, "
-            "fusion-features or fusion-decision.",
+            "fusion-features, fusion-decision or a plugin's.",
         ),
     ] = None,
+    plugin: Plugins = None,
     settings: Settings,
     training: Training,
-    farm: Farm,
+    job: BatchJob,
     bad_rows: BadRows = None,
 ) -> None:
     """Train a pT estimator and judge it on held-out tracks."""
     more = {"settings": settings.values(), "reading": {"bad_rows": bad_rows}}
-    train_and_show("muons", files, out, training, farm, model=model, **more)
+    train_and_show("muons", files, out, training, job, model=model, **more)
 
 
 @app.command()
@@ -88,6 +90,7 @@ def compare(
     *,
     out: Annotated[Path, Option(metavar="DIR", help="For the runs and their report.")],
     models: Models = None,
+    plugin: Plugins = None,
     settings: Settings,
     training: Training,
     bad_rows: BadRows = None,

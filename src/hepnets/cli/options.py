@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 from hepnets.core.errors import InputError
 from hepnets.core.patterns import expand
+from hepnets.core.plugins import load_plugin
 
 if TYPE_CHECKING:
     from hepnets.workflows import Hosts
@@ -68,6 +69,21 @@ def model_names(models: list[str] | None) -> list[str]:
     """Names are parted by the commas that are not inside a list such as [32,32]."""
     names = re.split(r",(?![^[]*])", ",".join(models or ["all"]))
     return [name.strip() for name in names if name.strip()]
+
+
+def _load_plugins(plugins: list[str] | None) -> None:
+    for plugin in plugins or ():
+        load_plugin(plugin)
+
+
+Plugins = Annotated[
+    list[str] | None,
+    Option(
+        metavar="FILE_OR_MODULE",
+        callback=_load_plugins,
+        help="Python code that defines models of your own; repeatable.",
+    ),
+]
 
 
 @dataclass
@@ -139,7 +155,7 @@ class Training:
 
 
 @dataclass
-class Farm:
+class BatchJob:
     """What a long job on a batch farm needs."""
 
     resume: Annotated[

@@ -6,7 +6,16 @@ from typing import Annotated
 from typer import Option
 
 from hepnets.cli.commands import show, with_groups
-from hepnets.cli.options import Files, JetReading, ModelSettings, Overwrite, Quiet, RunFolder, Seed
+from hepnets.cli.options import (
+    Files,
+    JetReading,
+    ModelSettings,
+    Overwrite,
+    Plugins,
+    Quiet,
+    RunFolder,
+    Seed,
+)
 
 
 @with_groups
@@ -25,6 +34,7 @@ def quantize(
     particles: Annotated[
         int | None, Option(metavar="N", help="Jets: the circuit sees the N hardest (default 16).")
     ] = None,
+    plugin: Plugins = None,
     settings: ModelSettings,
     epochs: Annotated[
         int | None, Option(metavar="N", help="By default 400, or 200,000 steps if that is less.")

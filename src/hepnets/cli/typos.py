@@ -1,4 +1,4 @@
-"""Slips in typing a command, which the parser would accept or explain badly."""
+"""Mistakes in typing a command, which the parser would accept or explain badly."""
 
 from collections.abc import Mapping, Sequence
 

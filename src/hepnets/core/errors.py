@@ -37,5 +37,5 @@ def unknown_name(what: str, name: str, known: Collection[str]) -> InputError:
 
 
 def check_choice(setting: str, value: str, choices: Collection[str]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise unknown_name(setting, value, choices)
+    if value not in list(choices):
+        raise unknown_name(setting, value, list(map(str, choices)))

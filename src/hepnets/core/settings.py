@@ -1,53 +1,108 @@
-"""A model's settings are the keyword-only arguments of the functions that build it."""
+"""A model's settings are the keyword-only arguments of the functions that define it."""
 
-import math
-from collections.abc import Callable
-from typing import Any
+import inspect
+import json
+from collections.abc import Callable, Iterable, Sequence
+from types import UnionType
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import Json
 
-_KINDS: dict[type, tuple[str, Callable[[Any], bool]]] = {
-    bool: ("true or false", lambda value: isinstance(value, bool)),
-    int: ("a whole number from 0", lambda value: type(value) is int and value >= 0),
-    float: ("a positive number", lambda v: isinstance(v, int | float) and 0 < v < math.inf),
-    str: ("a name", lambda value: isinstance(value, str)),
-    list: (
-        "one or more positive whole numbers",
-        lambda sizes: bool(sizes) and all(type(size) is int and size > 0 for size in sizes),
-    ),
+Function = Callable[..., Any]
+Result = TypeVar("Result")
+
+
+class Rule(NamedTuple):
+    """A limit on a setting, written into its annotation with `Annotated`."""
+
+    wanted: str
+    holds: Callable[[Any], bool]
+
+
+Positive = Annotated[float, Rule("a positive number", lambda value: value > 0)]
+Count = Annotated[int, Rule("a whole number from 0", lambda value: value >= 0)]
+Sizes = Annotated[
+    Sequence[int],
+    Rule("one or more positive whole numbers", lambda sizes: min(sizes, default=0) > 0),
+]
+
+_KINDS = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "a name",
+    dict: "a table of names and values",
 }
 
 
-def defaults_of(*builders: Callable[..., Any]) -> Json:
-    """The settings of all these functions, with tuples as the lists that JSON makes of them."""
-    return {
-        name: list(value) if isinstance(value, tuple) else value
-        for builder in builders
-        for name, value in (builder.__kwdefaults__ or {}).items()
-    }
+def defaults_of(functions: Iterable[Function]) -> Json:
+    """The settings of all these functions, as `run.json` holds them."""
+    return {name: _plain(name, one.default) for name, one in _parameters(functions).items()}
 
 
-def taken_by(builder: Callable[..., Any], settings: Json) -> Json:
-    """The keyword arguments for `builder`: its own part of `settings`, or else its defaults."""
-    return {name: settings.get(name, default) for name, default in defaults_of(builder).items()}
-
-
-def completed(model: str, defaults: Json, given: Json) -> Json:
-    """`given` laid over `defaults`, for builders that check their own values."""
-    for name in given:
-        if name not in defaults:
-            raise unknown_name(f"setting of {model}", name, defaults)
-    return defaults | given
-
-
-def checked(model: str, defaults: Json, given: Json) -> Json:
-    """Like `completed`, with each value of its default's kind. A lone size becomes a list."""
-    settings = completed(model, defaults, given)
+def checked(model: str, functions: Sequence[Function], given: Json) -> Json:
+    """`given` laid over the defaults. A lone value in place of a list becomes one."""
+    parameters, settings = _parameters(functions), defaults_of(functions)
     for name, value in given.items():
-        if isinstance(defaults[name], list):
-            settings[name] = list(value) if isinstance(value, list | tuple) else [value]
-        wanted, is_valid = _KINDS[type(defaults[name])]
-        if not is_valid(settings[name]):
-            raise InputError(f"the setting {name} must be {wanted}, not {value!r}")
+        if name not in settings:
+            raise unknown_name(f"setting of {model}", name, settings)
+        settings[name] = _checked(name, _plain(name, value), settings[name], parameters[name])
     return settings
+
+
+def called(function: Callable[..., Result], settings: Json, *arguments: Any) -> Result:
+    """`function` of `arguments`, and of those `settings` that it takes."""
+    taken = _parameters([function]).keys() & settings.keys()
+    return function(*arguments, **{name: settings[name] for name in taken})
+
+
+def _parameters(functions: Iterable[Function]) -> dict[str, inspect.Parameter]:
+    found: dict[str, inspect.Parameter] = {}
+    for function in functions:
+        try:
+            signature = inspect.signature(function, eval_str=True)
+        except NameError:  # in an annotation that only a type checker can read
+            signature = inspect.signature(function)
+        found |= {n: one for n, one in signature.parameters.items() if one.kind is one.KEYWORD_ONLY}
+    return found
+
+
+def _plain(name: str, value: Any) -> Any:
+    if value is inspect.Parameter.empty:
+        raise InputError(f"the setting {name} needs a default")
+    try:
+        return json.loads(json.dumps(value, allow_nan=False, default=lambda array: array.tolist()))
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(
+            f"the setting {name} must be a finite number, a name, true, false, None, or a list or "
+            f"dict of those, not {value!r}"
+        ) from None
+
+
+def _checked(name: str, value: Any, default: Any, parameter: inspect.Parameter) -> Any:
+    """A value is of its default's kind, unless the annotation allows several."""
+    kind, rules = parameter.annotation, []
+    if get_origin(kind) is Annotated:
+        kind, *rules = get_args(kind)
+    if get_origin(kind) is Literal:
+        check_choice(name, value, get_args(kind))
+    wanted, fits, given = "", True, value
+    if default is None or get_origin(kind) in (Union, UnionType):
+        pass
+    elif isinstance(default, list):
+        value, kinds = value if isinstance(value, list) else [value], set(map(type, default))
+        wanted = f"a list like {default}"
+        fits = not kinds or all(_is_among(item, kinds) for item in value)
+    else:
+        kind = float if kind is float else type(default)
+        wanted, fits = _KINDS[kind], _is_among(value, {kind})
+    for rule in (rule for rule in rules if isinstance(rule, Rule)):
+        wanted, fits = rule.wanted, fits and rule.holds(value)
+    if not fits:
+        raise InputError(f"the setting {name} must be {wanted}, not {given!r}")
+    return value
+
+
+def _is_among(value: Any, kinds: set[type]) -> bool:
+    return type(value) in kinds or (type(value) is int and float in kinds)

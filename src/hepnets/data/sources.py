@@ -42,6 +42,7 @@ class Source(Generic[Data]):
     path: str
     read: Callable[[], Iterator[Screened[Data]]]
     bad_rows: str = "error"
+    fingerprint: str | None = None  # of rows in memory, whose `path` only describes them
 
     def __post_init__(self) -> None:
         check_choice("choice of bad_rows", self.bad_rows, BAD_ROWS)

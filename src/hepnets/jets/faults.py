@@ -8,7 +8,7 @@ from hepnets.core.errors import InputError
 from hepnets.data.ragged import row_of
 from hepnets.data.rows import Fault
 from hepnets.jets.assembly import BAD_PDG_ID
-from hepnets.jets.jets import IDENTITIES, JET_FEATURES, PARTICLE_FEATURES, Jets
+from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, Jets
 from hepnets.jets.labels import NO_CLASS
 from hepnets.jets.particles import BAD_TYPE
 
@@ -52,11 +52,11 @@ def marks_no_angle(angles: np.ndarray) -> np.ndarray:
 
 
 def _particle_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
-    if jets.mass_gev is not None:  # which no model takes, but the rapidity may come from it
+    if jets.mass_gev is not None:  # even if no model takes it, the rapidity may come from it
         no_mass = np.isnan(jets.mass_gev)
         yield (
             "a particle's energy is below its momentum, or it or its mass is NaN or a marker",
-            no_mass if needs is None else no_mass & np.isnan(jets.rapidity),
+            no_mass if needs is None or MASS in needs else no_mass & np.isnan(jets.rapidity),
         )
     features = jets.particle_features
     columns = {"pT": jets.pt_gev, "rapidity": jets.rapidity, "phi": jets.phi}.items()
@@ -67,7 +67,8 @@ def _particle_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
     yield "a particle's pT is a marker", (jets.pt_gev > MAX_PT_GEV) & (jets.pt_gev < np.inf)
     yield "a particle's rapidity is a marker such as -999", marks_no_angle(jets.rapidity)
     yield "a particle's phi is a marker such as -999, or not in radians", marks_no_angle(jets.phi)
-    if jets.pdg_id is not None and (needs is None or set(IDENTITIES) & set(needs)):
+    from_codes = {*IDENTITIES, *[MASS] * (jets.mass_gev is None)}
+    if jets.pdg_id is not None and (needs is None or from_codes & set(needs)):
         yield "a particle's PDG code is not a whole number", jets.pdg_id == BAD_PDG_ID
     if jets.particle_type is not None and (needs is None or "particle_type" in needs):
         yield "a particle's charge or type is NaN", jets.particle_type == BAD_TYPE

@@ -1,18 +1,21 @@
 """What a tagger learns: classes, or the values of targets."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json
-from hepnets.data.rows import Columns
+from hepnets.data.rows import Columns, Predictions
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
+from hepnets.jets.metrics import Digest
+from hepnets.jets.metrics.classification import working_points
 from hepnets.jets.metrics.regression import prediction_column
 from hepnets.jets.metrics.signal import class_named
-from hepnets.jets.metrics.truth import BALANCES, labels_of
+from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of, weights_of
+from hepnets.training.interface import Output
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,33 @@ class Classification:
     def to_json(self) -> Json:
         return {"classes": self.names, "signal": self.signal, "balance": self.balance}
 
+    @property
+    def loss(self) -> Any:
+        import keras  # slow to import, and judging needs none
+
+        return keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+
+    @property
+    def outputs(self) -> dict[str, Output]:
+        return {
+            f"score_{index}": Output(f"the probability of the class {name}")
+            for index, name in enumerate(self.names)
+        }
+
+    def weights(self, jets: Jets, census: Census) -> np.ndarray:
+        """In training, for some of the jets that `census` counts."""
+        if self.balance == "none":
+            return weights_of(jets)
+        return weights_of(jets) * balancing_factors(census.class_weights)[jets.labels]
+
+    def total_weight(self, census: Census) -> float:
+        is_balanced = self.balance != "none"
+        return float((census.class_weights > 0).sum()) if is_balanced else census.weight
+
+    def cuts(self, validation: Digest, columns: Predictions) -> Json:
+        """Those that keep half of each class."""
+        return {"cuts_50": working_points(validation, columns)}
+
     def aligned(self, jets: Jets) -> Jets:
         """The jets with labels that index the model's own classes."""
         return replace(jets.with_classes(self.names), targets={})
@@ -58,10 +88,11 @@ class Classification:
     def truth(self, jets: Jets) -> np.ndarray:
         return labels_of(self.aligned(jets))
 
-    def columns(self, outputs: np.ndarray) -> Columns:
-        # In single precision the surest scores would all round to 1, and tie.
-        logits = outputs.T.astype(np.float64, order="C")
-        odds = np.exp(logits - logits.max(axis=0))
+    def columns(self, outputs: Any) -> Columns:
+        logits = outputs.T
+        if isinstance(logits, np.ndarray):  # in single precision the surest scores would tie at 1
+            logits = logits.astype(np.float64, order="C")
+        odds = logits.__array_namespace__().exp(logits - logits.max(axis=0))
         return {f"score_{index}": column for index, column in enumerate(odds / odds.sum(axis=0))}
 
 
@@ -72,6 +103,8 @@ class Regression:
     names: list[str]
     means: list[float]
     spreads: list[float]
+
+    loss = "mean_squared_error"
 
     @classmethod
     def of(cls, sample: Jets, census: Census, settings: Json) -> Self:
@@ -89,6 +122,20 @@ class Regression:
     def to_json(self) -> Json:
         return {"targets": asdict(self)}
 
+    @property
+    def outputs(self) -> dict[str, Output]:
+        unit = "as in the training files"
+        return {prediction_column(name): Output(f"the target {name}", unit) for name in self.names}
+
+    def weights(self, jets: Jets, census: Census) -> np.ndarray:
+        return weights_of(jets)
+
+    def total_weight(self, census: Census) -> float:
+        return census.weight
+
+    def cuts(self, validation: Digest, columns: Predictions) -> Json:
+        return {}
+
     def aligned(self, jets: Jets) -> Jets:
         """The jets with the model's own targets and no others."""
         if missing := [name for name in self.names if name not in jets.targets]:
@@ -99,7 +146,7 @@ class Regression:
         values = np.column_stack(list(self.aligned(jets).targets.values()))
         return ((values - self.means) / self.spreads).astype(np.float32)
 
-    def columns(self, outputs: np.ndarray) -> Columns:
+    def columns(self, outputs: Any) -> Columns:
         values = outputs * np.array(self.spreads) + self.means
         return {prediction_column(name): values[:, i] for i, name in enumerate(self.names)}
 

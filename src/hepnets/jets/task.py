@@ -1,33 +1,36 @@
-"""Jet tagging and regression, as the workflows see them."""
+"""Jet tagging and regression, as the workflows see them: this module is a `Task`.
 
-from __future__ import annotations
+Keras and Matplotlib take seconds to import, so only the functions that need them do.
+"""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
-from hepnets.core.files import Json, PathLike
+from hepnets.core.errors import check_choice, unknown_name
+from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
 from hepnets.data.rows import Fault, Predictions
-from hepnets.jets import inspection
+from hepnets.export import firmware
+from hepnets.jets import inspection, streaming
+from hepnets.jets.faults import faults as faults_for
+from hepnets.jets.generator import DEMO_SAMPLE
+from hepnets.jets.inspection import recognises
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, conditions, contrasts, headline, measure
-from hepnets.jets.metrics.classification import working_points
 from hepnets.jets.objectives import judging, objective_from_json
 from hepnets.jets.quantities import quantities
 from hepnets.jets.readers.mapping import load_mapping, names_of
-from hepnets.jets.streaming import stream
 from hepnets.reporting.content import Section, Table
-from hepnets.training.protocols import Outcome, Predictor, Quantity, Task
+from hepnets.training.protocols import Outcome, Predictor
 from hepnets.training.streams import FileStream, Stream
 
-if TYPE_CHECKING:
-    from hepnets.jets.taggers import Tagger
+__all__ = ["conditions", "headline", "quantities", "recognises"]
 
+NAME, ROWS, SPLIT_OPTIONS = "jets", Jets, ("split_by",)
 _INHERITED = (
     "mapping",
     "tree",
@@ -42,146 +45,132 @@ _INHERITED = (
 _REPLACES = {"mapping": ("tree", "label"), "classes": ("label", "target")}
 
 
-class JetTask:
-    """Keras and Matplotlib take seconds to import, so only the methods that need them do."""
+def stream(
+    files: Paths | Mapping[str, Paths],
+    labelled: bool,
+    reading: Json,
+    trained_with: Json,
+    needs: Collection[str] | None = None,
+    whole: bool = False,
+) -> FileStream[Jets]:
+    if isinstance(files, Mapping):
+        known = [name for name, *_ in trained_with.get("classes") or ()]
+        for name in files if trained_with else ():  # or it would show only after the training
+            check_choice("class of training files", name, known)
+        files, reading = (), reading | {"classes": files}
+    given = _given(reading)
+    inherited = _inherited(given, trained_with)
+    if needs is not None and not whole:
+        inherited.pop("features", None)  # the model may take fewer
+    more: Json = {"inherited": tuple(inherited), "needs": needs, "whole": whole}
+    return streaming.stream(files, labelled=labelled, **inherited, **given, **more)
 
-    name = "jets"
 
-    @property
-    def models(self) -> Sequence[str]:
-        from hepnets.jets.taggers import MODELS
+def faults(rows: Jets, labelled: bool, needs: Collection[str] | None) -> list[Fault]:
+    return faults_for(rows, needs)
 
-        return list(MODELS)
 
-    def settings(self, model: str) -> Json:
-        from hepnets.jets.taggers import default_settings
+def recorded(reading: Json, trained_with: Json) -> Json:
+    kept = _inherited(_given(reading), trained_with) | _given(reading)
+    if "mapping" in kept and not isinstance(kept["mapping"], dict):
+        kept["mapping"] = load_mapping(kept["mapping"])
+    if kept.get("classes"):
+        classes = kept["classes"].items()
+        kept["classes"] = [[name, *(Path(p).name for p in expand(ps))] for name, ps in classes]
+    return kept
 
-        return default_settings(model)
 
-    def needs(self, model: str, settings: Json, trained: Predictor[Jets] | None = None) -> set[str]:
-        from hepnets.jets.taggers import models
+def describe(path: PathLike, reading: Json) -> list[Table]:
+    return inspection.describe(path, **reading)
 
-        if trained:
-            return set(_tagger(trained).features)
-        return models.needs(model, settings) if model in models.MODELS else set()
 
-    def stream(
-        self,
-        paths: Sequence[PathLike],
-        *,
-        labelled: bool,
-        reading: Json,
-        trained_with: Json,
-        needs: Collection[str] | None = None,
-        whole: bool = False,
-    ) -> FileStream[Jets]:
-        given = _given(reading)
-        inherited = _inherited(given, trained_with)
-        if needs is not None and not whole:
-            inherited.pop("features", None)  # the model may take fewer
-        more: Json = {"inherited": tuple(inherited), "needs": needs, "whole": whole}
-        return stream(paths, labelled=labelled, **inherited, **given, **more)
+def demonstration(folder: Path) -> tuple[PathLike, list[str]]:
+    return DEMO_SAMPLE, ["flow"]
 
-    def recorded(self, reading: Json, trained_with: Json | None = None) -> Json:
-        kept = _inherited(_given(reading), trained_with or {}) | _given(reading)
-        if "mapping" in kept and not isinstance(kept["mapping"], dict):
-            kept["mapping"] = load_mapping(kept["mapping"])
-        if kept.get("classes"):
-            classes = kept["classes"].items()
-            kept["classes"] = [[name, *(Path(p).name for p in expand(ps))] for name, ps in classes]
-        return kept
 
-    def migrated(self, record: Json, predictor: Predictor[Jets]) -> tuple[Json, Predictor[Jets]]:
-        """Format 1 never balanced, dropped class names for `label`, and cut only in reading."""
-        tagger, reading = _tagger(predictor), dict(record["reading"])
-        mapping = reading.get("mapping", {})
-        label, own = (names_of("label", r.get("label") or []) for r in (reading, mapping))
-        if mapping and label and label != own:
-            reading["mapping"] = {k: v for k, v in mapping.items() if k != "class_names"}
-        changes = {
-            "reading": reading,
-            "calibration": record["calibration"] | {"features": tagger.features},
-        }
-        if predictor.kind == "tagger":
-            changes["settings"] = record["settings"] | {"balance": "none", "signal": ""}
-            inputs = replace(tagger.inputs, max_particles=reading.get("max_particles"))
-            predictor = replace(tagger, inputs=inputs)
-        return record | changes, predictor
+def models() -> Mapping[str, Any]:
+    import hepnets.jets.taggers  # noqa: F401 (it defines the built-in ones)
+    from hepnets.training.definitions import definitions
 
-    def check(self, predictor: Predictor[Jets], rows: Jets) -> None:
-        tagger = _tagger(predictor)
-        tagger.objective.aligned(rows)
-        tagger.inputs.check(rows, tagger.model)
+    return definitions(NAME)
 
-    def quantities(self, rows: Jets, needs: Collection[str]) -> Iterator[Quantity]:
-        return quantities(rows, needs)
 
-    def unpredicted(self, rows: Jets, is_nan: np.ndarray) -> list[Fault]:
-        return [Fault("a value is too large for the network", np.flatnonzero(is_nan))]
+def students() -> Mapping[str, Any]:
+    from hepnets.jets.firmware.circuits import STUDENTS
 
-    def recognises(self, path: PathLike) -> bool:
-        return inspection.recognises(path)
+    return STUDENTS
 
-    def describe(self, path: PathLike, reading: Json) -> list[Table]:
-        return inspection.describe(path, **reading)
 
-    def build(
-        self,
-        model: str,
-        train: Jets | Stream[Jets],
-        settings: Json,
-        trained: Mapping[str, Predictor[Jets]],
-    ) -> Tagger:
-        from hepnets.jets.taggers import Tagger
+def build(model: str, train: Stream, settings: Json, trained: Mapping[str, Predictor]) -> Predictor:
+    from hepnets.jets.taggers import Tagger
 
-        return Tagger.build(model, train, **settings)
+    return Tagger.build(model, train, **settings)
 
-    def load(self, kind: str, folder: Path) -> Tagger:
-        from hepnets.jets.taggers import Tagger
 
-        if kind != "tagger":
-            raise InputError(f"{folder}: holds a jet model of the unknown kind {kind!r}")
-        return Tagger.load(folder)
+def load(kind: str, folder: Path) -> Predictor:
+    from hepnets.jets.firmware.ports import JetPorts
+    from hepnets.jets.taggers import Tagger
 
-    def digest(self, predictor: Predictor[Jets], block: Jets) -> Digest:
-        return Digest.of(_tagger(predictor).objective.aligned(block))
+    check_choice("kind of jet model", kind, (Tagger.kind, firmware.KIND))
+    return Tagger.load(folder) if kind == Tagger.kind else firmware.load_student(JetPorts, folder)
 
-    def calibrate(
-        self, predictor: Predictor[Jets], validation: Digest, columns: Predictions
-    ) -> Json:
-        """The model's objective and features, and the cut that keeps half of each class."""
-        tagger = _tagger(predictor)
-        cuts = {} if validation.targets else {"cuts_50": working_points(validation, columns)}
-        return tagger.objective.to_json() | {"features": tagger.features} | cuts
 
-    def recalibrated(self, calibration: Json, settings: Json) -> Json:
-        for name in settings.keys() - judging({}).keys():
-            raise unknown_name("setting", name, judging({}))
-        return calibration | objective_from_json(calibration).judged_with(settings).to_json()
+def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
+    """Format 1 never balanced, dropped class names for `label`, and cut only in reading."""
+    reading = dict(record["reading"])
+    mapping = reading.get("mapping", {})
+    label, own = (names_of("label", r.get("label") or []) for r in (reading, mapping))
+    if mapping and label and label != own:
+        reading["mapping"] = {k: v for k, v in mapping.items() if k != "class_names"}
+    changes = {
+        "reading": reading,
+        "calibration": record["calibration"] | {"features": predictor.inputs.features},
+    }
+    if predictor.kind != firmware.KIND:
+        changes["settings"] = record["settings"] | {"balance": "none", "signal": ""}
+        inputs = replace(predictor.inputs, max_particles=reading.get("max_particles"))
+        predictor = replace(predictor, inputs=inputs)
+    return record | changes, predictor
 
-    def judge(self, digest: Digest, columns: Predictions, calibration: Json) -> Json:
-        metrics = measure(digest, columns, **judging(calibration))
-        return metrics | {"features": calibration.get("features", [])}
 
-    def contrast(self, digest: Digest, outcomes: Mapping[str, Outcome[Jets]]) -> dict[str, Json]:
-        predictions = {model: outcome.columns for model, outcome in outcomes.items()}
-        return contrasts(digest, predictions, **_judging(outcomes))
+def unpredicted(rows: Jets, is_nan: np.ndarray) -> list[Fault]:
+    return [Fault("a value is too large for the network", np.flatnonzero(is_nan))]
 
-    def headline(self, metrics: Json) -> dict[str, str]:
-        return headline(metrics)
 
-    def conditions(self, metrics: Json) -> dict[str, str]:
-        return conditions(metrics)
+def digest(predictor: Any, block: Jets) -> Digest:
+    return Digest.of(predictor.objective.aligned(block))
 
-    def sections(self, digest: Digest, outcomes: Mapping[str, Outcome[Jets]]) -> list[Section]:
-        from hepnets.jets.figures.classification import classification_sections
-        from hepnets.jets.figures.filters import filter_sections
-        from hepnets.jets.figures.regression import regression_sections
 
-        draw = regression_sections if digest.targets else classification_sections
-        taggers = {model: _tagger(outcome.predictor) for model, outcome in outcomes.items()}
-        digest = digest.weighted(_judging(outcomes)["balance"])
-        return [*draw(digest, outcomes), *filter_sections(digest, taggers)]
+def calibrate(predictor: Any, validation: Digest, columns: Predictions) -> Json:
+    objective, features = predictor.objective, predictor.inputs.features
+    return objective.to_json() | {"features": features} | objective.cuts(validation, columns)
+
+
+def recalibrated(calibration: Json, settings: Json) -> Json:
+    for name in settings.keys() - judging({}).keys():
+        raise unknown_name("setting", name, judging({}))
+    return calibration | objective_from_json(calibration).judged_with(settings).to_json()
+
+
+def judge(digest: Digest, columns: Predictions, calibration: Json) -> Json:
+    metrics = measure(digest, columns, **judging(calibration))
+    return metrics | {"features": calibration.get("features", [])}
+
+
+def contrast(digest: Digest, outcomes: Mapping[str, Outcome]) -> dict[str, Json]:
+    predictions = {model: outcome.columns for model, outcome in outcomes.items()}
+    return contrasts(digest, predictions, **_judging(outcomes))
+
+
+def sections(digest: Digest, outcomes: Mapping[str, Outcome]) -> list[Section]:
+    from hepnets.jets.figures.classification import classification_sections
+    from hepnets.jets.figures.filters import filter_sections
+    from hepnets.jets.figures.regression import regression_sections
+
+    draw = regression_sections if digest.targets else classification_sections
+    taggers: Json = {model: outcome.predictor for model, outcome in outcomes.items()}
+    digest = digest.weighted(_judging(outcomes)["balance"])
+    return [*draw(digest, outcomes), *filter_sections(digest, taggers)]
 
 
 def _given(reading: Json) -> Json:
@@ -193,13 +182,6 @@ def _inherited(given: Json, trained_with: Json) -> Json:
     return {n: trained_with[n] for n in _INHERITED if n in trained_with and n not in obsolete}
 
 
-def _judging(outcomes: Mapping[str, Outcome[Jets]]) -> Json:
-    """What models share is judged as the first of them is."""
+def _judging(outcomes: Mapping[str, Outcome]) -> Json:
+    """Models that are shown together are judged as the first of them is."""
     return judging(next(iter(outcomes.values())).calibration)
-
-
-def _tagger(predictor: Predictor[Jets]) -> Tagger:
-    return cast("Tagger", predictor)
-
-
-TASK: Task[Jets] = JetTask()

@@ -1,26 +1,80 @@
-"""What each muon model takes of a track."""
+"""What a muon model takes of a track."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
-from hepnets.core.files import Json
+from hepnets.core.errors import check_choice
+from hepnets.data.origins import Rows
 from hepnets.data.ragged import offsets_of
-from hepnets.muons.layout import ALL_SLOTS, ROAD, TIMES
-from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, THETA, Tracks
+from hepnets.data.rows import Columns
+from hepnets.muons.layout import ALL_SLOTS, ROAD, ROAD_NAMES, TIMES
+from hepnets.muons.tracks import (
+    BEND,
+    CSC_SLOTS,
+    FIELDS,
+    MASK,
+    MISSING_HIT,
+    PHI,
+    SLOTS,
+    THETA,
+    Tracks,
+)
 from hepnets.training.protocols import Quantity
 
-_WITHOUT_TIMES = ("compact", "bdt", "compact-fixed", "gnn-fixed")
-_WITH_ROAD = ("fcnn", "fusion-decision")
+_SLOT_COUNTS = {"csc": len(CSC_SLOTS), "all": len(SLOTS)}
 _NEIGHBOURS = ((0, 2), (1, 2), (2, 3), (3, 4))
 _ANGLE_FACTOR = 6  # every sector spans the same words, whatever the muons
 
 
-def needs(model: str, settings: Json) -> set[str]:
-    taken = {
-        TIMES: model not in _WITHOUT_TIMES,
-        ROAD: model in _WITH_ROAD,
-        ALL_SLOTS: settings.get("slots") == "all",
-    }
-    return {name for name, is_taken in taken.items() if is_taken}
+@dataclass(frozen=True, kw_only=True)
+class TrackInputs:
+    """A network has the input `hits`, (tracks, 5 or 12, 7) as in `Tracks`, and perhaps `road`."""
+
+    slots: str = "csc"  # or "all"
+    road: bool = False
+    times: bool = True  # whether it looks at the hits' times, which must then be valid
+
+    task: ClassVar[str] = "muons"
+
+    def __post_init__(self) -> None:
+        check_choice("slots", self.slots, _SLOT_COUNTS)
+
+    @staticmethod
+    def task_settings() -> None: ...
+
+    @property
+    def needs(self) -> set[str]:
+        taken = {TIMES: self.times, ROAD: self.road, ALL_SLOTS: self.slots == "all"}
+        return {name for name, is_taken in taken.items() if is_taken}
+
+    @property
+    def shapes(self) -> dict[str, tuple]:
+        road = {"road": (len(ROAD_NAMES),)} if self.road else {}
+        return {"hits": (_SLOT_COUNTS[self.slots], len(FIELDS)), **road}
+
+    def placeholders(self, sample: Tracks) -> dict[str, Any]:
+        """The Keras inputs on which a builder makes its model."""
+        import keras  # slow to import, and reading needs none
+
+        return {name: keras.Input(shape, name=name) for name, shape in self.shapes.items()}
+
+    def taken(self, rows: Tracks, model: str) -> Tracks:
+        rows.slot_hits(_SLOT_COUNTS[self.slots])
+        return rows
+
+    def batches(self, tracks: Tracks, /) -> Callable[[Rows], Columns]:
+        hits = tracks.slot_hits(_SLOT_COUNTS[self.slots])
+        if self.road:
+            return lambda rows: {"hits": hits[rows], "road": tracks.road[rows]}
+        return lambda rows: {"hits": hits[rows]}
+
+    def prepared(self, given: dict[str, Any]) -> dict[str, Any]:
+        """The readers clear a masked hit, which a trigger may leave full of anything."""
+        from keras import ops
+
+        hits = ops.where(ops.cast(given["hits"][..., MASK:], bool), MISSING_HIT, given["hits"])
+        return {name: given[name] for name in self.shapes} | {"hits": hits}
 
 
 def quantities(tracks: Tracks, needs: Collection[str]) -> Iterator[Quantity]:

@@ -1,140 +1,143 @@
-"""Muon momentum as a task of the workflows."""
+"""Muon momentum, as the workflows see it: this module is a `Task`.
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+Keras and Matplotlib take seconds to import, so only the functions that need them do.
+"""
+
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hepnets.core.errors import InputError, unknown_name
-from hepnets.core.files import Json, PathLike
+from hepnets.core.files import Json, PathLike, Paths
 from hepnets.data.rows import Fault, Predictions
-from hepnets.muons import inputs, inspection
-from hepnets.muons.judging import metrics, summary
-from hepnets.muons.judging.contrast import contrast
+from hepnets.export import firmware
+from hepnets.muons import inspection
+from hepnets.muons.inputs import quantities
+from hepnets.muons.inspection import recognises
+from hepnets.muons.judging import metrics
+from hepnets.muons.judging.contrast import contrast as paired
 from hepnets.muons.judging.digest import Digest
+from hepnets.muons.judging.metrics import judge
+from hepnets.muons.judging.summary import headline
+from hepnets.muons.layout import MAX_Q_OVER_PT
 from hepnets.muons.readers import sources_for
-from hepnets.muons.tracks import SLOTS, Tracks, combination_name
+from hepnets.muons.tracks import Tracks, combination_name
+from hepnets.muons.writers import simulate_to_file
 from hepnets.reporting.content import Section, Table
-from hepnets.training.protocols import Outcome, Predictor, Quantity, Task
+from hepnets.training.protocols import Outcome, Predictor
 from hepnets.training.streams import FileStream, Stream
 
+__all__ = ["headline", "judge", "quantities", "recognises"]
+
+NAME, ROWS, SPLIT_OPTIONS = "muons", Tracks, ()
 _READING_OPTIONS = ("keep", "bad_rows")
+_DEMO_TRACKS = 300_000
 
 
-class MuonTask:
-    """Keras and Matplotlib are imported where they are needed, so that inspecting stays quick."""
-
-    name = "muons"
-
-    @property
-    def models(self) -> Sequence[str]:
-        from hepnets.muons.models import MODELS
-
-        return tuple(MODELS)
-
-    def settings(self, model: str) -> Json:
-        from hepnets.muons.models import settings
-
-        return settings(model)
-
-    def build(
-        self,
-        model: str,
-        train: Tracks | Stream[Tracks],
-        settings: Json,
-        trained: Mapping[str, Predictor[Tracks]],
-    ) -> Predictor[Tracks]:
-        from hepnets.muons.models import build
-
-        return build(model, train, settings, trained)
-
-    def load(self, kind: str, folder: Path) -> Predictor[Tracks]:
-        from hepnets.muons.models import load
-
-        return load(kind, folder)
-
-    def needs(
-        self, model: str, settings: Json, trained: Predictor[Tracks] | None = None
-    ) -> set[str]:
-        return inputs.needs(model, settings)
-
-    def stream(
-        self,
-        paths: Sequence[PathLike],
-        *,
-        labelled: bool,
-        reading: Json,
-        trained_with: Json,
-        needs: Collection[str] | None = None,
-        whole: bool = False,
-    ) -> FileStream[Tracks]:
-        """Both formats give the same units, so nothing carries over from `trained_with`."""
-        for option, value in reading.items():
-            if value and option not in _READING_OPTIONS:
-                raise unknown_name("option for muon files", option, _READING_OPTIONS)
-        keep, bad_rows = reading.get("keep") or (), reading.get("bad_rows") or "error"
-        return FileStream(Tracks, sources_for(needs, paths, labelled, keep, bad_rows))
-
-    def recorded(self, reading: Json, trained_with: Json | None = None) -> Json:
-        return {"bad_rows": reading["bad_rows"]} if reading.get("bad_rows") else {}
-
-    def migrated(
-        self, record: Json, predictor: Predictor[Tracks]
-    ) -> tuple[Json, Predictor[Tracks]]:
-        return record, predictor
-
-    def check(self, predictor: Predictor[Tracks], rows: Tracks) -> None:
-        if getattr(predictor, "settings", {}).get("slots") == "all":
-            rows.slot_hits(len(SLOTS))
-
-    def quantities(self, rows: Tracks, needs: Collection[str]) -> Iterator[Quantity]:
-        return inputs.quantities(rows, needs)
-
-    def unpredicted(self, rows: Tracks, is_nan: np.ndarray) -> list[Fault]:
-        combinations = rows.combination
-        return [
-            Fault(
-                f"training saw no track with just the stations {combination_name(combination)}",
-                np.flatnonzero(is_nan & (combinations == combination)),
-            )
-            for combination in np.unique(combinations[is_nan]).tolist()
-        ]
-
-    def recognises(self, path: PathLike) -> bool:
-        return inspection.recognises(path)
-
-    def describe(self, path: PathLike, reading: Json) -> list[Table]:
-        return inspection.describe(path)
-
-    def digest(self, predictor: Predictor[Tracks], block: Tracks) -> Digest:
-        return Digest.of(block)
-
-    def calibrate(
-        self, predictor: Predictor[Tracks], validation: Digest, columns: Predictions
-    ) -> Json:
-        return metrics.calibrate(validation.pt_gev, columns["pt"])
-
-    def recalibrated(self, calibration: Json, settings: Json) -> Json:
-        for name in settings:
-            raise InputError(f"--{name} is for jets, and this is a muon run")
-        return calibration
-
-    def judge(self, digest: Digest, columns: Predictions, calibration: Json) -> Json:
-        return metrics.judge(digest, columns, calibration)
-
-    def contrast(self, digest: Digest, outcomes: Mapping[str, Outcome[Tracks]]) -> dict[str, Json]:
-        return contrast(digest.pt_gev, {name: one.columns["pt"] for name, one in outcomes.items()})
-
-    def headline(self, metrics: Json) -> dict[str, str]:
-        return summary.headline(metrics)
-
-    def conditions(self, metrics: Json) -> dict[str, str]:
-        return {}
-
-    def sections(self, digest: Digest, outcomes: Mapping[str, Outcome[Tracks]]) -> list[Section]:
-        from hepnets.muons.judging.report import sections
-
-        return sections({name: outcome.metrics for name, outcome in outcomes.items()})
+def stream(
+    files: Paths | Mapping[str, Paths],
+    labelled: bool,
+    reading: Json,
+    trained_with: Json,
+    needs: Collection[str] | None = None,
+    whole: bool = False,
+) -> FileStream[Tracks]:
+    """Both formats give the same units, so nothing carries over from `trained_with`."""
+    if isinstance(files, Mapping):
+        raise InputError(f"muon files have no classes, such as {', '.join(files)}")
+    for option, value in reading.items():
+        if value and option not in _READING_OPTIONS:
+            raise unknown_name("option for muon files", option, _READING_OPTIONS)
+    keep, bad_rows = reading.get("keep") or (), reading.get("bad_rows") or "error"
+    return FileStream(Tracks, sources_for(needs, files, labelled, keep, bad_rows))
 
 
-TASK: Task[Tracks] = MuonTask()
+def faults(rows: Tracks, labelled: bool, needs: Collection[str] | None) -> list[Fault]:
+    size = np.abs(rows.q_over_pt) if labelled else np.ones(0)
+    bad = np.flatnonzero(~((size > 0) & (size <= MAX_Q_OVER_PT)))
+    return [Fault(f"q/pT is NaN, zero or over {MAX_Q_OVER_PT:g} per GeV", bad)] if len(bad) else []
+
+
+def recorded(reading: Json, trained_with: Json) -> Json:
+    return {"bad_rows": reading["bad_rows"]} if reading.get("bad_rows") else {}
+
+
+def describe(path: PathLike, reading: Json) -> list[Table]:
+    return inspection.describe(path)
+
+
+def demonstration(folder: Path) -> tuple[PathLike, list[str]]:
+    simulate_to_file(tracks := folder / "simulated_tracks.npz", _DEMO_TRACKS, seed=0)
+    return tracks, ["compact", "bdt", "gnn:epochs=5"]
+
+
+def models() -> Mapping[str, Any]:
+    import hepnets.muons.models  # noqa: F401 (it defines the built-in ones)
+    from hepnets.training.definitions import definitions
+
+    return definitions(NAME)
+
+
+def students() -> Mapping[str, Any]:
+    from hepnets.muons.firmware.circuits import STUDENTS
+
+    return STUDENTS
+
+
+def build(model: str, train: Stream, settings: Json, trained: Mapping[str, Predictor]) -> Predictor:
+    from hepnets.muons.models import build
+
+    return build(model, train, settings, trained)
+
+
+def load(kind: str, folder: Path) -> Predictor:
+    from hepnets.muons.firmware.ports import MuonPorts
+    from hepnets.muons.models import load
+
+    return firmware.load_student(MuonPorts, folder) if kind == firmware.KIND else load(kind, folder)
+
+
+def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
+    """Format 1 recorded a study network's own learning rate as None."""
+    return record | {"settings": getattr(predictor, "settings", record["settings"])}, predictor
+
+
+def unpredicted(rows: Tracks, is_nan: np.ndarray) -> list[Fault]:
+    combinations = rows.combination
+    return [
+        Fault(
+            f"training saw no track with just the stations {combination_name(combination)}",
+            np.flatnonzero(is_nan & (combinations == combination)),
+        )
+        for combination in np.unique(combinations[is_nan]).tolist()
+    ]
+
+
+def digest(predictor: Predictor, block: Tracks) -> Digest:
+    return Digest.of(block)
+
+
+def calibrate(predictor: Predictor, validation: Digest, columns: Predictions) -> Json:
+    return metrics.calibrate(validation.pt_gev, columns["pt"])
+
+
+def recalibrated(calibration: Json, settings: Json) -> Json:
+    for name in settings:
+        raise InputError(f"--{name} is for jets, and this is a muon run")
+    return calibration
+
+
+def contrast(digest: Digest, outcomes: Mapping[str, Outcome]) -> dict[str, Json]:
+    return paired(digest.pt_gev, {name: one.columns["pt"] for name, one in outcomes.items()})
+
+
+def conditions(metrics: Json) -> dict[str, str]:
+    return {}
+
+
+def sections(digest: Digest, outcomes: Mapping[str, Outcome]) -> list[Section]:
+    from hepnets.muons.judging.report import sections
+
+    return sections({name: outcome.metrics for name, outcome in outcomes.items()})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from html import escape
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,6 +18,17 @@ class Table:
     header: Sequence[str]  # empty for a list of facts
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()  # lines beneath it
+
+    def _repr_html_(self) -> str:
+        """For a report's page, and for a notebook."""
+
+        def each(tag: str, texts: Sequence[str]) -> str:
+            return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+        rows = [each("th", self.header), *(each("td", row) for row in self.rows)]
+        body = each("caption", [self.title] * bool(self.title))
+        body += "\n".join(f"<tr>{row}</tr>" for row in rows if row)
+        return f'<div class="table"><table>{body}</table>{each("p", self.notes)}</div>'
 
 
 @dataclass(frozen=True)

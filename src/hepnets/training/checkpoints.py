@@ -30,8 +30,7 @@ class Progress:
     finished: bool = False
     history: History = field(default_factory=dict)
     stale_epochs: int = 0  # since the best one
-    halvings: int = 0  # of the learning rate
-    cooling: float = 1.0  # a further factor on it
+    cooling: float = 1.0  # the factor by which the learning rate has cooled down
     best_weights: list[np.ndarray] = field(default_factory=list)
 
 

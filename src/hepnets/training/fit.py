@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -21,37 +20,13 @@ from hepnets.training.checkpoints import Checkpoint
 from hepnets.training.display import progress_bar
 from hepnets.training.divergence import require_finite_training
 from hepnets.training.protocols import History, TrainingOptions
+from hepnets.training.recipe import Recipe
 from hepnets.training.steps import CoreSteps, JaxSteps, Steps
 from hepnets.training.terms import configuration, sketch
 
 _MOST_BATCH_MAKERS = 8
 _CALLS_BETWEEN_CLOCKS = 16
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A model's own way of training. `TrainingOptions` overrides its epochs and batch size."""
-
-    loss: Any
-    optimizer: Callable[[int], keras.optimizers.Optimizer]  # from the total number of steps
-    epochs: int
-    batch_size: int
-    loss_weights: Any = None
-    # A fixed rate is halved after so many epochs without a better validation loss,
-    halve_after: int | None = None
-    # and falls to zero over this last share of the epochs or of the time limit.
-    cool_down: float = 0.0
-    # Gets the share that is done after each call, and may change the model's variables. The
-    # last epoch is then kept, rather than the best; and no checkpoint, which could not hold the
-    # state of this function.
-    steer: Callable[[float], None] | None = None
-    # These two change the speed, and the result only if a layer mixes rows. Small networks
-    # take several steps in one compiled call, and on a CPU the gradient of a large batch is
-    # summed over tiles that stay in the cache.
-    rows_per_call: int = 0
-    tile_rows: int | None = None
-    # In place of `tile_rows`: where it can, each core takes its part of a batch in such tiles.
-    core_rows: int | None = None
+_WARM_UP_SHARE = 0.05
 
 
 def fit_network(
@@ -76,9 +51,9 @@ class _Training:
         options: TrainingOptions,
     ) -> None:
         self.model, self.recipe, self.options = model, recipe, options
-        self.epochs = options.epochs or recipe.epochs
         self.time_limit = 60 * (options.max_minutes or math.inf)
         batch_size = min(options.batch_size or recipe.batch_size, train.rows.count)
+        self.epochs = options.epochs or recipe.epochs_for(train.rows.count, batch_size)
         updates, tiles = _updates_and_tiles(recipe, train.rows.count, batch_size)
         passes = updates * tiles
         self.steps = _steps(model, passes, recipe, options)
@@ -87,14 +62,21 @@ class _Training:
         self.train = Batches(train, call_rows, passes, options.seed, *devices)
         self.validation = Batches(validation, call_rows, passes, options.seed, *devices)
 
-        optimizer = recipe.optimizer(self.epochs * len(self.train) * updates)
+        self.is_scheduled = recipe.cosine and not options.max_minutes
+        rate, steps = recipe.learning_rate, self.epochs * len(self.train) * updates
+        optimizer = recipe.optimizer(_cosine(rate, steps) if self.is_scheduled else rate)
         if tiles > 1:
             optimizer.gradient_accumulation_steps = tiles
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
         with weights_drawn_on_host():
-            model._symbolic_build(data_batch=next(self.validation.makers(0))())
-        if recipe.cool_down or recipe.halve_after:
-            self.full_rate = float(optimizer.learning_rate)
+            _build_state(model, next(self.validation.makers(0))())
+        self.callbacks = keras.callbacks.CallbackList(
+            list(options.callbacks),
+            model=model,
+            verbose=0,
+            epochs=self.epochs,
+            steps=len(self.train),
+        )
         folder = None if recipe.steer else options.checkpoints
         terms = self.terms(train, validation, [call_rows, passes]) if folder else []
         self.checkpoint = Checkpoint(folder, model, terms)
@@ -134,23 +116,29 @@ class _Training:
     def run(self) -> History:
         progress = self.progress
         cluster.exchange(None)  # a first step gives up if the others keep it waiting
+        self.model.stop_training = False
+        self.callbacks.on_train_begin()
         with progress_bar(self.model.name, self.options.progress) as self.show:
             while not progress.finished:
+                self.callbacks.on_epoch_begin(progress.epoch)
                 self.train_epoch()
                 self.end_epoch()
         self.checkpoint.save(progress)
+        self.callbacks.on_train_end({name: values[-1] for name, values in progress.history.items()})
         if not self.recipe.steer:
             self.model.set_weights(progress.best_weights)
         return progress.history
 
     def train_epoch(self) -> None:
         progress, earlier_loss = self.progress, 0.0
+        is_watched = any(map(_watches_batches, self.options.callbacks))
+        train = self.called_back if is_watched else self.steps.train
         for batch in self.placed(self.train.makers(progress.epoch, progress.call)):
             self.cool_down()
-            loss = self.steps.train(batch)
+            loss = train(batch)
             progress.call += 1
             # Waiting for the call before this one leaves the device with work to do.
-            if not math.isfinite(earlier_loss) or self.is_out_of_time():
+            if not math.isfinite(earlier_loss) or self.must_stop():
                 break
             earlier_loss = loss
             if self.recipe.steer:
@@ -161,38 +149,50 @@ class _Training:
                 self.checkpoint.save(progress)
             self.show(self.share_done(), self.status())
 
+    def called_back(self, batch: tuple) -> float:
+        """A training call between the callbacks' hooks, which may read and set any variable."""
+        self.callbacks.on_train_batch_begin(self.progress.call)
+        loss = float(self.steps.train(batch))
+        self.steps.settle()
+        self.callbacks.on_train_batch_end(self.progress.call, {"loss": loss})
+        return loss
+
     def end_epoch(self) -> None:
         progress, logs = self.progress, self.steps.take_logs()
+        self.callbacks.on_test_begin()
         for batch in self.placed(self.validation.makers(0)):
             float(self.steps.test(batch))  # so that batches do not pile up on the device
-        logs |= {f"val_{name}": value for name, value in self.steps.take_logs().items()}
+        validated = self.steps.take_logs()
+        logs |= {f"val_{name}": value for name, value in validated.items()}
         self.steps.settle()
+        self.callbacks.on_test_end(validated)
         require_finite_training(self.model, logs, progress.epoch)
         progress.stale_epochs += 1
         if logs["val_loss"] < min(progress.history.get("val_loss", [math.inf])):
             progress.best_weights, progress.stale_epochs = self.model.get_weights(), 0
         elif self.recipe.halve_after and progress.stale_epochs % self.recipe.halve_after == 0:
-            progress.halvings += 1
-            self.set_rate()
+            self.scale_rate(0.5)
         for name, value in logs.items():
             progress.history.setdefault(name, []).append(value)
         self.show(self.share_done(), self.status())
+        self.callbacks.on_epoch_end(progress.epoch, logs)
         progress.epoch, progress.call = progress.epoch + 1, 0
-        progress.finished = progress.epoch == self.epochs or self.is_out_of_time()
+        progress.finished = progress.epoch == self.epochs or self.must_stop()
 
     def placed(self, makers: Iterator[Callable[[], tuple]]) -> Iterator[tuple]:
         """An accelerator takes batches faster than one core makes them."""
         workers = 1 if on_jax_cpu() else min(usable_cores(), _MOST_BATCH_MAKERS)
         return in_threads(self.steps.place, makers, workers)
 
-    def is_out_of_time(self) -> bool:
-        """Several processes go by the first one's clock, so that they stay in step."""
-        seconds = time.monotonic() - self.started
-        if cluster.size() == 1 or not self.options.max_minutes:
-            self.progress.seconds = seconds
-        elif self.progress.call % _CALLS_BETWEEN_CLOCKS == 0:
-            self.progress.seconds = cluster.exchange(seconds)[0]
-        return self.progress.seconds > self.time_limit
+    def must_stop(self) -> bool:
+        """For the time limit or a callback. Several processes all go by the first one's word."""
+        state = [time.monotonic() - self.started, self.model.stop_training]
+        if cluster.size() > 1 and (self.options.max_minutes or self.options.callbacks):
+            if self.progress.call % _CALLS_BETWEEN_CLOCKS:
+                return False
+            state = cluster.exchange(state)[0]
+        self.progress.seconds, self.model.stop_training = state
+        return self.progress.seconds > self.time_limit or self.model.stop_training
 
     def share_done(self) -> float:
         calls = self.progress.epoch * len(self.train) + self.progress.call
@@ -201,18 +201,45 @@ class _Training:
     def cool_down(self) -> None:
         factor = (1 - self.share_done()) / self.recipe.cool_down if self.recipe.cool_down else 1
         if 0 < factor < 0.98 * self.progress.cooling:  # each change gathers the whole state
+            self.scale_rate(factor / self.progress.cooling)
             self.progress.cooling = factor
-            self.set_rate()
 
-    def set_rate(self) -> None:
-        self.steps.settle()
-        factor = self.progress.cooling / 2**self.progress.halvings
-        self.model.optimizer.learning_rate = self.full_rate * factor
+    def scale_rate(self, factor: float) -> None:
+        """Relative to the present rate, so that a callback's change to it lasts."""
+        if not self.is_scheduled:
+            self.steps.settle()
+            optimizer = self.model.optimizer
+            optimizer.learning_rate = float(optimizer.learning_rate) * factor
 
     def status(self) -> str:
         losses = self.progress.history.get("val_loss")
         best = f", best val_loss {min(losses):.4g}" if losses else ""
         return f"epoch {self.progress.epoch + 1}/{self.epochs}{best}"
+
+
+def _cosine(rate: float, steps: int) -> keras.optimizers.schedules.LearningRateSchedule:
+    warm_up = int(_WARM_UP_SHARE * steps)
+    return keras.optimizers.schedules.CosineDecay(
+        0.0 if warm_up else rate, steps - warm_up, warmup_target=rate, warmup_steps=warm_up
+    )
+
+
+def _build_state(model: keras.Model, batch: tuple) -> None:
+    """Make the variables of the optimizer and of the losses, which no compiled step can."""
+
+    class Loss(keras.Operation):
+        def call(self, x: Any, y: Any, weights: Any) -> Any:
+            return model.compute_loss(x, y, model(x), weights)
+
+    if len(model.outputs) > 1:  # each one's loss then has a running mean
+        Loss()(*keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), batch))
+    model.optimizer.build(model.trainable_variables)
+
+
+def _watches_batches(callback: keras.callbacks.Callback) -> bool:
+    hooks = ("on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end")
+    own = [getattr(getattr(callback, hook), "__func__", None) for hook in hooks]
+    return own != [getattr(keras.callbacks.Callback, hook) for hook in hooks]
 
 
 def _updates_and_tiles(recipe: Recipe, rows: int, batch_size: int) -> tuple[int, int]:

@@ -1,20 +1,24 @@
 """What the workflows need from a physics task and from its models."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json, PathLike
-from hepnets.data.rows import Columns, Data, Dataset, Fault, Predictions
+from hepnets.core.files import Json, PathLike, Paths
+from hepnets.data.origins import Rows
+from hepnets.data.rows import Columns, Data, Fault, Predictions
 from hepnets.reporting.content import Section, Table
+from hepnets.training.interface import Interface
 from hepnets.training.streams import FileStream, Stream
 
 History = dict[str, list[float]]  # one value per epoch under `loss`, `val_loss`, ...
+OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")  # which `compare` takes by model
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class TrainingOptions:
     progress: bool = field(default=True, compare=False)
     # A folder in which a network's training keeps its state, and from which it goes on.
     checkpoints: PathLike | None = field(default=None, compare=False)
+    callbacks: Sequence[Any] = field(default=(), compare=False)  # Keras's, for a network
 
     def __post_init__(self) -> None:
         for name, kind in (("epochs", Integral), ("batch_size", Integral), ("max_minutes", Real)):
@@ -39,18 +44,77 @@ class TrainingOptions:
                 raise InputError(f"{name} must be positive{whole}, not {value!r}")
         if not (isinstance(self.seed, Integral) and 0 <= self.seed < 2**32):
             raise InputError(f"seed must be between 0 and {2**32 - 1}, not {self.seed!r}")
+        is_list = isinstance(self.callbacks, Sequence)
+        if not (is_list and all(hasattr(one, "set_model") for one in self.callbacks)):
+            raise InputError(f"callbacks must be a list of Keras callbacks, not {self.callbacks!r}")
+
+
+class Inputs(Protocol):
+    """What a model takes of a task's rows, and all that happens to them before its first layer."""
+
+    task: ClassVar[str]
+
+    @property
+    def needs(self) -> Collection[str]:
+        """The optional columns that it takes. A bad value in any other is no fault."""
+
+    @property
+    def shapes(self) -> dict[str, tuple]:
+        """Of one row of each of the network's inputs."""
+
+    @staticmethod
+    def task_settings() -> None:
+        """Its keyword-only arguments are settings of every network of the task."""
+
+    def taken(self, rows: Any, model: str) -> Any:
+        """The rows as `model` sees them. Raises `Unsuited` if it cannot take them."""
+
+    def batches(self, rows: Any, /) -> Callable[[Rows], Columns]:
+        """A function from row numbers to the network's inputs."""
+
+    def prepared(self, given: dict[str, Any]) -> dict[str, Any]:
+        """What reading and `taken` do to the arrays, as tensor operations for an exported model."""
+
+
+class Predictor(ABC, Generic[Data]):
+    """A model with its preprocessing."""
+
+    kind: ClassVar[str]  # recorded in `run.json`; tells `Task.load` how to open what `save` wrote
+    inputs: Inputs
+
+    @abstractmethod
+    def fit(
+        self, train: Data | Stream[Data], validation: Data | Stream[Data], options: TrainingOptions
+    ) -> History:
+        """Train, keeping the state that did best on `validation`."""
+
+    @abstractmethod
+    def predict(self, data: Data | Stream[Data]) -> Columns:
+        """One value per row of `data`, in order, under each name. Needs no labels."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None:
+        """Write into an existing, empty folder. Never a pickle."""
+
+    @abstractmethod
+    def count_params(self) -> int: ...
+
+    @abstractmethod
+    def interface(self, examples: Data | None) -> Interface:
+        """The model as one function of arrays, to export; with `examples` as its test inputs."""
+
+    def sections(self, record: Json) -> list[Section]:
+        """What a report says of this kind of model, given its `run.json`."""
+        return []
 
 
 class Digest(Protocol):
-    """A few bytes for each labelled row, so that millions can be judged at once."""
+    """What judging needs of labelled rows: a few bytes each, so that millions fit in memory."""
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self: ...
 
     def __len__(self) -> int: ...
-
-
-Data_contra = TypeVar("Data_contra", bound=Dataset, contravariant=True)
 
 
 class Quantity(NamedTuple):
@@ -64,30 +128,6 @@ class Quantity(NamedTuple):
     is_universal: bool = False  # whether that also holds between the classes of a training
 
 
-class Predictor(Protocol[Data_contra]):
-    """A model with its preprocessing."""
-
-    @property
-    def kind(self) -> str:
-        """Recorded in `run.json`; tells `Task.load` how to open what `save` wrote."""
-
-    def fit(
-        self,
-        train: Data_contra | Stream[Data_contra],
-        validation: Data_contra | Stream[Data_contra],
-        options: TrainingOptions,
-    ) -> History:
-        """Train, keeping the state that did best on `validation`."""
-
-    def predict(self, data: Data_contra | Stream[Data_contra]) -> Columns:
-        """One value per row of `data`, in order, under each name. Needs no labels."""
-
-    def save(self, folder: Path) -> None:
-        """Write into an existing, empty folder. Never a pickle."""
-
-    def count_params(self) -> int: ...
-
-
 @dataclass(frozen=True)
 class Outcome(Generic[Data]):
     """One trained model, judged on one data set."""
@@ -98,40 +138,33 @@ class Outcome(Generic[Data]):
     metrics: Json
 
 
-class Task(Protocol[Data]):
-    """A physics problem: its files, its models and how they are judged."""
+class Task(Protocol):
+    """A physics problem: its files, its models and how they are judged. Each is a module."""
 
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def models(self) -> Sequence[str]:
-        """The model names, the default first, and any ensemble after its members."""
-
-    def settings(self, model: str) -> Json:
-        """The settings that `model` takes, with their defaults."""
-
-    def needs(self, model: str, settings: Json, trained: Predictor[Data] | None = None) -> set[str]:
-        """The optional columns that a model takes. A bad value in any other is no fault."""
+    NAME: str
+    ROWS: type  # `Jets` or `Tracks`
+    SPLIT_OPTIONS: tuple[str, ...]  # the reading options that decide how rows are divided
 
     def stream(
         self,
-        paths: Sequence[PathLike],
-        *,
+        files: Paths | Mapping[str, Paths],
         labelled: bool,
         reading: Json,
         trained_with: Json,
-        needs: Collection[str] | None = None,
-        whole: bool = False,
-    ) -> FileStream[Data]:
-        """The files' rows in order. `labelled` demands valid truth in every row.
+        needs: Collection[str] | None,
+        whole: bool,
+    ) -> FileStream:
+        """The rows of files, or of files by class. `labelled` demands valid truth in every row.
 
         `reading` holds the user's reading options, and `trained_with` those of the run that
         the data are for (empty when training). With `needs`, other columns are not checked,
         and unless the rows are wanted `whole` they may be left out.
         """
 
-    def recorded(self, reading: Json, trained_with: Json | None = None) -> Json:
+    def faults(self, rows: Any, labelled: bool, needs: Collection[str] | None) -> list[Fault]:
+        """What `stream` would refuse among rows that are in memory."""
+
+    def recorded(self, reading: Json, trained_with: Json) -> Json:
         """What a run keeps of its reading options: plain values that depend on no other file."""
 
     def recognises(self, path: PathLike) -> bool:
@@ -140,33 +173,35 @@ class Task(Protocol[Data]):
     def describe(self, path: PathLike, reading: Json) -> list[Table]:
         """What `hepnets inspect` shows. Bad values are counted, not raised."""
 
+    def demonstration(self, folder: Path) -> tuple[PathLike, list[str]]:
+        """A file that needs no network, made in `folder` if need be, and the models to show."""
+
+    def models(self) -> Mapping[str, Any]:
+        """The `Definition` of each model."""
+
+    def students(self) -> Mapping[str, Any]:
+        """The `StudentDesign` of each fixed-point model."""
+
     def build(
-        self,
-        model: str,
-        train: Data | Stream[Data],
-        settings: Json,
-        trained: Mapping[str, Predictor[Data]],
-    ) -> Predictor[Data]:
+        self, model: str, train: Stream, settings: Json, trained: Mapping[str, Predictor]
+    ) -> Predictor:
         """An untrained model. An ensemble may take members from those already `trained`."""
 
-    def load(self, kind: str, folder: Path) -> Predictor[Data]: ...
+    def load(self, kind: str, folder: Path) -> Predictor: ...
 
-    def migrated(self, record: Json, predictor: Predictor[Data]) -> tuple[Json, Predictor[Data]]:
+    def migrated(self, record: Json, predictor: Any) -> tuple[Json, Predictor]:
         """A run of format 1 as today's format has it."""
 
-    def check(self, predictor: Predictor[Data], rows: Data) -> None:
-        """Raise if the model cannot take these rows."""
-
-    def quantities(self, rows: Data, needs: Collection[str]) -> Iterator[Quantity]:
+    def quantities(self, rows: Any, needs: Collection[str]) -> Iterator[Quantity]:
         """The inputs of a model with these `needs`, those with a `unit_factor` first."""
 
-    def unpredicted(self, rows: Data, is_nan: np.ndarray) -> list[Fault]:
+    def unpredicted(self, rows: Any, is_nan: np.ndarray) -> list[Fault]:
         """Why a model gave NaN for some good rows."""
 
-    def digest(self, predictor: Predictor[Data], block: Data) -> Digest:
-        """What the methods below need of labelled rows."""
+    def digest(self, predictor: Any, block: Any) -> Digest:
+        """What the functions below need of labelled rows."""
 
-    def calibrate(self, predictor: Predictor[Data], validation: Any, columns: Predictions) -> Json:
+    def calibrate(self, predictor: Any, validation: Any, columns: Predictions) -> Json:
         """What judging must fix before it sees test data, such as a trigger's cuts."""
 
     def recalibrated(self, calibration: Json, settings: Json) -> Json:
@@ -175,14 +210,14 @@ class Task(Protocol[Data]):
     def judge(self, digest: Any, columns: Predictions, calibration: Json) -> Json:
         """The content of `metrics.json`."""
 
-    def contrast(self, digest: Any, outcomes: Mapping[str, Outcome[Data]]) -> dict[str, Json]:
+    def contrast(self, digest: Any, outcomes: Mapping[str, Outcome]) -> dict[str, Json]:
         """For each model of a comparison, further metrics with paired errors."""
 
     def headline(self, metrics: Json) -> dict[str, str]:
         """The few figures for the terminal and the top of the report, ready to print."""
 
     def conditions(self, metrics: Json) -> dict[str, str]:
-        """What those figures rest on, such as the features and weights, ready to print."""
+        """The features, weights and the like with which those were measured, ready to print."""
 
-    def sections(self, digest: Any, outcomes: Mapping[str, Outcome[Data]]) -> list[Section]:
+    def sections(self, digest: Any, outcomes: Mapping[str, Outcome]) -> list[Section]:
         """The report's figures for one model, or overlaid for several."""

@@ -16,26 +16,26 @@ from typing import Any
 import numpy as np
 
 from hepnets.core.errors import InputError, Unsuited
-from hepnets.core.files import Json, PathLike, Paths, atomic_path, write_json
+from hepnets.core.files import Json, PathLike, atomic_path, write_json
 from hepnets.core.files import reading as reading_as
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Task, TrainingOptions
+from hepnets.training.protocols import OPTION_NAMES, Task, TrainingOptions
 from hepnets.training.scanning import scanned
 from hepnets.workflows.folders import Start, check_run_folder, holds_run, locked, starting_point
-from hepnets.workflows.jobs import Job, default_settings, parse_settings
+from hepnets.workflows.jobs import Job, defined, parse_settings
+from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 from hepnets.workflows.training import built, fit_run, tested
 
-_OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")
 _TIMED_ROWS = 20_000
 
 
 def compare(
     task: str,
-    files: Paths,
+    files: Given,
     out: PathLike,
     *,
     models: Sequence[str] = ("all",),
@@ -59,7 +59,7 @@ def compare(
     with locked(folder):
         if not any(folder.glob(f"*/{RECORD}")):
             check_run_folder(folder, overwrite)  # results there would be somebody else's
-        needs = {need for job in jobs.values() for need in found.needs(job.model, job.settings)}
+        needs = {need for job in jobs.values() for need in job.needs}
         division, scratch = division or Division(), scratch or folder
         sample = Sample.read(
             found, files, reading or {}, division, scratch, options.progress, needs
@@ -87,7 +87,7 @@ def _trained(
     for label, job in jobs.items():  # now, so that none fails hours later
         try:
             if label in runs:
-                sample.check(runs[label].inputs, runs[label].predictor)
+                sample.check(task, job.model, runs[label].predictor)
             else:
                 built(task, job, sample, {})
         except Unsuited as error:
@@ -99,11 +99,7 @@ def _trained(
         raise InputError("; ".join(left_out.values()))
     for label, job in jobs.items():
         if label not in runs:
-            members = {
-                jobs[name].model: run.predictor
-                for name, run in runs.items()
-                if _agree(jobs[name], job)
-            }
+            members = {n: r.predictor for n, r in runs.items() if jobs[n].options == job.options}
             with locked(folders[label]):
                 run = fit_run(task, job, sample, folders[label], start(label), members)
             runs[label] = run or open_run(folders[label])
@@ -134,13 +130,13 @@ def _judged(
 def _plan(
     task: Task, names: Sequence[str], shared: Json, options: TrainingOptions
 ) -> dict[str, Job]:
-    labels = [label for name in names for label in (task.models if name == "all" else [name])]
+    labels = [label for name in names for label in (task.models() if name == "all" else [name])]
     jobs = {}
     for label in labels:
         model, *assignments = label.split(":")
-        defaults = default_settings(task, model)
+        defaults = defined(task, model).defaults
         own = parse_settings(assignments)
-        changes = {name: own.pop(name) for name in _OPTION_NAMES if name in own}
+        changes = {name: own.pop(name) for name in OPTION_NAMES if name in own}
         taken = {name: value for name, value in shared.items() if name in defaults}
         jobs[label] = Job.checked(task, model, {**taken, **own}, replace(options, **changes))
     if not jobs:
@@ -149,12 +145,6 @@ def _plan(
         if not any(name in job.settings for job in jobs.values()):
             raise InputError(f"none of {', '.join(jobs)} has the setting {name!r}")
     return jobs
-
-
-def _agree(member: Job, ensemble: Job) -> bool:
-    shared = member.settings.keys() & ensemble.settings.keys()
-    same_settings = all(member.settings[name] == ensemble.settings[name] for name in shared)
-    return same_settings and member.options == ensemble.options
 
 
 def _test_predictions(run: Run, sample: Sample) -> np.lib.npyio.NpzFile:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from hepnets.core.files import PathLike
+from hepnets.core.files import Json, PathLike
+from hepnets.core.plugins import TASKS
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.comparison import compare
 from hepnets.workflows.run import REPORT
 from hepnets.workflows.samples import Division
+from hepnets.workflows.tasks import find_task
 from hepnets.workflows.training import train
-
-_TRACKS = 300_000
 
 
 def demo(
@@ -21,30 +21,16 @@ def demo(
 
     Yields the main figures and the report of each part as it finishes.
     """
-    from hepnets import jets, muons
-
-    folder = Path(out)
-    options, division = TrainingOptions(progress=progress), Division(test_fraction=0.25)
-    run = train(
-        "jets",
-        jets.DEMO_SAMPLE,
-        folder / "jets",
-        options=options,
-        division=division,
-        overwrite=overwrite,
-    )
-    yield run.headline, run.folder / REPORT
-
-    tracks = folder / "muons" / "simulated_tracks.npz"
-    muons.simulate_to_file(tracks, _TRACKS, seed=0)
-    models = ["compact", "bdt", "gnn:epochs=5"]
-    table = compare(
-        "muons",
-        tracks,
-        tracks.parent,
-        models=models,
-        options=options,
-        division=division,
-        overwrite=overwrite,
-    )
-    yield table, tracks.parent / REPORT
+    shared: Json = {
+        "options": TrainingOptions(progress=progress),
+        "division": Division(test_fraction=0.25),
+        "overwrite": overwrite,
+    }
+    for task in TASKS:
+        folder = Path(out) / task
+        file, models = find_task(task).demonstration(folder)
+        if len(models) == 1:
+            table = train(task, file, folder, model=models[0], **shared).headline
+        else:
+            table = compare(task, file, folder, models=models, **shared)
+        yield table, folder / REPORT

@@ -5,10 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json, PathLike, Paths, check_output
+from hepnets.core.files import Json, PathLike, check_output
 from hepnets.reporting.content import Table
 from hepnets.workflows.folders import holds_run, locked
 from hepnets.workflows.ranges import Thinned
+from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, REPORT, open_run
 from hepnets.workflows.samples import bad_rows_in, refuse_repeats
@@ -16,7 +17,7 @@ from hepnets.workflows.samples import bad_rows_in, refuse_repeats
 
 def evaluate(
     run: PathLike,
-    files: Paths,
+    files: Given,
     out: PathLike,
     *,
     reading: Json | None = None,
@@ -37,7 +38,7 @@ def evaluate(
     calibration = opened.task.recalibrated(opened.record["calibration"], settings or {})
     record: Json = opened.record | {"calibration": calibration}
     opened = replace(opened, record=record, ignores_ranges=ignore_ranges)
-    data, sample = opened.stream_of(files, True, reading), Thinned()
+    data, sample = opened.stream(files, True, reading, whole=False), Thinned()
     refuse_repeats([data])
     trained_on = {source["sha256"] for source in record["data"] if source["rows"]}
     for path, fingerprint in zip(data.paths, data.fingerprints, strict=True):

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike, check_output
 from hepnets.export import firmware, require_onnx, to_onnx
+from hepnets.export.firmware.convertible import why_not
 from hepnets.export.onnx import vectors_path
 from hepnets.reporting.content import Table
 from hepnets.workflows.run import open_run
@@ -14,18 +15,26 @@ FORMATS = ("onnx", *firmware.TARGETS)
 
 def export(run: PathLike, to: str, out: PathLike, *, overwrite: bool = False) -> Table:
     """Write a checked `.onnx` file, or for a quantized run a 'verilog' or 'hls' project folder."""
-    if to.lower() not in FORMATS:
-        raise unknown_name("format", to, FORMATS)
-    if to.lower() in firmware.TARGETS:
-        return firmware.write_project(open_run(run), to.lower(), out, overwrite)
+    check_choice("format", to := to.lower(), FORMATS)
+    if to in firmware.TARGETS:
+        return _as_firmware(run, to, Path(out), overwrite)
     require_onnx()
     if Path(out).suffix.lower() != ".onnx":
         raise InputError(f"{out}: the name must end in .onnx")
     for path in (out, vectors_path(out)):
         check_output(path, overwrite)
-    predictor = open_run(run).predictor
-    if predictor.kind == firmware.KIND:
+    return to_onnx(open_run(run).predictor, out)
+
+
+def _as_firmware(folder: PathLike, to: str, out: Path, overwrite: bool) -> Table:
+    firmware.require_extra()
+    from hepnets.export.firmware.project import write_project
+    from hepnets.export.firmware.student import Student
+
+    run = open_run(folder)
+    if not isinstance(run.predictor, Student):
         raise InputError(
-            f"{run} is fixed-point; export it to verilog or hls, or its teacher to onnx"
+            f"{folder} cannot be converted: {why_not(run.predictor)}; "
+            "make a fixed-point run from it with `hepnets quantize`"
         )
-    return to_onnx(predictor, out)
+    return write_project(run.predictor, run.record, to, out, overwrite)

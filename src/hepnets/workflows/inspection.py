@@ -2,8 +2,9 @@
 
 from hepnets.core.files import Json, PathLike
 from hepnets.core.patterns import expand
+from hepnets.core.plugins import TASKS
 from hepnets.reporting.content import Table
-from hepnets.workflows.tasks import TASKS, find_task
+from hepnets.workflows.tasks import find_task
 
 
 def inspect(file: PathLike, reading: Json | None = None) -> list[Table]:
@@ -12,6 +13,6 @@ def inspect(file: PathLike, reading: Json | None = None) -> list[Table]:
     For an unknown layout, its branches and a mapping to start from.
     """
     tasks = [find_task(name) for name in TASKS]
-    # Jets come first, and also take the unknown layouts: only they can be mapped.
+    # The first task also takes the unknown layouts, for which it suggests a mapping.
     task = next((task for task in tasks if task.recognises(expand(file)[0])), tasks[0])
     return task.describe(file, reading or {})

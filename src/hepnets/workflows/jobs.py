@@ -1,12 +1,12 @@
 """A model to train, as the user named and set it."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass
-from typing import Self
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError
 from hepnets.core.files import Json
 from hepnets.training.protocols import Task, TrainingOptions
 
@@ -18,29 +18,32 @@ class Job:
     model: str
     settings: Json
     options: TrainingOptions
+    needs: Collection[str]  # the optional columns that the model takes
 
     @classmethod
     def checked(cls, task: Task, model: str, settings: Json, options: TrainingOptions) -> Self:
-        defaults = default_settings(task, model)
-        for name in settings.keys() - defaults.keys():
-            takers = [other for other in task.models if name in task.settings(other)]
-            if takers:
+        definition = defined(task, model)
+        for name in settings.keys() - definition.defaults.keys():
+            if takers := [other.name for other in task.models().values() if name in other.defaults]:
                 raise InputError(f"{model} has no setting {name!r}; it is for {', '.join(takers)}")
-            raise unknown_name(f"setting of {model}", name, defaults)
-        return cls(model, {**defaults, **settings}, options)
+        settings = definition.settings(settings)
+        return cls(model, settings, options, definition.inputs_for(settings).needs)
 
     @property
     def facts(self) -> Json:
-        options = asdict(self.options)
-        del options["progress"], options["checkpoints"]
+        """What `run.json` says of it."""
+        names = [field.name for field in fields(self.options) if field.compare]
+        options = {name: getattr(self.options, name) for name in names}
         seed = options.pop("seed")
         return {"model": self.model, "settings": self.settings, "options": options, "seed": seed}
 
 
-def default_settings(task: Task, model: str) -> Json:
-    if model not in task.models:
-        raise unknown_name("model", model, task.models)
-    return task.settings(model)
+def defined(task: Task, model: str) -> Any:
+    """The model's `Definition`."""
+    from hepnets.training.definitions import definition_of  # which imports Keras
+
+    task.models()
+    return definition_of(task.NAME, model)
 
 
 def parse_settings(assignments: Iterable[str]) -> Json:

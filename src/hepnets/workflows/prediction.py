@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json, PathLike, Paths, atomic_path, check_output
+from hepnets.core.files import Json, PathLike, atomic_path, check_output
 from hepnets.data.columns import as_type
 from hepnets.data.rows import Columns
 from hepnets.data.sources import FaultTally, Screened
 from hepnets.data.tables import WRITERS
+from hepnets.workflows.reading import Given
 from hepnets.workflows.run import Run, open_run
 
 
@@ -25,7 +26,7 @@ class Written(NamedTuple):
 
 def predict(
     run: PathLike,
-    files: Paths,
+    files: Given,
     out: PathLike,
     *,
     reading: Json | None = None,
@@ -43,8 +44,8 @@ def predict(
         raise InputError(f"{out}: the name must end in {' or '.join(WRITERS)}")
     check_output(out, overwrite)
     opened = replace(open_run(run), ignores_ranges=ignore_ranges)
-    data = opened.stream_of(files, False, reading)
-    if Path(out).exists() and any(map(Path(out).samefile, data.paths)):
+    data = opened.stream(files, False, reading, whole=False)
+    if Path(out).exists() and any(map(Path(out).samefile, data.files)):
         raise InputError(f"{out} is one of the input files")
     types: dict[str, np.dtype] = {}
     unpredicted: dict[str, FaultTally] = defaultdict(FaultTally)

@@ -4,13 +4,14 @@ import time
 from pathlib import Path
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json, PathLike, Paths
+from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.export import firmware
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.folders import check_run_folder, locked
 from hepnets.workflows.jobs import Job
-from hepnets.workflows.ranges import Inputs
+from hepnets.workflows.ranges import RangeCheck
+from hepnets.workflows.reading import Given
 from hepnets.workflows.run import Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.training import write_test_results
@@ -18,7 +19,7 @@ from hepnets.workflows.training import write_test_results
 
 def quantize(
     run: PathLike,
-    files: Paths,
+    files: Given,
     out: PathLike,
     *,
     max_luts: int | None = None,
@@ -47,27 +48,29 @@ def quantize(
     from hepnets.export.firmware.students import Plan
 
     task, record = teacher.task, teacher.record
-    plan = Plan.checked(record, teacher.predictor, student, settings or {}, max_luts)
+    plan = Plan.checked(
+        task.students(), teacher.predictor, record["model"], student, settings or {}, max_luts
+    )
+    job = Job(
+        plan.name, plan.settings | {"max_luts": plan.max_luts}, options, plan.ports.takes.needs
+    )
     with locked(folder):
         check_run_folder(folder, overwrite)  # another job may have finished meanwhile
-        inputs = Inputs(task, task.needs(f"{plan.name}-fixed", plan.settings))
-        needs = {*teacher.inputs.needs, *inputs.needs}
+        needs = {*teacher.range_check.needs, *job.needs}
         sample = _divided_like(teacher, files, reading or {}, folder, options.progress, needs)
-        teacher.inputs.refuse_other_units(sample.some_train, record["inputs"])
+        teacher.range_check.refuse_other_units(sample.some_train, record["inputs"])
         keras.utils.set_random_seed(options.seed)
         started = time.perf_counter()
         rows = sample.train.load(), sample.validation.load()
-        predictor, results = train_student(
-            plan, teacher.predictor, record["calibration"], *rows, options
-        )
+        predictor, results = train_student(plan, teacher.predictor, *rows, options)
         facts = {
-            **Job(predictor.model, {**plan.settings, "max_luts": plan.max_luts}, options).facts,
+            **job.facts,
             **sample.facts,
             "teacher": {name: record[name] for name in ("model", "settings", "data")},
             "training_seconds": round(time.perf_counter() - started, 1),
             "parameters": predictor.count_params(),
             "history": {},
-            "inputs": inputs.ranges(sample.some_train),
+            "inputs": RangeCheck(task.quantities, job.needs).ranges(sample.some_train),
             "calibration": calibrated(task, predictor, sample.validation, folder),
             **results,
         }
@@ -77,20 +80,24 @@ def quantize(
 
 
 def _divided_like(
-    teacher: Run, files: Paths, reading: Json, scratch: Path, progress: bool, needs: set[str]
+    teacher: Run, files: Given, reading: Json, scratch: Path, progress: bool, needs: set[str]
 ) -> Sample:
     """Rows fall as they did for the teacher, so the student never learns from its test rows.
 
     If the teacher had test files instead, the student is tested on the teacher's validation rows.
     """
     split, recorded = teacher.record["split"], teacher.record["reading"]
-    if reading.get("split_by", recorded.get("split_by")) != recorded.get("split_by"):
-        raise InputError("a student's rows are split as its teacher's were; leave out --split-by")
+    for option in teacher.task.SPLIT_OPTIONS:
+        if reading.get(option, recorded.get(option)) != recorded.get(option):
+            raise InputError(
+                "a student's rows are split as its teacher's were; "
+                f"leave out --{option.replace('_', '-')}"
+            )
     fractions = split["fractions"]
     division = Division(
         fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]
     )
-    own = {"split_by": recorded.get("split_by"), **reading}
+    own = {option: recorded.get(option) for option in teacher.task.SPLIT_OPTIONS} | reading
     sample = Sample.read(teacher.task, files, own, division, scratch, progress, needs, recorded)
     tested_on = {
         source["sha256"] for source in teacher.record.get("test_data", ()) if source["rows"]

@@ -1,6 +1,6 @@
 """The ranges of a run's inputs: data in other units are refused, and a mere shift is shown."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +10,7 @@ from hepnets.core.errors import InputError
 from hepnets.core.files import Json
 from hepnets.data.ragged import row_sums
 from hepnets.reporting.content import Table
-from hepnets.training.protocols import Quantity, Task
+from hepnets.training.protocols import Quantity
 
 SAMPLE_ROWS = 8192
 
@@ -23,10 +23,10 @@ _LEAST_SHIFT = 0.1  # of the training's spread, to be worth a word in the termin
 
 
 @dataclass(frozen=True)
-class Inputs:
-    """The quantities that a model with these `needs` takes of a task's rows."""
+class RangeCheck:
+    """Measures and checks the quantities that a model with these `needs` takes of a task's rows."""
 
-    task: Task
+    quantities: Callable[[Any, Collection[str]], Iterator[Quantity]]  # the task's
     needs: Collection[str]
 
     def ranges(self, rows: Any) -> Json:
@@ -40,7 +40,7 @@ class Inputs:
                 if len(s := _sizes(quantity))
                 else None,
             }
-            for quantity in self.task.quantities(rows, self.needs)
+            for quantity in self.quantities(rows, self.needs)
             if len(quantity.values)
         }
 
@@ -81,7 +81,7 @@ class Inputs:
         """The file, how many of its rows are looked at, and each quantity that has a unit."""
         for own in rows.origins.of_each_file(_CHECKED_ROWS):
             some = rows if len(own) == len(rows) else rows[own]
-            for quantity in self.task.quantities(some, self.needs):
+            for quantity in self.quantities(some, self.needs):
                 if quantity.unit_factor is None:
                     break
                 yield rows.origins.path(own[0]), len(own), quantity, quantity.unit_factor

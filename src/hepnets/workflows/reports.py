@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from hepnets.core.files import Json, write_json
-from hepnets.export.firmware.report import firmware_section
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.training.protocols import Outcome, Task
 from hepnets.workflows.ranges import shift_table
@@ -44,18 +43,14 @@ def write_results(
     with plot_style():
         sections = [
             Section(
-                "Results", [summary], f"Measured on {len(data):,} {first.task.name}: {source}."
+                "Results", [summary], f"Measured on {len(data):,} {first.task.NAME}: {source}."
             ),
-            *(
-                firmware_section(run.record["firmware"], run.record["trade_off"])
-                for run in runs.values()
-                if "firmware" in run.record
-            ),
+            *(part for run in runs.values() for part in run.predictor.sections(run.record)),
             *first.task.sections(data, outcomes),
             *_shifts(metrics),
             Section("Training", [*_learning_curves(runs), *_provenance(runs)]),
         ]
-        title = f"{first.task.name.capitalize()}: {'comparison' if comparing else label}"
+        title = f"{first.task.NAME.capitalize()}: {'comparison' if comparing else label}"
         write_page(folder / REPORT, title, sections)
     return summary
 

@@ -20,14 +20,13 @@ from hepnets.core.files import (
     reading,
     write_json,
 )
-from hepnets.core.patterns import expand
 from hepnets.data.rows import Columns, Predictions
-from hepnets.export import firmware
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import FileStream, Stream, blockwise
-from hepnets.workflows.ranges import Inputs, shift_note, shifts
+from hepnets.workflows.ranges import RangeCheck, shift_note, shifts
+from hepnets.workflows.reading import Given, streamed
 from hepnets.workflows.tasks import find_task
 
 FORMAT_VERSION = 2
@@ -39,13 +38,18 @@ _RECORDED = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Run:
+    """A trained model with its record, as `train` gives it and `open_run` loads it."""
+
     folder: Path
     record: Json  # the content of run.json
-    task: Task
     predictor: Predictor
     ignores_ranges: bool = False  # whether it takes data that seem to be in other units
+
+    @property
+    def task(self) -> Task:
+        return find_task(self.record["task"])
 
     @property
     def metrics(self) -> Json:
@@ -54,35 +58,38 @@ class Run:
 
     @property
     def headline(self) -> Table:
-        """The main ones of those figures."""
+        """The main figures on the run's own test set."""
         return headline(self.task, self.metrics)
 
     @cached_property
-    def inputs(self) -> Inputs:
-        needs = self.task.needs(self.record["model"], self.record["settings"], self.predictor)
-        return Inputs(self.task, needs)
+    def range_check(self) -> RangeCheck:
+        return RangeCheck(self.task.quantities, self.predictor.inputs.needs)
+
+    def __repr__(self) -> str:
+        record = self.record
+        return f"<Run {self.folder}: {record['model']}, {record['parameters']:,} parameters>"
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        record, rows = self.record, self.record["split"]["rows"]["train"]
+        facts = [
+            ("folder", str(self.folder)),
+            ("parameters", f"{record['parameters']:,}"),
+            ("trained on", f"{rows:,} {record['task']}, in {record['training_seconds']:,} s"),
+        ]
+        figures = self.headline if (self.folder / METRICS).exists() else Table("", [], [])
+        return Table(record["model"], [], [*facts, *figures.rows], figures.notes)._repr_html_()
 
     def stream(
-        self, files: Paths, labelled: bool = False, reading: Json | None = None
+        self, files: Given, labelled: bool = False, reading: Json | None = None, whole: bool = True
     ) -> FileStream:
         """The files, to be read in the way that the training files were, but for `reading`.
 
-        Only the columns that the model takes must be free of bad values.
+        Only the columns that the model takes must be free of bad values. Unless the rows are
+        wanted `whole`, they may have no others.
         """
-        return self.stream_of(files, labelled, reading, whole=True)
-
-    def stream_of(
-        self, files: Paths, labelled: bool, reading: Json | None, whole: bool = False
-    ) -> FileStream:
-        """Unless the rows are wanted `whole`, with no more than the model takes."""
-        return self.task.stream(
-            expand(files),
-            labelled=labelled,
-            reading=reading or {},
-            trained_with=self.record["reading"],
-            needs=self.inputs.needs,
-            whole=whole,
-        )
+        trained_with, needs = self.record["reading"], self.range_check.needs
+        return streamed(self.task, files, labelled, reading or {}, trained_with, needs, whole)
 
     def read(self, files: Paths, labelled: bool = False, reading: Json | None = None) -> Any:
         """All of that stream at once."""
@@ -113,11 +120,11 @@ class Run:
 
     def shifts(self, sample: Any) -> Json:
         """How the inputs of these rows lie beside those of the training."""
-        return shifts(self.record["inputs"], self.inputs.ranges(sample))
+        return shifts(self.record["inputs"], self.range_check.ranges(sample))
 
     def _check(self, rows: Any) -> None:
         if not self.ignores_ranges:
-            self.inputs.refuse_other_units(rows, self.record["inputs"])
+            self.range_check.refuse_other_units(rows, self.record["inputs"])
 
     def outcome(self, digest: Any, columns: Predictions) -> Outcome:
         calibration = self.record["calibration"]
@@ -131,7 +138,7 @@ def headline(task: Task, metrics: Json) -> Table:
 
 
 def conditions(task: Task, metrics: Json) -> dict[str, str]:
-    """What a reader of the figures must know."""
+    """The features, weights, skipped rows and shifts behind the figures, ready to print."""
     stated = task.conditions(metrics)
     if skipped := metrics.get("bad_rows"):
         stated["Bad rows left out"] = f"{skipped:,}"
@@ -158,14 +165,10 @@ def open_run(folder: PathLike) -> Run:
         expected = _RECORDED | ({"inputs": dict} if record["format_version"] > 1 else {})
         if lacking := [n for n, kind in expected.items() if not isinstance(record.get(n), kind)]:
             raise ValueError(f"it lacks {', '.join(lacking)}")
-        predictor: Predictor = (
-            firmware.load_student(task.name, folder / MODEL)
-            if record["predictor"] == firmware.KIND
-            else task.load(record["predictor"], folder / MODEL)
-        )
+        predictor = task.load(record["predictor"], folder / MODEL)
         if record["format_version"] == 1:
             record, predictor = task.migrated(record | {"inputs": {}}, predictor)
-    return Run(folder, record, task, predictor)
+    return Run(folder, record, predictor)
 
 
 def calibrated(task: Task, predictor: Predictor, validation: Stream, scratch: PathLike) -> Json:
@@ -179,7 +182,7 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run
     libraries = ("keras", "jax", "numpy")
     record = {
         "format_version": FORMAT_VERSION,
-        "task": task.name,
+        "task": task.NAME,
         "predictor": predictor.kind,
         **facts,
         "versions": {
@@ -199,4 +202,4 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run
                 (folder / entry).rename(scratch / f"old-{entry}")
         for entry in (MODEL, RECORD):
             (scratch / entry).rename(folder / entry)
-    return Run(folder, read_json(folder / RECORD), task, predictor)
+    return Run(folder, read_json(folder / RECORD), predictor)

@@ -1,19 +1,19 @@
 """Labelled files, read once and divided for training."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from hepnets.core.errors import InputError, unknown_name
-from hepnets.core.files import Json, PathLike, Paths
-from hepnets.core.patterns import expand
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.training import cluster
 from hepnets.training.protocols import Predictor, Task
 from hepnets.training.streams import FileStream, Stored
-from hepnets.workflows.ranges import SAMPLE_ROWS, Inputs
+from hepnets.workflows.ranges import SAMPLE_ROWS, RangeCheck
+from hepnets.workflows.reading import Given, streamed
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,14 @@ class Division:
 
     validation_fraction: float = DEFAULT_FRACTION
     test_fraction: float = DEFAULT_FRACTION
-    test_files: Paths | Mapping[str, Paths] = ()
+    test_files: Given = ()
     split_seed: int = 0
 
 
 @dataclass(frozen=True)
 class Sample:
+    """Labelled rows in their three sets."""
+
     train: Stored
     validation: Stored
     test: Stored
@@ -41,7 +43,7 @@ class Sample:
     def read(
         cls,
         task: Task,
-        files: Paths,
+        files: Given,
         reading: Json,
         division: Division,
         scratch: PathLike,
@@ -50,15 +52,11 @@ class Sample:
         trained_with: Json | None = None,
     ) -> Self:
         """Check every row as far as a model `needs` it, and unpack it into `scratch`."""
-        data = task.stream(
-            expand(files),
-            labelled=True,
-            reading=reading,
-            trained_with=trained_with or {},
-            needs=needs,
-        )
-        tests = _test_stream(task, division.test_files, reading, needs)
-        reading = task.recorded(reading, trained_with)
+        data = streamed(task, files, True, reading, trained_with or {}, needs)
+        reading, tests = task.recorded(reading, trained_with or {}), None
+        if division.test_files or hasattr(division.test_files, "origins"):
+            own = {"bad_rows": reading.get("bad_rows")}
+            tests = streamed(task, division.test_files, True, own, reading, needs, role="the test")
         if not (tests or division.test_fraction > 0):
             raise InputError("the test fraction must be positive, unless there are test files")
         streams = [data, tests] if tests else [data]
@@ -86,7 +84,7 @@ class Sample:
                 sample = cls(
                     parts.train, parts.validation, tests.stored(), facts, tests.described()
                 )
-        Inputs(task, needs).refuse_mixed_units(sample.some_train)
+        RangeCheck(task.quantities, needs).refuse_mixed_units(sample.some_train)
         return sample
 
     @cached_property
@@ -101,12 +99,14 @@ class Sample:
     def bad_rows(self) -> int:
         return bad_rows_in([*self.facts["data"], *self.test_files])
 
-    def check(self, inputs: Inputs, predictor: Predictor) -> Json:
+    def check(self, task: Task, model: str, predictor: Predictor) -> Json:
         """Refuse now the test files that the trained model would. Gives its inputs' ranges."""
-        ranges = inputs.ranges(self.some_train)
+        range_check = RangeCheck(task.quantities, predictor.inputs.needs)
+        ranges = range_check.ranges(self.some_train)
         if self.test_files:
-            inputs.task.check(predictor, self.some_test)
-            inputs.refuse_other_units(self.some_test, ranges)
+            task.digest(predictor, self.some_test)
+            predictor.inputs.taken(self.some_test, model)
+            range_check.refuse_other_units(self.some_test, ranges)
         return ranges
 
 
@@ -114,22 +114,8 @@ def bad_rows_in(files: list[Json]) -> int:
     return sum(file.get("bad_rows", 0) for file in files)
 
 
-def _test_stream(
-    task: Task, files: Paths | Mapping[str, Paths], reading: Json, needs: Collection[str]
-) -> FileStream | None:
-    paths, classes = ([], files) if isinstance(files, Mapping) else (expand(files), None)
-    for name in classes or ():  # or the mistake would show only after the training
-        if name not in (known := reading.get("classes") or ()):
-            raise unknown_name("class of training files", name, known)
-    if not (paths or classes):
-        return None
-    own = {"classes": classes, "bad_rows": reading.get("bad_rows")}
-    recorded = task.recorded(reading)
-    return task.stream(paths, labelled=True, reading=own, trained_with=recorded, needs=needs)
-
-
 def refuse_repeats(streams: list[FileStream]) -> None:
-    """Copies of a file would count twice, unless they are empty."""
+    """Raise for two files with the same rows, which would count twice."""
     first_with: dict[str, str] = {}
     for stream in streams:
         for index, (path, fingerprint) in enumerate(

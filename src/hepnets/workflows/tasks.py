@@ -1,14 +1,14 @@
 """The physics tasks, by the names that run folders record."""
 
+from functools import cache
 from importlib import import_module
 
-from hepnets.core.errors import unknown_name
+from hepnets.core.errors import check_choice
+from hepnets.core.plugins import TASKS
 from hepnets.training.protocols import Task
 
-TASKS = ("jets", "muons")
 
-
+@cache
 def find_task(name: str) -> Task:
-    if name not in TASKS:
-        raise unknown_name("task", name, TASKS)
-    return import_module(f"hepnets.{name}.task").TASK
+    check_choice("task", name, TASKS)
+    return import_module(f"hepnets.{name}.task")

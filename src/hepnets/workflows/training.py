@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hepnets.core.files import Json, PathLike, Paths
+from hepnets.core.files import Json, PathLike
 from hepnets.data.rows import Predictions
 from hepnets.training import cluster
 from hepnets.training.cluster import Hosts
 from hepnets.training.protocols import Outcome, Predictor, Task, TrainingOptions
 from hepnets.workflows.folders import Start, checkpointing, locked, starting_point
 from hepnets.workflows.jobs import Job
-from hepnets.workflows.ranges import Inputs
+from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import CHECKPOINT, REPORT, Run, calibrated, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
@@ -23,7 +23,7 @@ from hepnets.workflows.tasks import find_task
 
 def train(
     task: str,
-    files: Paths,
+    files: Given,
     out: PathLike,
     *,
     model: str | None = None,
@@ -38,12 +38,15 @@ def train(
 ) -> Run:
     """Train a model of the task 'jets' or 'muons', judge it on held-out rows and save it in `out`.
 
-    `settings` are the model's own, and `reading` the options of the task's `read`. With `resume`
-    it goes on from the checkpoint in `out`, if there is one. The rows are unpacked into
-    `scratch`, by default `out`. With `hosts`, this is one of several processes.
+    `files` may also be `Jets` or `Tracks`. `settings` are the model's own, and `reading` the
+    options of the task's `read`. With `resume` it goes on from the checkpoint in `out`, if there
+    is one. The rows are unpacked into `scratch`, by default `out`. With `hosts`, this is one of
+    several processes.
     """
     found = find_task(task)
-    job = Job.checked(found, model or found.models[0], settings or {}, options or TrainingOptions())
+    job = Job.checked(
+        found, model or next(iter(found.models())), settings or {}, options or TrainingOptions()
+    )
     division = division or Division()
     with cluster.joined(hosts), ExitStack() as stack:
         if cluster.is_leader():
@@ -52,16 +55,25 @@ def train(
         cluster.require_same(**job.facts)
         leaders_folder = cluster.from_leader(lambda: str(Path(out).absolute()))
         folder = Path(out if cluster.is_leader() else leaders_folder)
-        needs, progress = found.needs(job.model, job.settings), job.options.progress
         sample = Sample.read(
-            found, files, reading or {}, division, scratch or folder, progress, needs
+            found,
+            files,
+            reading or {},
+            division,
+            scratch or folder,
+            options.progress,
+            job.needs,
         )
-        facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
+        facts = _facts(job, sample)
         start = cluster.from_leader(lambda: starting_point(folder, facts, resume, overwrite))
         run = None if start == "finished" else fit_run(found, job, sample, folder, start, {})
         if cluster.is_leader() and not (folder / REPORT).exists():
             write_test_results(run or open_run(folder), sample)
     return run or open_run(folder)
+
+
+def _facts(job: Job, sample: Sample) -> Json:
+    return {**job.facts, **sample.facts, "test_data": sample.test_files}
 
 
 def write_test_results(run: Run, sample: Sample) -> None:
@@ -91,8 +103,7 @@ def built(
     keras.utils.set_random_seed(job.options.seed)
     with weights_drawn_on_host():
         predictor = task.build(job.model, sample.train, job.settings, trained)
-    inputs = Inputs(task, task.needs(job.model, job.settings, predictor))
-    return predictor, sample.check(inputs, predictor)
+    return predictor, sample.check(task, job.model, predictor)
 
 
 def fit_run(
@@ -106,7 +117,7 @@ def fit_run(
     """Train and save; only the first process gets the run. The test rows play no part."""
     from hepnets.training.checkpoints import seconds_trained  # which imports Keras
 
-    facts = {**job.facts, **sample.facts, "test_data": sample.test_files}
+    facts = _facts(job, sample)
     options = replace(job.options, checkpoints=folder / CHECKPOINT)
     with checkpointing(folder, facts, start) if cluster.is_leader() else nullcontext():
         earlier_seconds = cluster.from_leader(lambda: seconds_trained(folder / CHECKPOINT))

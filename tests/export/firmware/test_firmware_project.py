@@ -3,7 +3,6 @@
 import json
 import shutil
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +12,9 @@ pytest.importorskip("hgq")
 import keras
 
 from hepnets.core.errors import InputError
-from hepnets.export.firmware import hls, synthesis, verilog, write_project
+from hepnets.export.firmware import hls, synthesis, verilog
 from hepnets.export.firmware.logic import simulate, stages, traced
+from hepnets.export.firmware.project import write_project
 from hepnets.export.firmware.student import Student
 from hepnets.jets.firmware import circuits as jet_circuits
 from hepnets.jets.firmware.ports import JetPorts
@@ -35,35 +35,35 @@ def without_tools(monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda name: which(name) if name == "g++" else None)
 
 
-def run_of(student):
+def write(student, to, out, overwrite=False):
     curve = {
         "quality": "AUC",
         "teacher": None,
         "max_luts": 9,
         "points": [{"estimated_luts": 5, "quality": 0.5}],
     }
-    return SimpleNamespace(predictor=student, record={"firmware": {}, "trade_off": curve})
+    write_project(student, {"firmware": {}, "trade_off": curve}, to, out, overwrite)
 
 
 def test_without_the_tools_the_project_says_so(student, tmp_path, without_tools):
     out = tmp_path / "project"
-    write_project(run_of(student), "verilog", out)
+    write(student, "verilog", out)
     figures = json.loads((out / "firmware.json").read_text())
     assert "interpreter" in figures["checked_with"]
     assert "luts" not in figures
     assert synthesis.luts_of(figures) > 0
 
     (out / "notes.txt").write_text("mine")
-    write_project(run_of(student), "verilog", out, overwrite=True)
+    write(student, "verilog", out, overwrite=True)
     assert (out / "notes.txt").read_text() == "mine"
     with pytest.raises(InputError, match="not empty"):
-        write_project(run_of(student), "verilog", tmp_path, overwrite=True)
+        write(student, "verilog", tmp_path, overwrite=True)
 
 
 def test_a_graph_that_differs_from_the_model_leaves_no_project(student, tmp_path):
     negated = student.logic._replace(out_negs=[not student.logic.out_negs[0]])
     with pytest.raises(InputError, match="differs"):
-        write_project(run_of(replace(student, logic=negated)), "verilog", tmp_path / "project")
+        write(replace(student, logic=negated), "verilog", tmp_path / "project")
     assert not list(tmp_path.iterdir())
 
 
@@ -81,8 +81,8 @@ def test_the_test_bench_finds_one_wrong_bit(student, tmp_path):
 @pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 def test_hls_of_a_saved_student(student, some_jets, tmp_path, without_tools):
     student.save(tmp_path)
-    loaded = Student.load("jets", tmp_path)
-    write_project(run_of(loaded), "hls", tmp_path / "project")
+    loaded = Student.load(JetPorts, tmp_path)
+    write(loaded, "hls", tmp_path / "project")
     assert (tmp_path / f"project/firmware/{hls.NAME}.cpp").is_file()
     answers = np.loadtxt(tmp_path / "project/tb_data/tb_output_predictions.dat")
     assert len(answers) >= 10_000

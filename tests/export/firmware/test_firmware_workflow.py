@@ -10,7 +10,6 @@ import pytest
 from hepnets import jets, muons, workflows
 from hepnets.cli import main
 from hepnets.core.errors import InputError
-from hepnets.export.firmware import write_project
 from hepnets.workflows.samples import Sample
 
 pytest.importorskip("hgq")
@@ -91,7 +90,7 @@ def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
     if verilog.verilator_version():
         assert figures["checked_with"].startswith("Verilator")
     with pytest.raises(InputError, match="--overwrite"):
-        write_project(quantized, "verilog", out)
+        workflows.export(quantized.folder, "verilog", out)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +117,7 @@ def test_the_teacher_is_never_replaced(teacher, data):
 def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, monkeypatch):
     seen = []
 
-    def record_rows(plan, predictor, calibration, train, validation, options):
+    def record_rows(plan, predictor, train, validation, options):
         seen.extend([*train.origins.row, *validation.origins.row])
         raise KeyboardInterrupt
 
@@ -143,7 +142,7 @@ def test_the_teachers_test_file_is_refused(data, tmp_path):
 
 def test_a_floating_point_model_is_refused_by_its_layer(teacher, tmp_path):
     with pytest.raises(InputError, match=r"'differences' \(FoldedDifferences\).*hepnets quantize"):
-        write_project(teacher, "verilog", tmp_path / "out")
+        workflows.export(teacher.folder, "verilog", tmp_path / "out")
     workflows.train("jets", jets.DEMO_SAMPLE, tmp_path / "run", model="linear", options=quickly(1))
     with pytest.raises(InputError, match=r"linear cannot.*layer.*Squash.*--student pfn or efn"):
         workflows.quantize(tmp_path / "run", jets.DEMO_SAMPLE, tmp_path / "out")

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from hepnets import InputError
-from hepnets.jets import Jets, read, stream
+from hepnets.jets import Jets, read, stream, task
 from hepnets.jets.particles import PARTICLE_TYPES
-from hepnets.jets.task import TASK
 
 PARTICLES = {role: role for role in ("pt", "eta", "phi", "mass")}
 EVENTS = np.array([7, 7, 8, 9, 9, 9])
@@ -231,7 +230,7 @@ def test_a_new_mapping_keeps_the_weights_that_a_run_was_trained_with(sample, pad
     def weights(mapping, **columns):
         reading = {"mapping": mapping | {"label": "y", "particles": PARTICLES}}
         paths = [sample.npz(**padded, **columns)]
-        jets = TASK.stream(paths, labelled=True, reading=reading, trained_with={"weight": "w"})
+        jets = task.stream(paths, labelled=True, reading=reading, trained_with={"weight": "w"})
         return jets.load().weights
 
     assert weights({}, w=EVENTS).tolist() == EVENTS.tolist()

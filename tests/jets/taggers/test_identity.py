@@ -50,7 +50,7 @@ def test_a_model_on_codes_refuses_another_coding(jets, model, tmp_path):
     others = read(DEMO_SAMPLE)[300:]
     for count in (1, 2, 5, 20, 100):
         for first in range(0, 2000, 100):
-            tagger.inputs.check(others[first : first + count], model)
+            tagger.inputs.taken(others[first : first + count], model)
     with pytest.raises(InputError, match=r"none has the PDG codes .*321"):
         tagger.predict(recoded(jets, AS_A_DETECTOR))
     with pytest.raises(InputError, match="never saw, such as 111"):
@@ -82,4 +82,4 @@ def test_a_class_without_protons_is_no_other_coding(jets):
     sample = Jets.concatenate([jets[jets.labels == 0], taus[:10]])
     for identity in ("pdg_id", "particle_type"):
         tagger = Tagger.build("flow", replace(sample, identity=identity), **SMALL)
-        tagger.inputs.check(taus[:10], "flow")
+        tagger.inputs.taken(taus[:10], "flow")

@@ -139,8 +139,8 @@ def test_decision_fusion_trains_only_the_members_it_lacks(tmp_path):
         ("gnn", {"conv": "gat"}, "did you mean 'gatv2'"),
         ("gnn", {"edges": "0-4"}, "outside the nodes 0 to 3"),
         ("fcnn", {"target": "1/pt"}, "unknown target"),
-        ("fcnn", {"learning_rate": "fast"}, "learning_rate must be positive"),
-        ("compact", {"slots": 12}, "unknown slots"),
+        ("fcnn", {"learning_rate": "fast"}, "learning_rate must be a positive number"),
+        ("compact", {"slots": "rpc"}, "unknown slots"),
     ],
 )
 def test_bad_settings_are_named(name, settings, message):

@@ -24,6 +24,5 @@ def check_convertible(model: Any) -> None:
 
 def why_not(predictor: Any) -> str:
     """What keeps a floating-point predictor of either task from being firmware as it is."""
-    held = (getattr(predictor, name, None) for name in ("network", "model"))
-    causes = (_obstacle(model) for model in held if hasattr(model, "layers"))
-    return next(filter(None, causes), "it is not a single network")
+    network = getattr(predictor, "network", None)
+    return (network and _obstacle(network)) or "it is not a single network"

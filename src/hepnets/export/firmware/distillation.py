@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import keras
@@ -12,9 +12,10 @@ import numpy as np
 
 from hepnets.export.firmware.circuit import Circuit
 from hepnets.training.batches import Examples, Labelled
-from hepnets.training.fit import Recipe, fit_network
+from hepnets.training.fit import fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.protocols import TrainingOptions
+from hepnets.training.recipe import Recipe
 
 _BATCH_SIZE = 512
 _DEFAULT_STEPS = 200_000
@@ -30,54 +31,46 @@ _FIRST_BETA = 1e-7
 _PROPORTIONAL_GAIN, _INTEGRAL_GAIN = 4.0, 100.0
 
 
-class Lesson(NamedTuple):
-    words: np.ndarray
-    targets: np.ndarray
-    weights: np.ndarray
-
-
 def exact_outputs(model: keras.Model, words: np.ndarray) -> Any:
     """A GPU would by default round the factors of a matrix product to ten bits."""
     with jax.default_matmul_precision("highest"):
         return CompiledModel(model).predict(len(words), lambda rows: words[rows].astype("f"), 4096)
 
 
+def examples_for(
+    circuit: Circuit, words: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> Examples:
+    """The inputs of the learning layers, computed once by the fixed logic, with their targets."""
+    features = exact_outputs(keras.Model(circuit.model.input, circuit.features), words)
+    labelled = Labelled(
+        lambda rows: tuple(feature[rows] for feature in features),
+        targets.astype(np.float32),
+        weights / weights.mean(),
+    )
+    return Examples.in_memory(len(words), labelled)
+
+
 @dataclass(frozen=True)
-class Course:
-    """A circuit's learning layers, with their inputs computed once by the fixed logic."""
+class Distillation:
+    """The training of a circuit's learning layers."""
 
     circuit: Circuit
     train: Examples
     validation: Examples
 
-    @classmethod
-    def of(cls, circuit: Circuit, train: Lesson, validation: Lesson) -> "Course":
-        fixed = keras.Model(circuit.model.input, circuit.features)
-
-        def examples(lesson: Lesson) -> Examples:
-            features = exact_outputs(fixed, lesson.words)
-            labelled = Labelled(
-                lambda rows: tuple(feature[rows] for feature in features),
-                lesson.targets.astype(np.float32),
-                lesson.weights / lesson.weights.mean(),
-            )
-            return Examples.in_memory(len(lesson.words), labelled)
-
-        return cls(circuit, examples(train), examples(validation))
-
     def default_epochs(self, batch_size: int | None) -> int:
         steps_per_epoch = math.ceil(self.train.rows.count / (batch_size or _BATCH_SIZE))
         return min(math.ceil(_DEFAULT_STEPS / steps_per_epoch), _MOST_EPOCHS)
 
-    def teach(self, steering: "Steering", options: TrainingOptions) -> None:
+    def run(self, steering: "Steering", options: TrainingOptions) -> None:
         core = keras.Model(tuple(self.circuit.features), self.circuit.head, name="fixed-point")
         recipe = Recipe(
-            self.circuit.loss,
-            lambda _: keras.optimizers.Adam(_LEARNING_RATE),
-            self.default_epochs(options.batch_size),
-            _BATCH_SIZE,
+            optimizer=keras.optimizers.Adam,
+            learning_rate=_LEARNING_RATE,
+            epochs=self.default_epochs(options.batch_size),
+            batch_size=_BATCH_SIZE,
+            loss=self.circuit.loss,
             steer=steering.of(core),
-            cool_down=0.5,
             rows_per_call=64 * _BATCH_SIZE,
         )
         fit_network(core, self.train, self.validation, recipe, options)
@@ -105,11 +98,12 @@ class Steering:
         """What steers one training of `model`, given the share of it that is done."""
         self._done = 0.0
         layers = [layer for layer in model.layers if getattr(layer, "enable_ebops", False)]
-        return partial(self._steer, layers)
+        own = [{weight.name: weight for weight in layer.weights} for layer in layers]
+        return partial(self._steer, own)
 
-    def _steer(self, layers: list[Any], done: float) -> None:
+    def _steer(self, layers: list[dict[str, keras.Variable]], done: float) -> None:
         before, self._done = self._done, done
-        operations = max(1, sum(int(layer._ebops.numpy()) for layer in layers))
+        operations = max(1, sum(int(layer["ebops"].numpy()) for layer in layers))
         if any(before < share <= self._done for share in _CHECKPOINTS):
             self._luts_per_operation = self._measure() / operations
         wanted = self._aim_luts * self._start_factor ** max(0, 1 - self._done / _SHRINKING_SHARE)
@@ -117,4 +111,4 @@ class Steering:
         drift = _INTEGRAL_GAIN * excess * (self._done - before)
         self._log_beta = np.clip(self._log_beta + drift, *_LOG_BETA_RANGE)
         for layer in layers:
-            layer._beta.assign(math.exp(self._log_beta + _PROPORTIONAL_GAIN * excess))
+            layer["beta"].assign(math.exp(self._log_beta + _PROPORTIONAL_GAIN * excess))

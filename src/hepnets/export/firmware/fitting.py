@@ -5,14 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from hepnets.core.files import Json
-from hepnets.export.firmware.distillation import Course, Lesson, Steering
+from hepnets.core.settings import called
+from hepnets.export.firmware.distillation import Distillation, Steering, examples_for
 from hepnets.export.firmware.logic import estimate, simulate, traced
 from hepnets.export.firmware.student import Student
 from hepnets.export.firmware.students import Plan
 from hepnets.export.firmware.synthesis import luts_of, resources
-from hepnets.export.firmware.words import Interface
-from hepnets.jets.firmware.ports import JetPorts
-from hepnets.muons.firmware.ports import MuonPorts
 from hepnets.training.protocols import Predictor, TrainingOptions
 
 _EXAMPLE_ROWS = 4000
@@ -23,24 +21,18 @@ _CORRECTIONS = 2  # further trainings, each a fifth as long, if the result is to
 def train_student(
     plan: Plan,
     teacher: Predictor,
-    calibration: Json,
     train: Any,
     validation: Any,
     options: TrainingOptions,
 ) -> tuple[Student, Json]:
     """The student, and its size with the curve of quality against size along the training."""
     taught, reference = teacher.predict(train), teacher.predict(validation)
-    ports: Interface = (
-        JetPorts.of(calibration, plan.settings["particles"], train.max_particles)
-        if "particles" in plan.settings
-        else MuonPorts.of(train, taught)
-    )
-    words = ports.encode(validation)
-    circuit = plan.build(ports)
-    course = Course.of(
+    ports = plan.ports.fitted_to(train, taught)
+    words, circuit = ports.encode(validation), called(plan.builder, plan.settings, ports)
+    distillation = Distillation(
         circuit,
-        Lesson(ports.encode(train), *ports.lesson(train, taught)),
-        Lesson(words, *ports.lesson(validation, reference)),
+        examples_for(circuit, ports.encode(train), *ports.targets(train, taught)),
+        examples_for(circuit, words, *ports.targets(validation, reference)),
     )
     points: list[Json] = []
 
@@ -51,8 +43,8 @@ def train_student(
         return luts
 
     steering = Steering(_MARGIN * plan.max_luts, lambda: checkpoint(traced(circuit.model)))
-    for this_time in (options, *[_shortened(options, course)] * _CORRECTIONS):
-        course.teach(steering, this_time)
+    for this_time in (options, *[_shortened(options, distillation)] * _CORRECTIONS):
+        distillation.run(steering, this_time)
         logic = traced(circuit.model)
         estimated, size = checkpoint(logic), resources(logic, ports, progress=options.progress)
         if luts_of(size) <= plan.max_luts:
@@ -71,11 +63,11 @@ def train_student(
         "max_luts": plan.max_luts,
         "points": points,
     }
-    student = Student(f"{plan.name}-fixed", ports, logic, examples, circuit.model)
+    student = Student(plan.name, ports, logic, examples, circuit.model)
     return student, {"firmware": size, "trade_off": curve}
 
 
-def _shortened(options: TrainingOptions, course: Course) -> TrainingOptions:
-    epochs = options.epochs or course.default_epochs(options.batch_size)
+def _shortened(options: TrainingOptions, distillation: Distillation) -> TrainingOptions:
+    epochs = options.epochs or distillation.default_epochs(options.batch_size)
     minutes = options.max_minutes and options.max_minutes / 5
     return replace(options, epochs=-(-epochs // 5), max_minutes=minutes)

@@ -1,11 +1,8 @@
 """A firmware project: written, checked bit for bit and described, or else not left at all."""
 
-from __future__ import annotations
-
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -24,16 +21,13 @@ from hepnets.reporting.content import Section, Table
 from hepnets.reporting.page import write_page
 from hepnets.reporting.style import plot_style
 
-if TYPE_CHECKING:
-    from hepnets.workflows.run import Run
-
 FIGURES = "firmware.json"
 VECTORS = 12_000
 
 
-def write_checked(run: Run, to: str, out: Path, overwrite: bool) -> Table:
+def write_project(student: Student, record: Json, to: str, out: Path, overwrite: bool) -> Table:
+    """Write a 'verilog' or 'hls' project, and give its main figures. `record` is the run's."""
     _check_folder(out, overwrite)
-    student = cast(Student, run.predictor)
     inputs = stimuli(student.ports.inputs, student.examples, VECTORS)
     expected = simulate(student.logic, inputs)
     _compare("the trained Keras model", exact_outputs(student.keras_model(), inputs), expected)
@@ -43,9 +37,9 @@ def write_checked(run: Run, to: str, out: Path, overwrite: bool) -> Table:
     ) as scratch:
         folder = Path(scratch) / "project"
         write = _verilog if to == "verilog" else _hls
-        figures = write(student, folder, inputs, expected, run.record["firmware"])
-        figures = {"model": student.model, "language": to, "vectors": VECTORS, **figures}
-        _describe(folder, student, figures, run.record["trade_off"])
+        figures = write(student, folder, inputs, expected, record["firmware"])
+        figures = {"model": student.name, "language": to, "vectors": VECTORS, **figures}
+        _describe(folder, student, figures, record["trade_off"])
         _check_folder(out, overwrite)  # another job may have finished meanwhile
         _move_in(folder, out)
     return size_table(figures)
@@ -119,4 +113,4 @@ def _describe(folder: Path, student: Student, figures: Json, trade_off: Json) ->
     (folder / "README.md").write_text(readme, encoding="utf-8")
     with plot_style():
         sections = [firmware_section(figures, trade_off), Section("Ports", ports)]
-        write_page(folder / "report.html", f"Firmware: {student.model}", sections)
+        write_page(folder / "report.html", f"Firmware: {student.name}", sections)

@@ -1,7 +1,7 @@
 """What reports say about firmware. It needs no extra."""
 
 from hepnets.core.files import Json
-from hepnets.export.firmware.words import Interface
+from hepnets.export.firmware.words import Ports
 from hepnets.reporting.content import Plot, Section, Table
 
 _COUNTS = {"luts": "LUTs", "flip_flops": "flip-flops", "dsps": "DSPs"}
@@ -27,7 +27,7 @@ def size_table(figures: Json) -> Table:
     return Table("", [], rows)
 
 
-def port_tables(ports: Interface) -> list[Table]:
+def port_tables(ports: Ports) -> list[Table]:
     return [
         Table(
             title,

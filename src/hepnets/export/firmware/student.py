@@ -2,24 +2,23 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, NoReturn, Self
 
 import keras
 import numpy as np
 from alkaid.types import CombLogic
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import read_json, reading, write_json
+from hepnets.core.files import Json, read_json, reading, write_json
 from hepnets.data.rows import Columns
 from hepnets.export.firmware import KIND
 from hepnets.export.firmware.logic import simulate
-from hepnets.jets.firmware.ports import JetPorts
-from hepnets.muons.firmware.ports import MuonPorts
+from hepnets.export.firmware.report import firmware_section
+from hepnets.reporting.content import Section
 from hepnets.training.keras_files import load_keras_model
-from hepnets.training.protocols import History, TrainingOptions
+from hepnets.training.protocols import History, Predictor, TrainingOptions
 from hepnets.training.streams import blockwise
 
-_PORTS = {"jets": JetPorts, "muons": MuonPorts}
 _DESCRIPTION, _LOGIC, _NETWORK, _EXAMPLES = (
     "student.json",
     "logic.json.gz",
@@ -28,27 +27,21 @@ _DESCRIPTION, _LOGIC, _NETWORK, _EXAMPLES = (
 )
 
 
-@dataclass(frozen=True)
-class Student:
+@dataclass
+class Student(Predictor):
     """It predicts by running the graph from which the Verilog is written."""
 
-    kind: ClassVar[str] = KIND
-
-    model: str
-    ports: Any  # the task's `Interface`
+    name: str
+    ports: Any  # the task's `Ports`
     logic: CombLogic
     examples: np.ndarray  # the input words of some validation rows, for test vectors
     circuit: keras.Model | Path  # a saved one is loaded only to be exported
 
-    @property
-    def objective(self) -> Any:
-        """The classes, which the jet task asks of each of its predictors."""
-        return self.ports.objective
+    kind = KIND
 
-    @property
-    def features(self) -> list[str]:
-        """It takes nothing of a jet but the momenta."""
-        return []
+    def __post_init__(self) -> None:
+        self.inputs = self.ports.takes
+        self.objective = getattr(self.ports, "objective", None)
 
     def fit(self, train: Any, validation: Any, options: TrainingOptions) -> History:
         raise InputError("a fixed-point model is trained anew from its teacher, by `quantize`")
@@ -56,6 +49,14 @@ class Student:
     @blockwise
     def predict(self, data: Any) -> Columns:
         return self.ports.decode(simulate(self.logic, self.ports.encode(data)))
+
+    def interface(self, examples: Any) -> NoReturn:
+        raise InputError(
+            "a fixed-point run is exported to verilog or hls; for onnx take its teacher"
+        )
+
+    def sections(self, record: Json) -> list[Section]:
+        return [firmware_section(record["firmware"], record["trade_off"])]
 
     def keras_model(self) -> keras.Model:
         """The HGQ2 model, from input words to output words."""
@@ -72,18 +73,17 @@ class Student:
         return int(np.sum([np.count_nonzero(values) for values in weights]))
 
     def save(self, folder: Path) -> None:
-        write_json(folder / _DESCRIPTION, {"model": self.model, "ports": asdict(self.ports)})
+        write_json(folder / _DESCRIPTION, {"model": self.name, "ports": asdict(self.ports)})
         self.logic.save(folder / _LOGIC)
         self.keras_model().save(folder / _NETWORK)
         np.save(folder / _EXAMPLES, self.examples)
 
     @classmethod
-    def load(cls, task: str, folder: Path) -> Self:
+    def load(cls, ports: type, folder: Path) -> Self:
         with reading(folder / _LOGIC, "a circuit"):
             logic = CombLogic.load(folder / _LOGIC)
         with reading(folder / _EXAMPLES, "an array"):
             examples = np.load(folder / _EXAMPLES)
         with reading(folder / _DESCRIPTION, "a student's description"):
             saved = read_json(folder / _DESCRIPTION)
-            ports = _PORTS[task](**saved["ports"])
-            return cls(saved["model"], ports, logic, examples, folder / _NETWORK)
+            return cls(saved["model"], ports(**saved["ports"]), logic, examples, folder / _NETWORK)

@@ -10,7 +10,7 @@ from hepnets.core.files import Json, read_json
 from hepnets.export.firmware import verilog
 from hepnets.export.firmware.logic import estimate
 from hepnets.export.firmware.tools import run_tool
-from hepnets.export.firmware.words import Interface
+from hepnets.export.firmware.words import Ports
 from hepnets.training.display import progress_bar
 
 CAVEAT = "open-source estimates without timing closure"
@@ -22,7 +22,7 @@ _CELLS = {"luts": ("LUT", "INV", "SRL", "RAM"), "flip_flops": ("FD",), "dsps": (
 
 
 def resources(
-    logic: CombLogic, ports: Interface, earlier: Json | None = None, progress: bool = False
+    logic: CombLogic, ports: Ports, earlier: Json | None = None, progress: bool = False
 ) -> Json:
     """The figures of `firmware.json`. Those of an `earlier` synthesis of the same code are kept."""
     with tempfile.TemporaryDirectory() as name:

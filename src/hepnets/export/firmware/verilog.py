@@ -17,13 +17,13 @@ from hepnets.core.cores import usable_cores
 from hepnets.export.firmware.logic import CLOCK_MHZ, stages
 from hepnets.export.firmware.templates import rendered
 from hepnets.export.firmware.tools import FirmwareError, run_tool
-from hepnets.export.firmware.words import Interface, Word
+from hepnets.export.firmware.words import Ports, Word
 
 TOP, CORE = "hepnets_top", "hepnets_core"
 _OLDEST_VERILATOR = 5.048  # earlier ones miscompile alkaid's adders
 
 
-def write_sources(logic: CombLogic, ports: Interface, folder: Path) -> None:
+def write_sources(logic: CombLogic, ports: Ports, folder: Path) -> None:
     """`src/`, and alkaid's scripts for Vivado and Quartus."""
     pipeline = to_pipeline(logic, n_stages=stages(logic), reg_inp=False, verbose=False)
     period_ns = round(1000 / CLOCK_MHZ, 3)
@@ -69,7 +69,7 @@ def fingerprint(folder: Path) -> str:
 
 
 def write_test_bench(
-    folder: Path, ports: Interface, latency: int, inputs: np.ndarray, expected: np.ndarray
+    folder: Path, ports: Ports, latency: int, inputs: np.ndarray, expected: np.ndarray
 ) -> None:
     bench = rendered("test_bench.v", top=TOP, ports=ports, stages=latency, vectors=len(inputs))
     (folder / "test").mkdir()

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from hepnets.data.rows import Columns
+from hepnets.training.protocols import Inputs
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,12 @@ class Word:
         return self.lowest + 2**self.bits - 1
 
 
-class Interface(Protocol):
-    """Between jets or tracks and a circuit's words. Each is a dataclass of plain values."""
+class Ports(Protocol):
+    """Between a task's rows and a circuit's words. Each is a dataclass of plain values."""
+
+    @property
+    def takes(self) -> Inputs:
+        """What `encode` needs of the rows."""
 
     @property
     def inputs(self) -> Sequence[Word]: ...
@@ -39,13 +44,16 @@ class Interface(Protocol):
     @property
     def quality_name(self) -> str: ...
 
+    def fitted_to(self, train: Any, taught: Columns) -> Self:
+        """With what only the training rows and the teacher's predictions for them can tell."""
+
     def encode(self, data: Any) -> np.ndarray:
         """(rows, inputs) int16."""
 
     def decode(self, words: np.ndarray) -> Columns:
         """The task's usual columns, and the output words (rows, outputs) that they come from."""
 
-    def lesson(self, data: Any, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, data: Any, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The targets (rows, k) and weights (rows,) of a student whose teacher gave `taught`."""
 
     def quality(self, data: Any, columns: Columns) -> float:

@@ -5,14 +5,14 @@ import onnx
 import onnxruntime
 
 from hepnets.core.errors import InputError
-from hepnets.export.onnx.interface import Arrays
+from hepnets.data.rows import Columns
 
 TOLERANCE = 1e-4
 _SINGLE_ROWS = 32  # run one at a time as well, as a trigger would
 _ONLY_FATAL_MESSAGES = 4
 
 
-def check(model: onnx.ModelProto, examples: Arrays, expected: Arrays) -> float:
+def check(model: onnx.ModelProto, examples: Columns, expected: Columns) -> float:
     """The largest difference of ONNX Runtime's outputs from `expected`, if it is tolerable."""
     count = len(next(iter(examples.values())))
     batches = [slice(0, count), *(slice(row, row + 1) for row in range(min(count, _SINGLE_ROWS)))]
@@ -50,7 +50,7 @@ def _differences(got: np.ndarray, wanted: np.ndarray, least_scale: float) -> np.
     return np.where(same, 0, np.nan_to_num(errors, nan=np.inf))
 
 
-def _run(model: onnx.ModelProto, batches: list[Arrays]) -> list[list[np.ndarray]]:
+def _run(model: onnx.ModelProto, batches: list[Columns]) -> list[list[np.ndarray]]:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = _ONLY_FATAL_MESSAGES

@@ -9,10 +9,10 @@ import numpy as np
 
 from hepnets.archs.structure import producer
 from hepnets.core.errors import InputError
-from hepnets.export.onnx.interface import BATCH, SLOTS, TEST_ROWS, Input, Interface, Output
 from hepnets.layers import Tensor
 from hepnets.layers.sets.particle_weights import ParticleWeights
 from hepnets.training.inference import CompiledModel
+from hepnets.training.interface import BATCH, SLOTS, TEST_ROWS, Input, Interface, Output
 
 _TEST_SLOTS = 48
 _TEST_RANGE = (0.001, 0.4)  # that of pT fractions and of angles in a jet, and safe in a logarithm

@@ -10,7 +10,6 @@ import keras
 import numpy as np
 import onnx
 
-from hepnets.archs.nnbase import NNBase
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike, atomic_path, check_output
 from hepnets.export.onnx import vectors_path
@@ -18,19 +17,12 @@ from hepnets.export.onnx.checking import check
 from hepnets.export.onnx.compiler.protobuf import to_model
 from hepnets.export.onnx.compiler.tensors import OPSET
 from hepnets.export.onnx.compiler.tracing import placeholders, translate
-from hepnets.export.onnx.interface import Input, Interface
 from hepnets.export.onnx.keras_models import keras_interface
-from hepnets.jets.taggers.signature import tagger_interface
-from hepnets.muons.models.signature import muon_interface
 from hepnets.reporting.content import Table
+from hepnets.training.interface import Input, Interface
+from hepnets.training.protocols import Predictor
 
 Units = Mapping[str, Mapping[str, str]]  # for some inputs, their columns' names and units
-
-_REFUSALS = {
-    "forests": "bdt is not exported: it is no neural network but a forest for each station "
-    "combination, which XGBoost's own C library loads from the run's model folder",
-    "fixed-point": "a quantized run is exported to verilog or hls; for ONNX take its teacher",
-}
 
 
 def write(model: Any, path: PathLike, examples: Any, columns: Units) -> Table:
@@ -50,16 +42,12 @@ def write(model: Any, path: PathLike, examples: Any, columns: Units) -> Table:
 
 
 def _interface_of(model: Any, examples: Any) -> Interface:
-    model = model.model if isinstance(model, NNBase) else model
-    if isinstance(model, keras.Model):
-        return keras_interface(model, examples)
-    match kind := getattr(model, "kind", ""):
-        case "tagger":
-            return tagger_interface(model, examples)
-        case "network" | "mean":
-            return muon_interface(model, examples)
-    other = f"{type(model).__name__} is no neural architecture, Keras model, tagger or muon network"
-    raise InputError(_REFUSALS.get(kind, other))
+    if isinstance(model, Predictor):
+        return model.interface(examples)
+    for candidate in (model, getattr(model, "model", None)):  # an architecture holds one
+        if isinstance(candidate, keras.Model):
+            return keras_interface(candidate, examples)
+    raise InputError(f"{type(model).__name__} is no neural architecture, Keras model or predictor")
 
 
 def _with_columns(interface: Interface, columns: Units) -> Interface:

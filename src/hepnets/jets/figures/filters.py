@@ -16,7 +16,7 @@ _GRID_POINTS = 101
 
 def filter_sections(jets: Digest, taggers: Mapping[str, Tagger]) -> list[Section]:
     """One plot for each EFN among `taggers`, and no section if there is none."""
-    efns = {name: tagger for name, tagger in taggers.items() if tagger.model == "efn"}
+    efns = {name: tagger for name, tagger in taggers.items() if tagger.name == "efn"}
     if not efns:
         return []
     grid = np.linspace(-1, 1, _GRID_POINTS, dtype=np.float32) * max(jets.reach, 0.05)

@@ -1,12 +1,11 @@
 """The jet students. Neither the order of the slots nor the words of an empty one matter."""
 
-from collections.abc import Sequence
-
 import keras
 import numpy as np
 from keras import ops
 
 from hepnets.export.firmware.circuit import Circuit, Features, in_rows, pooled, stack
+from hepnets.export.firmware.students import StudentDesign, Widths
 from hepnets.export.firmware.wiring import (
     BIT,
     Format,
@@ -23,6 +22,7 @@ from hepnets.jets.firmware.ports import (
     PARTICLE_WORDS,
     Z_STEPS,
     JetPorts,
+    ports_for,
 )
 
 _ANGLE_SCALE = 8  # brings the core of a jet to order one
@@ -30,9 +30,7 @@ _LOG_Z_STEPS = 8  # in one unit of ln z
 _TYPICAL_Z = 0.03
 
 
-def pfn(
-    ports: JetPorts, *, phi_sizes: Sequence[int] = (12, 8), f_sizes: Sequence[int] = (24, 16)
-) -> Circuit:
+def pfn(ports: JetPorts, *, phi_sizes: Widths = (12, 8), f_sizes: Widths = (24, 16)) -> Circuit:
     """F(Σᵢ Φ(ln zᵢ, Δyᵢ, Δφᵢ))."""
     words, z, angles = _particles(ports)
     table = _LOG_Z_STEPS * np.log(np.arange(Z_STEPS).clip(min=1) / Z_STEPS / _TYPICAL_Z)
@@ -44,13 +42,17 @@ def pfn(
     )
 
 
-def efn(
-    ports: JetPorts, *, phi_sizes: Sequence[int] = (12, 6), f_sizes: Sequence[int] = (24, 16)
-) -> Circuit:
+def efn(ports: JetPorts, *, phi_sizes: Widths = (12, 6), f_sizes: Widths = (24, 16)) -> Circuit:
     """F(Σᵢ zᵢ Φ(Δyᵢ, Δφᵢ)). Its products of two signals may take DSPs."""
     words, z, angles = _particles(ports)
     weights = z * (1 / 128), Format(False, 2, 7)  # 4 z, which keeps the sum of order one
     return _set_network(ports, words, angles, weights, phi_sizes, f_sizes)
+
+
+STUDENTS = {
+    "pfn": StudentDesign(pfn, ports_for, 30_000),
+    "efn": StudentDesign(efn, ports_for, 30_000),
+}
 
 
 def _particles(ports: JetPorts) -> tuple[Tensor, Wires, Features]:
@@ -66,8 +68,8 @@ def _set_network(
     words: Tensor,
     features: Features,
     weights: tuple[Wires, Format],
-    phi_sizes: Sequence[int],
-    f_sizes: Sequence[int],
+    phi_sizes: Widths,
+    f_sizes: Widths,
 ) -> Circuit:
     particles, start = in_rows(features)
     weight, weight_format = weights[0].tensor(), weights[1]

@@ -1,21 +1,22 @@
 """The hardest particles of a jet in; logits out."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json
+from hepnets.core.settings import Rule
 from hepnets.data.ragged import spread
 from hepnets.data.rows import Columns
 from hepnets.export.firmware.words import Word, digitised
 from hepnets.jets.features import centred
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import MOMENTA, Jets
 from hepnets.jets.metrics import Digest, measure
-from hepnets.jets.objectives import Classification, judging
+from hepnets.jets.objectives import Classification
+from hepnets.jets.taggers.inputs import JetInputs
 
-DEFAULT_PARTICLES, MAX_PARTICLES = 16, 64
+Particles = Annotated[int, Rule("from 1 to 64", lambda count: 0 < count <= 64)]
 Z_STEPS, ANGLE_STEPS, LOGIT_STEPS = 512, 128, 64  # in one unit
 PARTICLE_WORDS = (
     Word("z", 9, False, "pT over the whole jet's, in units of 1/512; 0 marks an empty slot"),
@@ -35,19 +36,10 @@ class JetPorts:
     max_particles: int | None = None
 
     quality_name: ClassVar = "AUC"
+    takes: ClassVar = JetInputs(MOMENTA)
 
-    @classmethod
-    def of(cls, calibration: Json, particles: int, max_particles: int | None = None) -> Self:
-        if "classes" not in calibration:
-            raise InputError("fixed-point jet models are classifiers, and this run is a regression")
-        if not 1 <= particles <= MAX_PARTICLES:
-            raise InputError(f"particles must be from 1 to {MAX_PARTICLES}, not {particles}")
-        return cls(
-            list(calibration["classes"]),
-            particles,
-            **judging(calibration),
-            max_particles=max_particles,
-        )
+    def fitted_to(self, train: Jets, taught: Columns) -> Self:
+        return replace(self, max_particles=train.max_particles)
 
     @property
     def objective(self) -> Classification:
@@ -95,10 +87,16 @@ class JetPorts:
         raw = {f"{word.name}_word": words[:, i] for i, word in enumerate(self.outputs)}
         return self.objective.columns(logits) | raw
 
-    def lesson(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The teacher's scores. They hold what negative weights taught, so sizes are enough."""
         scores = [taught[f"score_{index}"] for index in range(len(self.classes))]
         return np.column_stack(scores), np.abs(Digest.of_truth(data).weighted(self.balance).weights)
 
     def quality(self, data: Jets, columns: Columns) -> float:
         return measure(self.objective.aligned(data), columns, balance=self.balance)["auc"]
+
+
+def ports_for(teacher: Any, *, particles: Particles = 16) -> JetPorts:
+    if not isinstance(objective := teacher.objective, Classification):
+        raise InputError("fixed-point jet models are classifiers, and this run is a regression")
+    return JetPorts(list(objective.names), particles, objective.signal, objective.balance)

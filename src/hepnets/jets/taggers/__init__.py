@@ -1,8 +1,21 @@
 """Jet classifiers and regressors: `flow`, `flow-safe` and the established networks."""
 
 import hepnets.layers  # noqa: F401 (it imports Keras the quick way)
-from hepnets.jets.taggers.models import MODELS, default_settings
+from hepnets.jets.jets import JET_FEATURES, MOMENTA, PARTICLE_FEATURES
+from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
+from hepnets.jets.taggers.models import MODELS, RECIPE, default_settings
 from hepnets.jets.taggers.tagger import Tagger
 from hepnets.training.protocols import TrainingOptions
 
-__all__ = ["MODELS", "Tagger", "TrainingOptions", "default_settings"]
+__all__ = [
+    "IDENTITY",
+    "JET_FEATURES",
+    "MODELS",
+    "MOMENTA",
+    "PARTICLE_FEATURES",
+    "RECIPE",
+    "JetInputs",
+    "Tagger",
+    "TrainingOptions",
+    "default_settings",
+]

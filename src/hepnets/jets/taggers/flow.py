@@ -3,10 +3,11 @@
 import keras
 import numpy as np
 
-from hepnets.jets.jets import IDENTITIES, MOMENTA, Jets
+from hepnets.core.settings import Count, Sizes
+from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES, Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
-from hepnets.jets.taggers.inputs import Inputs
-from hepnets.jets.taggers.networks import Body, Sizes, head
+from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
+from hepnets.jets.taggers.networks import ONLY_MOMENTA, with_dense_head
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash, Standardise
 from hepnets.layers.sets.centring import CentredParticles
@@ -15,29 +16,28 @@ from hepnets.layers.sets.flow_sum import FlowSum
 from hepnets.layers.sets.orientation import RandomOrientation
 from hepnets.training.inference import CompiledModel
 
+EVERY_FEATURE = JetInputs((*MOMENTA, IDENTITY, PARTICLE_FEATURES), jet_features=[JET_FEATURES])
+
 
 def flow(
     sample: Jets,
     *,
     phi_sizes: Sizes = (32, 32, 32),
     f_sizes: Sizes = (64, 64),
-    context_layers: int = 0,
+    context_layers: Count = 0,
     augment: bool = True,
-) -> Body:
+) -> keras.Model:
     """A small set network on rich inputs: geometry, and every feature that the jets have."""
-    identity, categories = _identity(sample)
-    inputs = Inputs(
-        (*MOMENTA, *identity, *sample.particle_features), jet_features=list(sample.jet_features)
-    )
+    identity = [name for name in EVERY_FEATURE.named_for(sample).particles if name in IDENTITIES]
     further = list(sample.particle_features.values())
     pooling = FlowSum(
         phi_sizes,
         _standardiser(sample, safe=False),
-        categories,
+        Coding.of(sample, identity[0]).values[:MOST_CATEGORIES] if identity else [],
         Squash.fitted_to(np.column_stack(further)) if further else None,
         context_layers,
     )
-    return _body(sample, inputs, pooling, f_sizes, augment)
+    return _body(sample, EVERY_FEATURE, pooling, f_sizes, augment)
 
 
 def flow_safe(
@@ -45,39 +45,31 @@ def flow_safe(
     *,
     phi_sizes: Sizes = (32, 32, 64),
     f_sizes: Sizes = (64, 64),
-    context_layers: int = 0,
+    context_layers: Count = 0,
     augment: bool = True,
-) -> Body:
+) -> keras.Model:
     """The infrared and collinear safe `flow`, which sees angles and pT-weighted sums only."""
     standardise = _standardiser(sample, safe=True)
     pooling = FlowSum(phi_sizes, standardise, context_layers=context_layers, safe=True)
-    return _body(sample, Inputs(MOMENTA), pooling, f_sizes, augment)
+    return _body(sample, ONLY_MOMENTA, pooling, f_sizes, augment)
 
 
-def _body(sample: Jets, inputs: Inputs, pooling: FlowSum, f_sizes: Sizes, augment: bool) -> Body:
-    given = inputs.placeholders()
+def _body(
+    sample: Jets, inputs: JetInputs, pooling: FlowSum, f_sizes: Sizes, augment: bool
+) -> keras.Model:
+    given = inputs.placeholders(sample)
     particles = CentredParticles()(given["particles"])
     # A target may well depend on the orientation, as a pull angle does.
     if augment and not sample.targets:
         particles = RandomOrientation()(particles)
     latent = pooling(particles, JetCore(pooling.safe)(particles))
-    return Body(inputs, given, head(latent, sample, inputs, given, f_sizes))
-
-
-def _identity(sample: Jets) -> tuple[list[str], list[int]]:
-    """The column that tells particles apart, if there is one, and its commonest values.
-
-    No detector gives a generator's PDG codes, so they are taken only if they were asked for.
-    """
-    name = next((n for n in (sample.identity, *IDENTITIES) if n in sample.feature_names), None)
-    return ([name], Coding.of(sample, name).values[:MOST_CATEGORIES]) if name else ([], [])
+    return with_dense_head(given, [latent, *inputs.whole_jet(sample, given)], f_sizes)
 
 
 def _standardiser(sample: Jets, safe: bool) -> Standardise:
-    inputs = Inputs(MOMENTA)
-    given = inputs.placeholders()
+    given = ONLY_MOMENTA.placeholders(sample)
     particles: Tensor = CentredParticles()(given["particles"])
     features = geometry(particles, JetCore(safe)(particles)[:, None], safe)
-    batch = inputs.batches(sample)(slice(None))
+    batch = ONLY_MOMENTA.batches(sample)(slice(None))
     values = np.asarray(CompiledModel(keras.Model(given, features))(batch))
     return Standardise.fitted_to(values[batch["particles"][..., 0] > 0])

@@ -1,7 +1,6 @@
 """The muon students. They share their first and last steps, which are fixed logic."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -20,6 +19,7 @@ from hepnets.export.firmware.circuit import (
     pooled,
     stack,
 )
+from hepnets.export.firmware.students import StudentDesign, Width, Widths
 from hepnets.export.firmware.wiring import (
     BIT,
     Format,
@@ -32,6 +32,7 @@ from hepnets.export.firmware.wiring import (
     where,
 )
 from hepnets.muons.firmware.ports import HIT_WORDS, PT_STEP_GEV, PT_WORD, MuonPorts
+from hepnets.muons.models.differences import BEND_KNEE, PHI_KNEE
 from hepnets.muons.tracks import CSC_SLOTS
 
 _SLOTS = len(CSC_SLOTS)
@@ -74,8 +75,8 @@ class Track:
         d_phi = where(both, phi[_OUTER] - phi[_INNER], Format(True, 13))
         signed = joined(
             [
-                _asinh(d_phi, knee=16, step=2, entries=512),
-                _asinh(where(valid, bend, Format(True, 9)), knee=4, step=1, entries=128),
+                _asinh(d_phi, knee=PHI_KNEE, step=2, entries=512),
+                _asinh(where(valid, bend, Format(True, 9)), knee=BEND_KNEE, step=1, entries=128),
             ]
         )
         mirrored = _is_negative(signed.sum())
@@ -96,7 +97,7 @@ class Track:
         )
 
 
-def compact(ports: MuonPorts, *, widths: Sequence[int] = (56, 32)) -> Circuit:
+def compact(ports: MuonPorts, *, widths: Widths = (56, 32)) -> Circuit:
     """Dense layers on the folded differences."""
     track = Track.from_ports()
     wires, start = gathered([*_pair_features(track), *_slot_features(track), _theta(track)])
@@ -107,9 +108,9 @@ def compact(ports: MuonPorts, *, widths: Sequence[int] = (56, 32)) -> Circuit:
 def gnn(
     ports: MuonPorts,
     *,
-    message_width: int = 12,
-    node_width: int = 12,
-    widths: Sequence[int] = (24,),
+    message_width: Width = 12,
+    node_width: Width = 12,
+    widths: Widths = (24,),
 ) -> Circuit:
     """Slots are nodes. A message for each pair of hits, summed at both ends, updates each node.
 
@@ -134,6 +135,12 @@ def gnn(
     first, *others = *widths, 2
     read = einsum_dense(updated, "bnc,ncd->bd", (first,), "d", ACTIVATION)
     return _finished(ports, track, [edges, nodes, incidence], stack(read, others))
+
+
+STUDENTS = {
+    "compact": StudentDesign(compact, lambda teacher: MuonPorts([]), 15_000),
+    "gnn": StudentDesign(gnn, lambda teacher: MuonPorts([]), 25_000),
+}
 
 
 def _asinh(values: Wires, knee: float, step: int, entries: int) -> Wires:

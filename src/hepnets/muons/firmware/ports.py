@@ -7,6 +7,7 @@ import numpy as np
 
 from hepnets.data.rows import Columns
 from hepnets.export.firmware.words import Word, digitised
+from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.judging import trigger
 from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
@@ -37,11 +38,11 @@ class MuonPorts:
         for word in HIT_WORDS
     )
     outputs: ClassVar = (Word("charge", 1, False, "1 for a negative muon, 0 for positive"), PT_WORD)
+    takes: ClassVar = TrackInputs(times=False)
     quality_name: ClassVar = f"{trigger.MAIN_THRESHOLD_GEV} GeV rate (‰)"
 
-    @classmethod
-    def of(cls, train: Tracks, taught: Columns) -> Self:
-        return cls(np.unique(train.combination[np.isfinite(taught["pt"])]).tolist())
+    def fitted_to(self, train: Tracks, taught: Columns) -> Self:
+        return type(self)(np.unique(train.combination[np.isfinite(taught["pt"])]).tolist())
 
     def encode(self, data: Tracks) -> np.ndarray:
         values = data.slot_hits(len(CSC_SLOTS))[:, :, _HIT_FIELDS]
@@ -58,7 +59,7 @@ class MuonPorts:
             "charge_word": negative,
         }
 
-    def lesson(self, data: Tracks, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, data: Tracks, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The teacher's log₂ pT and the true charge, which not every teacher gives."""
         known = np.isfinite(taught["pt"]) & np.isin(data.combination, self.known)
         pt_gev = np.where(known, taught["pt"], 1).clip(1, PT_WORD.highest * PT_STEP_GEV)

@@ -4,7 +4,8 @@
 """
 
 import hepnets.layers  # noqa: F401 (it imports Keras the quick way)
-from hepnets.muons.models.table import MODELS, build, load
-from hepnets.muons.models.table import default_settings as settings
+from hepnets.muons.inputs import TrackInputs
+from hepnets.muons.models.recipes import RECIPE
+from hepnets.muons.models.table import MODELS, build, load, settings
 
-__all__ = ["MODELS", "build", "load", "settings"]
+__all__ = ["MODELS", "RECIPE", "TrackInputs", "build", "load", "settings"]

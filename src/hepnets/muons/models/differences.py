@@ -20,7 +20,7 @@ _PARTNERS = {
     "ME0": ("ME1/1", "ME2", "ME3"),
 }
 # asinh is linear below these differences, in trigger units, and logarithmic above.
-_PHI_KNEE, _THETA_KNEE, _BEND_KNEE = 16.0, 2.0, 4.0
+PHI_KNEE, THETA_KNEE, BEND_KNEE = 16.0, 2.0, 4.0
 
 
 def slot_pairs(slots: int) -> list[tuple[int, int]]:
@@ -54,9 +54,9 @@ class FoldedDifferences(keras.Layer):
         sense = _sense(ops.concatenate([d_phi, bend], axis=1))
         hit_count = ops.maximum(ops.sum(present, axis=1, keepdims=True), 1.0)
         features = [
-            ops.arcsinh(sense * d_phi / _PHI_KNEE),
-            ops.arcsinh(d_theta / _THETA_KNEE),
-            ops.arcsinh(sense * bend / _BEND_KNEE),
+            ops.arcsinh(sense * d_phi / PHI_KNEE),
+            ops.arcsinh(d_theta / THETA_KNEE),
+            ops.arcsinh(sense * bend / BEND_KNEE),
             ops.sum(hits[:, :, THETA], axis=1, keepdims=True) / hit_count,
             present * (2 * hits[:, :, FRONT] - 1),
             hits[:, :, RING],

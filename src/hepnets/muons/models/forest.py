@@ -5,17 +5,19 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import xgboost
 from threadpoolctl import ThreadpoolController
 
 from hepnets.core.cores import usable_cores
+from hepnets.core.errors import InputError
 from hepnets.core.files import Json, atomic_path, read_json, reading, write_json
 from hepnets.data.rows import Columns
+from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
-from hepnets.training.protocols import History, TrainingOptions
+from hepnets.training.protocols import History, Predictor, TrainingOptions
 from hepnets.training.streams import Stream, blockwise, loaded
 
 _TREES = 400
@@ -30,10 +32,11 @@ _INDEX_FILE = "forests.json"
 _CHUNK_TRACKS = 1 << 16
 
 
-class Forests:
+class Forests(Predictor[Tracks]):
     """Least squares on log₂ pT. ME1/1 and ME1/2 are one station, told apart by the ring."""
 
     kind = "forests"
+    inputs = TrackInputs(times=False)
 
     def __init__(self) -> None:
         self.known: list[int] = []
@@ -79,6 +82,12 @@ class Forests:
 
         _side_by_side(fill, range(0, len(data), _CHUNK_TRACKS))
         return {"pt": pt}
+
+    def interface(self, examples: Tracks | None) -> NoReturn:
+        raise InputError(
+            "bdt is not exported: it is no neural network but a forest for each station "
+            "combination, which XGBoost's own C library loads from the run's model folder"
+        )
 
     def save(self, folder: Path) -> None:
         for mode, forest in self.forests.items():

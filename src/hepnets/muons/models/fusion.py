@@ -1,27 +1,48 @@
 """Fusion at the level of decisions: the mean of several networks' pT."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
 from hepnets.data.rows import Columns
-from hepnets.muons.models.network import Network
+from hepnets.layers.graph.edges import EdgeList
+from hepnets.muons.models.network import PtNetwork
+from hepnets.muons.models.study import STATION_CHAIN, WITH_ROAD
 from hepnets.muons.tracks import Tracks
-from hepnets.training.protocols import History, TrainingOptions
+from hepnets.training.definitions import definition_of
+from hepnets.training.interface import Interface
+from hepnets.training.protocols import History, Predictor, TrainingOptions
 from hepnets.training.streams import Stream, blockwise
 
 MEMBERS = ("fcnn", "cnn", "gnn")
 
 
-class MeanOfNetworks:
+@dataclass
+class MeanOfNetworks(Predictor[Tracks]):
     """`fit` trains the members named in `untrained`, and leaves the others as they are."""
+
+    members: dict[str, PtNetwork]
+    untrained: list[str]
 
     kind = "mean"
 
-    def __init__(self, members: dict[str, Network], untrained: list[str]) -> None:
-        self.members = members
-        self.untrained = untrained
+    def __post_init__(self) -> None:
+        self.inputs = WITH_ROAD
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls({name: PtNetwork.load(folder / name) for name in MEMBERS}, [])
+
+    def adopt(self, trained: Iterable[Predictor]) -> None:
+        """Take as members those of these networks that have a member's name and settings."""
+        for network in (one for one in trained if isinstance(one, PtNetwork)):
+            name = network.name
+            if name in self.untrained and network.settings == self.members[name].settings:
+                self.members[name] = network
+                self.untrained.remove(name)
 
     def fit(
         self,
@@ -42,9 +63,37 @@ class MeanOfNetworks:
     def predict(self, data: Tracks) -> Columns:
         return {"pt": np.mean([m.predict(data)["pt"] for m in self.members.values()], axis=0)}
 
+    def interface(self, examples: Tracks | None) -> Interface:
+        parts = [member.interface(examples) for member in self.members.values()]
+
+        def function(given: dict[str, Any]) -> list[Any]:
+            return [sum(part.function(given)[0] for part in parts) / len(parts)]
+
+        mean = {"pt": np.mean([part.expected["pt"] for part in parts], axis=0)}
+        # The first member takes every input that the others do.
+        return replace(parts[0], name="fusion-decision", function=function, expected=mean)
+
     def save(self, folder: Path) -> None:
         for name, member in self.members.items():
             member.save(folder / name)
 
     def count_params(self) -> int:
         return sum(member.count_params() for member in self.members.values())
+
+
+def fusion_decision(
+    train: Tracks,
+    *,
+    target: str = "pt",
+    phi: str = "relative",
+    learning_rate: float | None = None,
+    conv: str = "mpl",
+    edges: EdgeList = STATION_CHAIN,
+) -> MeanOfNetworks:
+    """Untrained members, each with those of these settings that it takes."""
+    shared = {"target": target, "phi": phi, "learning_rate": learning_rate}
+    members = {}
+    for name, own in zip(MEMBERS, ({}, {}, {"conv": conv, "edges": edges}), strict=True):
+        definition = definition_of("muons", name)
+        members[name] = PtNetwork.build(definition, train, definition.settings(shared | own))
+    return MeanOfNetworks(members, list(MEMBERS))

@@ -29,13 +29,15 @@ _MAX_PT_TIMES_RMS = 1.7
 
 @keras.saving.register_keras_serializable("hepnets")
 class Mixture(keras.Layer):
-    """Network outputs (batch, 3 × components) and the sense of the bend (batch, 1) → a mixture."""
+    """Network outputs (batch, 3 × components) and any sense of the bend (batch, 1) → a mixture."""
 
-    def call(self, outputs: Tensor, sense: Tensor) -> Tensor:
+    def call(self, outputs: Tensor, sense: Tensor = None) -> Tensor:
         logits, centres, scales = ops.split(outputs, 3, axis=1)
         parameters = [
             ops.log_softmax(logits, axis=1),
-            sense * _KNEE_PER_GEV * ops.sinh(ops.clip(centres, -5.0, 5.0)),
+            (1 if sense is None else sense)
+            * _KNEE_PER_GEV
+            * ops.sinh(ops.clip(centres, -5.0, 5.0)),
             ops.log(_MIN_SCALE_PER_GEV + _TYPICAL_SCALE_PER_GEV * ops.softplus(scales)),
         ]
         return ops.stack(parameters, axis=1)

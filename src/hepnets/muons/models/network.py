@@ -1,86 +1,95 @@
-"""A Keras muon model as a predictor."""
+"""The predictor of the muon task's Keras networks."""
 
-from collections.abc import Callable
+import json
+import zipfile
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, Self
 
-import jax
 import keras
 import numpy as np
 
-from hepnets.core.files import Json, atomic_path, write_json
-from hepnets.data.origins import Rows
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, read_json, reading
 from hepnets.data.rows import Columns
+from hepnets.muons.inputs import TrackInputs
+from hepnets.muons.models.compact import mixture_head
+from hepnets.muons.models.exporting import deployed
+from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.muons.tracks import Tracks
-from hepnets.runtime.forks import pickled_call
-from hepnets.training.batches import Examples, Labelled
-from hepnets.training.fit import Recipe, fit_network
-from hepnets.training.inference import CompiledModel
-from hepnets.training.protocols import History, TrainingOptions
-from hepnets.training.streams import Stream, blockwise, stored
+from hepnets.training.definitions import Definition, require_defined
+from hepnets.training.interface import Input, Output
+from hepnets.training.keras_files import load_keras_model
+from hepnets.training.network import MODEL_FILE, Network, built_body, features_of, shapes_of
 
-MODEL_FILE = "model.keras"
-SETTINGS_FILE = "settings.json"
-_COLUMNS = ("pt", "pt_low", "pt_high", "charge")
-_PREDICT_ROWS = 1024
-
-# Handing one track to JAX's worker thread takes as long as the network does. JAX reads this at
-# its first computation; after that it changes nothing.
-jax.config.update("jax_cpu_enable_async_dispatch", False)
+_UNSEEN = "NaN for a station combination that training never saw"
+_OUTPUTS = {
+    "pt": Output(f"the transverse momentum; {_UNSEEN}", "GeV"),
+    "pt_low": Output(f"the lower end of the central 68% interval; {_UNSEEN}", "GeV"),
+    "pt_high": Output(f"the upper end of the central 68% interval; {_UNSEEN}", "GeV"),
+    "charge": Output(f"-1 or 1; {_UNSEEN}", "e"),
+}
 
 
-class Network:
-    """`model` maps raw hits to named outputs: heads that have a loss, and columns to predict."""
+@dataclass(frozen=True)
+class Momentum:
+    """The objective of a network whose outputs are heads that have a loss, and columns."""
+
+    loss: dict[str, Any]
+    outputs: dict[str, Output]
+
+    @classmethod
+    def of(cls, network: keras.Model) -> Self:
+        return cls(
+            {name: loss for name, loss in HEAD_LOSSES.items() if name in network.output},
+            {name: output for name, output in _OUTPUTS.items() if name in network.output},
+        )
+
+    def truth(self, rows: Tracks) -> np.ndarray:
+        return np.ascontiguousarray(rows.q_over_pt[:, None])
+
+    def columns(self, outputs: Any) -> Columns:
+        return {name: outputs[name] for name in self.outputs}
+
+
+class PtNetwork(Network[Tracks]):
+    """A network from raw hits to the muon's pT."""
 
     kind = "network"
+    inputs: TrackInputs
 
-    def __init__(self, model: keras.Model, recipe: Recipe, settings: Json) -> None:
-        self.model = model
-        self.recipe = recipe
-        self.settings = settings
-        self._slots = model.input["hits"].shape[1]
-        self._sees_road = "road" in model.input
-        self._columns = [name for name in _COLUMNS if name in model.output]
-        self._compiled = CompiledModel(self._giving(self._columns), small=True)
+    _IS_SMALL = True
+    _DESCRIPTION_FILE = "settings.json"
 
-    def fit(
-        self,
-        train: Tracks | Stream[Tracks],
-        validation: Tracks | Stream[Tracks],
-        options: TrainingOptions,
-    ) -> History:
-        trained = self._giving(list(self.recipe.loss))
-        train_examples = Examples(stored(train), self._labelled)
-        validation_examples = Examples(stored(validation), self._labelled)
-        return fit_network(trained, train_examples, validation_examples, self.recipe, options)
+    @classmethod
+    def build(cls, definition: Definition, sample: Tracks, settings: Json) -> Self:
+        """A builder that gives features, and no named outputs, gets the head of `compact`."""
+        name, inputs = definition.name, definition.inputs_for(settings)
+        body = built_body(definition, inputs.taken(sample, name), settings, inputs)
+        if not isinstance(outputs := body.output, dict):
+            outputs = mixture_head(features_of(body, name), body.input["hits"], sample)
+        network = keras.Model(body.input, outputs, name=name)
+        objective = Momentum.of(network)
+        if "pt" not in outputs or not (objective.loss or definition.recipe_for(settings).loss):
+            raise InputError(f"the outputs of {name} must include 'pt', and one that has a loss")
+        return cls(name, settings, inputs, objective, network)
 
-    @blockwise
-    def predict(self, data: Tracks) -> Columns:
-        outputs = self._compiled.predict(len(data), self._inputs(data), _PREDICT_ROWS)
-        return {name: outputs[name] for name in self._columns}
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        with reading(path := folder / MODEL_FILE, "a Keras model"), zipfile.ZipFile(path) as file:
+            name = json.loads(file.read("config.json"))["config"]["name"]
+        definition = require_defined("muons", name, folder)
+        settings = read_json(folder / cls._DESCRIPTION_FILE)
+        settings["learning_rate"] = definition.recipe_for(settings).learning_rate  # format 1: None
+        inputs, network = definition.inputs_for(settings), load_keras_model(path)
+        if shapes_of(network) != inputs.shapes:
+            raise InputError(f"{path} has other inputs than {name} is now defined with")
+        return cls(name, settings, inputs, Momentum.of(network), network)
 
-    def save(self, folder: Path) -> None:
-        with atomic_path(folder / MODEL_FILE) as scratch:
-            self.model.save(scratch)
-        write_json(folder / SETTINGS_FILE, self.settings)
+    @property
+    def model(self) -> keras.Model:
+        """From {"hits": (tracks, slots, 7)}, and perhaps "road", to heads and columns by name."""
+        return self.network
 
-    def count_params(self) -> int:
-        return self.model.count_params()
-
-    def __reduce__(self) -> tuple:
-        """Pickled each on its own, the models made of these layers would not share weights."""
-        return pickled_call(type(self), self.model, self.recipe, self.settings)
-
-    def _giving(self, outputs: list[str]) -> keras.Model:
-        """The same layers with some of the outputs."""
-        chosen = {name: self.model.output[name] for name in outputs}
-        return keras.Model(self.model.input, chosen, name=self.model.name)
-
-    def _inputs(self, tracks: Tracks) -> Callable[[Rows], dict[str, np.ndarray]]:
-        hits = tracks.slot_hits(self._slots)
-        if self._sees_road:
-            return lambda rows: {"hits": hits[rows], "road": tracks.road[rows]}
-        return lambda rows: {"hits": hits[rows]}
-
-    def _labelled(self, tracks: Tracks) -> Labelled:
-        truth = np.ascontiguousarray(tracks.q_over_pt[:, None])
-        return Labelled(self._inputs(tracks), dict.fromkeys(self.recipe.loss, truth))
+    def _deployed(self, examples: Any) -> tuple[Tracks, dict[str, Input], Columns]:
+        return deployed(self.inputs, examples)

@@ -18,11 +18,13 @@ from hepnets.layers import Tensor
 from hepnets.layers.graph import CONVS, AttentionPooling
 from hepnets.layers.graph.edges import EdgeList
 from hepnets.layers.scaling import Standardise
+from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.image import TinyImageConv, TinyImagePool
 from hepnets.muons.models.stations import StationFeatures
-from hepnets.muons.tracks import CSC_SLOTS, FIELDS, Tracks
+from hepnets.muons.tracks import Tracks
 
+HITS, WITH_ROAD = TrackInputs(), TrackInputs(road=True)
 STATION_CHAIN = "0-1 1-2 2-3"
 # φ, θ and front say where a hit is; bend, ring, time and mask follow from that.
 FEATURE_GRAPH = "0-1 0-2 1-2 2>3 2>4 2>5 2>6"
@@ -33,17 +35,16 @@ _PT_RANGE_GEV = (1.0, 7000.0)
 
 def fcnn(train: Tracks, *, target: str = "pt", phi: str = "relative") -> keras.Model:
     """Five dense layers on the 28 station features and the three road variables."""
-    hits, stations = _inputs(train, phi)
-    road = keras.Input(train.road.shape[1:], name="road")
-    scaled_road = Standardise.fitted_to(train.road)(road)
+    given, stations = _inputs(train, phi, WITH_ROAD)
+    scaled_road = Standardise.fitted_to(train.road)(given["road"])
     embedding = _dense_embedding(layers.Concatenate()([layers.Flatten()(stations), scaled_road]))
-    return _model("fcnn", train, {"hits": hits, "road": road}, embedding, [target])
+    return _model("fcnn", train, given, embedding, [target])
 
 
 def cnn(train: Tracks, *, target: str = "pt", phi: str = "relative") -> keras.Model:
     """Six 2 × 2 convolutions on the image of 7 features by 4 stations."""
-    hits, stations = _inputs(train, phi)
-    return _model("cnn", train, {"hits": hits}, _image_embedding(stations), [target])
+    given, stations = _inputs(train, phi)
+    return _model("cnn", train, given, _image_embedding(stations), [target])
 
 
 def gnn(
@@ -58,8 +59,8 @@ def gnn(
 
     A missing station stays in the graph, marked by its mask, and passes messages on.
     """
-    hits, stations = _inputs(train, phi)
-    return _model("gnn", train, {"hits": hits}, _graph_embedding(stations, conv, edges), [target])
+    given, stations = _inputs(train, phi)
+    return _model("gnn", train, given, _graph_embedding(stations, conv, edges), [target])
 
 
 def gnn_features(
@@ -71,38 +72,38 @@ def gnn_features(
     edges: EdgeList = FEATURE_GRAPH,
 ) -> keras.Model:
     """`gnn` with the seven features as nodes, each holding its values in the four stations."""
-    hits, stations = _inputs(train, phi)
+    given, stations = _inputs(train, phi)
     embedding = _graph_embedding(layers.Permute((2, 1))(stations), conv, edges)
-    return _model("gnn-features", train, {"hits": hits}, embedding, [target])
+    return _model("gnn-features", train, given, embedding, [target])
 
 
 def gnn_multitask(
     train: Tracks, *, phi: str = "relative", conv: str = "mpl", edges: EdgeList = STATION_CHAIN
 ) -> keras.Model:
     """`gnn` with a second head, on 1/pT, that serves only to train it."""
-    hits, stations = _inputs(train, phi)
+    given, stations = _inputs(train, phi)
     embedding = _graph_embedding(stations, conv, edges)
-    return _model("gnn-multitask", train, {"hits": hits}, embedding, list(TARGETS))
+    return _model("gnn-multitask", train, given, embedding, list(TARGETS))
 
 
 def fusion_features(
     train: Tracks, *, phi: str = "relative", conv: str = "mpl", edges: EdgeList = STATION_CHAIN
 ) -> keras.Model:
     """Both heads on the joined embeddings of the graph, image and dense networks."""
-    hits, stations = _inputs(train, phi)
+    given, stations = _inputs(train, phi)
     embeddings = [
         _graph_embedding(stations, conv, edges),
         _image_embedding(stations),
         _dense_embedding(layers.Flatten()(stations)),
     ]
     joined = layers.Concatenate()(embeddings)
-    return _model("fusion-features", train, {"hits": hits}, joined, list(TARGETS))
+    return _model("fusion-features", train, given, joined, list(TARGETS))
 
 
-def _inputs(train: Tracks, phi: str) -> tuple[Tensor, Tensor]:
+def _inputs(train: Tracks, phi: str, inputs: TrackInputs = HITS) -> tuple[dict, Tensor]:
     check_choice("phi", phi, ("absolute", "relative"))
-    hits = keras.Input((len(CSC_SLOTS), len(FIELDS)), name="hits")
-    return hits, StationFeatures.fitted(train, relative_phi=phi == "relative")(hits)
+    given = inputs.placeholders(train)
+    return given, StationFeatures.fitted(train, relative_phi=phi == "relative")(given["hits"])
 
 
 def _dense_embedding(x: Tensor) -> Tensor:
@@ -135,10 +136,10 @@ def _graph_embedding(x: Tensor, conv: str, edges: EdgeList) -> Tensor:
 def _head(embedding: Tensor, target: str) -> Tensor:
     x = layers.Dense(16, "relu")(layers.Dense(128, "relu")(embedding))
     activation = None if target == "pt" else "sigmoid"
-    return layers.Dense(1, activation, name=_head_name(target))(layers.Dense(16)(x))
+    return layers.Dense(1, activation, name=head_name(target))(layers.Dense(16)(x))
 
 
-def _head_name(target: str) -> str:
+def head_name(target: str) -> str:
     return f"{target.replace('-', '_')}_head"
 
 
@@ -147,7 +148,7 @@ def _model(
 ) -> keras.Model:
     """A head for each target; the first one gives the pT."""
     check_choice("target", targets[0], TARGETS)
-    heads = {_head_name(target): _head(embedding, target) for target in targets}
-    first = heads[_head_name(targets[0])][:, 0]
+    heads = {head_name(target): _head(embedding, target) for target in targets}
+    first = heads[head_name(targets[0])][:, 0]
     pt = ops.clip(first if targets[0] == "pt" else ops.reciprocal(first), *_PT_RANGE_GEV)
     return keras.Model(inputs, heads | guarded({"pt": pt}, inputs["hits"], train), name=name)

@@ -35,13 +35,14 @@ class FileStream(Stream[Data]):
         # The rows of each file that this process has read, and the bad ones among them.
         self._rows, self._bad_rows = np.zeros((2, len(sources)), np.int64)
         self._stored: Stored[Data] | None = None
-        for path in self.paths:
+        self.files = [source.path for source in sources if not source.fingerprint]
+        for path in self.files:
             require_file(path)
 
     @contextmanager
     def watched(self, visible: bool = True) -> Iterator[None]:
         """Show how far the reading has come, unless the files are small."""
-        is_large = sum(Path(path).stat().st_size for path in self.paths) > _QUIET_BYTES
+        is_large = sum(Path(path).stat().st_size for path in self.files) > _QUIET_BYTES
         with progress_bar("reading", visible and is_large) as self._show:
             yield
 
@@ -98,7 +99,7 @@ class FileStream(Stream[Data]):
 
     @cached_property
     def fingerprints(self) -> list[str]:
-        return cluster.shared_map(fingerprint, self.paths)
+        return cluster.shared_map(lambda s: s.fingerprint or fingerprint(s.path), self._sources)
 
     def has_rows(self, index: int) -> bool:
         return next(self._sources[index].read(), None) is not None

@@ -4,11 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from hepnets.core.files import Json
-
-Arrays = dict[str, np.ndarray]
+from hepnets.data.rows import Columns
 
 BATCH, SLOTS = "batch", "particles"  # the axes whose size each call may choose
 TEST_ROWS = 256
@@ -45,5 +42,5 @@ class Interface:
     inputs: dict[str, Input]
     outputs: dict[str, Output]
     function: Callable[[dict[str, Any]], Sequence[Any]]  # from `inputs` to `outputs`, in order
-    examples: Arrays
-    expected: Arrays
+    examples: Columns
+    expected: Columns

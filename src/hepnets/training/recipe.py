@@ -1,0 +1,44 @@
+"""How a network is trained."""
+
+import math
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import keras
+
+_MOST_EPOCHS = 100
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A network's own way of training. `TrainingOptions` overrides its epochs and batch size."""
+
+    _: KW_ONLY
+    optimizer: Callable[[Any], keras.optimizers.Optimizer] = keras.optimizers.AdamW  # of the rate
+    learning_rate: float = 0.005  # the default of the setting of that name
+    epochs: int = 20
+    batch_size: int = 256
+    fewest_steps: int = 0  # a small sample gets more epochs, up to 100, to take so many
+    loss: Any = None  # these two as in `Model.compile`; by default the task's
+    loss_weights: Any = None
+    # The rate warms up and then falls as a cosine. Under a time limit the number of steps is
+    # unknown, so it cools down instead, as it does without `cosine`.
+    cosine: bool = False
+    cool_down: float = 0.5  # the last share of the epochs or minutes, in which it falls to zero
+    halve_after: int | None = None  # so many epochs without a better validation loss
+    # Gets the share that is done after each call, and may change the model's variables. The
+    # last epoch is then kept, rather than the best; and no checkpoint, which could not hold the
+    # state of this function.
+    steer: Callable[[float], None] | None = None
+    # These two change the speed, and the result only if a layer mixes rows. Small networks
+    # take several steps in one compiled call, and on a CPU the gradient of a large batch is
+    # summed over tiles that stay in the cache.
+    rows_per_call: int = 0
+    tile_rows: int | None = None
+    # In place of `tile_rows`: where it can, each core takes its part of a batch in such tiles.
+    core_rows: int | None = None
+
+    def epochs_for(self, rows: int, batch_size: int) -> int:
+        enough = math.ceil(self.fewest_steps / math.ceil(rows / batch_size))
+        return max(self.epochs, min(enough, _MOST_EPOCHS))

@@ -1,0 +1,59 @@
+"""The rows that a workflow is given, as one stream: from files, or from memory."""
+
+import hashlib
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hepnets.core.errors import InputError
+from hepnets.core.files import Json, Paths
+from hepnets.data.origins import Origins
+from hepnets.data.rows import Dataset
+from hepnets.data.sources import Screened, Source
+from hepnets.training.protocols import Task
+from hepnets.training.streams import FileStream, Stream
+
+Given = Paths | Mapping[str, Paths] | Dataset  # files, files by class, or `Jets` or `Tracks`
+_BLOCK_ROWS = 1 << 15
+
+
+def streamed(
+    task: Task,
+    given: Given,
+    labelled: bool,
+    reading: Json,
+    trained_with: Json,
+    needs: Collection[str],
+    whole: bool = False,
+    role: str = "the",
+) -> FileStream:
+    """`Task.stream`, or the same for rows in memory, which errors name by their `role`."""
+    data: Any = given
+    if type(data) is not task.ROWS:
+        if hasattr(data, "origins") or isinstance(data, Stream | np.ndarray):
+            raise InputError(f"expected files or {task.ROWS.__name__}, not {type(data).__name__}")
+        return task.stream(data, labelled, reading, trained_with, needs, whole)
+    name = f"{role} {task.NAME} in memory"
+    for option in (option for option in reading if reading[option] and option != "bad_rows"):
+        raise InputError(f"{option} is an option for reading files, and cannot apply to {name}")
+    rows: Any = replace(data, origins=Origins.of_file(name, len(data)))
+
+    def read() -> Iterator[Screened]:
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block = rows[start : start + _BLOCK_ROWS]
+            yield Screened(block, task.faults(block, labelled, needs))
+
+    source = Source(name, read, reading.get("bad_rows") or "error", _fingerprint(rows))
+    return FileStream(task.ROWS, [source])
+
+
+def _fingerprint(rows: Dataset) -> str:
+    """The SHA-256 of the arrays. It decides the split, so the kept columns play no part."""
+    digest = hashlib.sha256()
+    for field in (value for name, value in vars(rows).items() if name != "kept"):
+        for values in field.values() if isinstance(field, dict) else [field]:
+            if isinstance(values, np.ndarray):
+                digest.update(np.ascontiguousarray(values).data)
+    return digest.hexdigest()
