@@ -15,8 +15,6 @@ from keras import layers, ops
 from hepnets.jets.taggers import MOMENTA, RECIPE, JetInputs
 from hepnets.layers.sets import CentredParticles, pack
 
-INPUTS = JetInputs(particles=[*MOMENTA, "mass_gev"])
-
 
 @keras.saving.register_keras_serializable("own_tagger")
 class ParticleMean(layers.Layer):
@@ -50,14 +48,22 @@ class ParticleMean(layers.Layer):
         return super().get_config() | {"sizes": self.sizes, "activation": self.activation}
 
 
-def mean_pfn(sample, *, phi_sizes=(32, 32), f_sizes=(64,), activation="relu", dropout=0.0):
-    """F(the mean of Φ(zᵢ, Δyᵢ, Δφᵢ, mᵢ)). The arguments after the star are its settings."""
-    given = INPUTS.placeholders(sample)
+def inputs(*, masses=False):
+    """The arguments after a star are the model's settings, as in `--set masses=true`."""
+    return JetInputs(particles=[*MOMENTA, "mass_gev"] if masses else MOMENTA)
+
+
+def mean_pfn(
+    sample, *, phi_sizes=(32, 32), f_sizes=(64,), activation="relu", dropout=0.0, masses=False
+):
+    """F(the mean of Φ(zᵢ, Δyᵢ, Δφᵢ)). `sample` holds some training jets, to take scales from."""
+    taken = inputs(masses=masses)
+    given = taken.placeholders(sample)
     latent = ParticleMean(phi_sizes, activation)(CentredParticles()(given["particles"]))
-    features = layers.concatenate([latent, *INPUTS.whole_jet(sample, given)])
+    features = layers.concatenate([latent, *taken.whole_jet(sample, given)])
     for size in f_sizes:
         features = layers.Dropout(dropout)(layers.Dense(size, activation)(features))
     return keras.Model(given, features)  # hepnets adds the output layer
 
 
-hepnets.define_model("mean-pfn", mean_pfn, inputs=INPUTS, recipe=replace(RECIPE, epochs=15))
+hepnets.define_model("mean-pfn", mean_pfn, inputs=inputs, recipe=replace(RECIPE, epochs=15))

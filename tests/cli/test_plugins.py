@@ -48,6 +48,7 @@ def test_the_example_resumes_compares_predicts_and_exports(hepnets, demo, monkey
     shutil.copy(EXAMPLE, "mine.py")
     np.savez("d.npz", X=demo[0], y=demo[1])
     common = ("d.npz", "--plugin", "mine.py", "--epochs", 2, "--quiet", "--set", "dropout=0.0")
+    common += ("--set", "masses=true")
     train = ("jets", "train", *common, "--model", "mean-pfn", "--set", "activation=gelu")
     save = Checkpoint.save
 

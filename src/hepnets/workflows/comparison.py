@@ -60,10 +60,9 @@ def compare(
         if not any(folder.glob(f"*/{RECORD}")):
             check_run_folder(folder, overwrite)  # results there would be somebody else's
         needs = {need for job in jobs.values() for need in job.needs}
-        division, scratch = division or Division(), scratch or folder
-        sample = Sample.read(
-            found, files, reading or {}, division, scratch, options.progress, needs
-        )
+        of_all = Job("all", {}, options, needs)
+        division = division or Division()
+        sample = Sample.read(found, files, reading or {}, division, scratch or folder, of_all)
         runs, left_out = _trained(found, jobs, names, sample, folder, overwrite)
         return _judged(found, runs, sample, folder, left_out)
 

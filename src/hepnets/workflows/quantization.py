@@ -1,6 +1,7 @@
 """Training a fixed-point student of a run."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from hepnets.core.errors import InputError
@@ -56,8 +57,8 @@ def quantize(
     )
     with locked(folder):
         check_run_folder(folder, overwrite)  # another job may have finished meanwhile
-        needs = {*teacher.range_check.needs, *job.needs}
-        sample = _divided_like(teacher, files, reading or {}, folder, options.progress, needs)
+        of_both = replace(job, needs={*teacher.range_check.needs, *job.needs})
+        sample = _divided_like(teacher, files, reading or {}, folder, of_both)
         teacher.range_check.refuse_other_units(sample.some_train, record["inputs"])
         keras.utils.set_random_seed(options.seed)
         started = time.perf_counter()
@@ -79,9 +80,7 @@ def quantize(
     return open_run(folder)  # which pickles without its HGQ2 model
 
 
-def _divided_like(
-    teacher: Run, files: Given, reading: Json, scratch: Path, progress: bool, needs: set[str]
-) -> Sample:
+def _divided_like(teacher: Run, files: Given, reading: Json, scratch: Path, job: Job) -> Sample:
     """Rows fall as they did for the teacher, so the student never learns from its test rows.
 
     If the teacher had test files instead, the student is tested on the teacher's validation rows.
@@ -98,7 +97,7 @@ def _divided_like(
         fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]
     )
     own = {option: recorded.get(option) for option in teacher.task.SPLIT_OPTIONS} | reading
-    sample = Sample.read(teacher.task, files, own, division, scratch, progress, needs, recorded)
+    sample = Sample.read(teacher.task, files, own, division, scratch, job, recorded)
     tested_on = {
         source["sha256"] for source in teacher.record.get("test_data", ()) if source["rows"]
     }

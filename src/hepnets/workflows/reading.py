@@ -31,7 +31,7 @@ def streamed(
 ) -> FileStream:
     """`Task.stream`, or the same for rows in memory, which errors name by their `role`."""
     data: Any = given
-    if type(data) is not task.ROWS:
+    if not issubclass(type(data), task.ROWS):
         if hasattr(data, "origins") or isinstance(data, Stream | np.ndarray):
             raise InputError(f"expected files or {task.ROWS.__name__}, not {type(data).__name__}")
         return task.stream(data, labelled, reading, trained_with, needs, whole)

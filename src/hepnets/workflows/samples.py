@@ -12,6 +12,7 @@ from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.training import cluster
 from hepnets.training.protocols import Predictor, Task
 from hepnets.training.streams import FileStream, Stored
+from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import SAMPLE_ROWS, RangeCheck
 from hepnets.workflows.reading import Given, streamed
 
@@ -47,11 +48,11 @@ class Sample:
         reading: Json,
         division: Division,
         scratch: PathLike,
-        progress: bool,
-        needs: Collection[str],
+        job: Job,
         trained_with: Json | None = None,
     ) -> Self:
-        """Check every row as far as a model `needs` it, and unpack it into `scratch`."""
+        """Check every row as far as the job's model needs it, and unpack it into `scratch`."""
+        needs, progress = job.needs, job.options.progress
         data = streamed(task, files, True, reading, trained_with or {}, needs)
         reading, tests = task.recorded(reading, trained_with or {}), None
         if division.test_files or hasattr(division.test_files, "origins"):

@@ -44,10 +44,8 @@ def train(
     several processes.
     """
     found = find_task(task)
-    job = Job.checked(
-        found, model or next(iter(found.models())), settings or {}, options or TrainingOptions()
-    )
-    division = division or Division()
+    model, options = model or next(iter(found.models())), options or TrainingOptions()
+    job, division = Job.checked(found, model, settings or {}, options), division or Division()
     with cluster.joined(hosts), ExitStack() as stack:
         if cluster.is_leader():
             stack.enter_context(locked(Path(out)))
@@ -55,15 +53,7 @@ def train(
         cluster.require_same(**job.facts)
         leaders_folder = cluster.from_leader(lambda: str(Path(out).absolute()))
         folder = Path(out if cluster.is_leader() else leaders_folder)
-        sample = Sample.read(
-            found,
-            files,
-            reading or {},
-            division,
-            scratch or folder,
-            options.progress,
-            job.needs,
-        )
+        sample = Sample.read(found, files, reading or {}, division, scratch or folder, job)
         facts = _facts(job, sample)
         start = cluster.from_leader(lambda: starting_point(folder, facts, resume, overwrite))
         run = None if start == "finished" else fit_run(found, job, sample, folder, start, {})

@@ -10,6 +10,7 @@ import pytest
 from hepnets import jets, muons, workflows
 from hepnets.cli import main
 from hepnets.core.errors import InputError
+from hepnets.workflows.jobs import Job
 from hepnets.workflows.samples import Sample
 
 pytest.importorskip("hgq")
@@ -125,7 +126,7 @@ def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, 
     with pytest.raises(KeyboardInterrupt):
         workflows.quantize(teacher.folder, data, tmp_path / "out")
     held_out = (
-        Sample.read(teacher.task, data, {}, DIVISION, tmp_path, False, ()).test.load().origins.row
+        Sample.read(teacher.task, data, {}, DIVISION, tmp_path, Job("", {}, quickly(1), ())).test.load().origins.row
     )
     assert sorted([*seen, *held_out]) == list(range(TRACKS))
 
