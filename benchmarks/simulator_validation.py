@@ -16,7 +16,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hepnets.muons import Tracks, simulate
-from hepnets.muons.layout import ROAD_NAMES
+from hepnets.muons.readers.variables import ROAD_NAMES
 from hepnets.muons.tracks import BEND, MASK, PHI, SLOTS
 from hepnets.reporting.style import plot_style
 

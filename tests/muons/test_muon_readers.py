@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 from hepnets import InputError
 from hepnets.muons import read
-from hepnets.muons.layout import MAX_TRACKS
 from hepnets.muons.readers import sources
-from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks
+from hepnets.muons.tracks import CSC_SLOTS, MASK, MAX_TRACKS, SLOTS, Tracks
 
 # One track in hardware units: φ, θ, bend, time, ring, front and mask, in ME1/1 and ME2 to ME4.
 HITS = {
@@ -120,7 +119,7 @@ def test_table_as_people_save_it(saved, spelling):
 
 @pytest.mark.parametrize("spelling", ["windows", "old mac", "empty rows", "excel unicode text"])
 def test_text_is_cut_only_between_lines(saved, spelling, monkeypatch):
-    monkeypatch.setattr("hepnets.muons.table_files._CSV_BLOCK_BYTES", 401)
+    monkeypatch.setattr("hepnets.muons.readers.table_cells._CSV_BLOCK_BYTES", 401)
     assert_is_the_track(read(saved(SPELLINGS[spelling](table_text(9)))), 9)
     with pytest.raises(InputError, match="row 9: 2 cell"):
         read(saved(table_text(9) + "1,2\n"))
@@ -222,8 +221,8 @@ def test_too_many_tracks_are_refused_from_the_header(tmp_path):
 
 
 def test_a_file_too_large_to_hold_still_streams(saved, monkeypatch):
-    monkeypatch.setattr("hepnets.muons.layout.MAX_TRACKS", 2)
-    monkeypatch.setattr("hepnets.muons.table_files.MAX_CSV_BYTES", 100)
+    monkeypatch.setattr("hepnets.muons.tracks.MAX_TRACKS", 2)
+    monkeypatch.setattr("hepnets.muons.readers.table_cells.MAX_CSV_BYTES", 100)
     for path, message in ((saved(raw_arrays()), "3 tracks"), (saved(table_text()), "read whole")):
         assert_is_the_track(next(sources(path)[0].blocks()))
         with pytest.raises(InputError, match=message):
@@ -234,7 +233,7 @@ def test_decompression_bombs_are_refused_by_a_stream(saved, tmp_path, monkeypatc
     header = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 87)}
     with zipfile.ZipFile(tmp_path / "t.npz", "w") as file, file.open("variables.npy", "w") as array:
         np.lib.format.write_array_header_1_0(array, header)
-    monkeypatch.setattr("hepnets.muons.table_files._HARMLESS_BYTES", 1000)
+    monkeypatch.setattr("hepnets.muons.readers.table_cells._ALWAYS_ALLOWED_BYTES", 1000)
     text = table_text() + ("," * 34 + "\n") * 20_000
     for source in sources([tmp_path / "t.npz", saved(gzip.compress(text.encode()), "t.csv.gz")]):
         with pytest.raises(InputError, match="200 times"):

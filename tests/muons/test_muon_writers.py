@@ -5,7 +5,7 @@ import pytest
 
 from hepnets import InputError
 from hepnets.muons import read, simulate, simulate_to_file, write
-from hepnets.muons.layout import BLOCK_TRACKS
+from hepnets.muons.tracks import BLOCK_TRACKS
 
 SUFFIXES = [".npz", ".csv", ".parquet"]
 

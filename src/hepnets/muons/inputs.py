@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from hepnets.core.files import Json
 from hepnets.data.ragged import offsets_of
-from hepnets.muons.layout import ALL_SLOTS, ROAD, TIMES
+from hepnets.muons.readers.faults import ALL_SLOTS, ROAD, TIMES
 from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, THETA, Tracks
 from hepnets.training.protocols import Quantity
 

@@ -1,17 +1,17 @@
 """What `hepnets inspect` says about a file of muon tracks."""
 
 from collections import Counter
-from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import PathLike, reading
+from hepnets.core.files import PathLike
 from hepnets.core.patterns import expand
 from hepnets.data.sources import no_rows
 from hepnets.data.span import Span
-from hepnets.muons.layout import Block, bad_cells
-from hepnets.muons.readers import format_of
+from hepnets.muons.readers import reader_of, unchecked_blocks
+from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks, combination_name, combinations_of
 from hepnets.reporting.content import Table
 
@@ -21,8 +21,8 @@ _DROPPED_BITS = 12  # of a float32, which leaves the median good to 0.05%
 
 def recognises(path: PathLike) -> bool:
     try:
-        with reading(path, "muon tracks"):
-            return format_of(path).recognises(path)
+        with reader_of(path) as reader:
+            return reader.recognises(path)
     except InputError:
         return False
 
@@ -35,7 +35,7 @@ def describe(path: PathLike) -> list[Table]:
     bad: Counter[str] = Counter()
     first_problems: dict[str, str] = {}
     files = expand(path)
-    for block in _blocks(files):
+    for block in chain.from_iterable(map(unchecked_blocks, files)):
         for column, bad_rows, problem in bad_cells(block, labelled=True):
             bad[column] += len(bad_rows)
             first_problems.setdefault(column, f"row {rows + bad_rows[0]} {problem}")
@@ -49,15 +49,13 @@ def describe(path: PathLike) -> list[Table]:
         raise no_rows(files, Tracks)
 
     def shares(names: list[str], counts: np.ndarray) -> list[list[str]]:
-        found = [(name, count) for name, count in zip(names, counts, strict=True) if count]
-        return [[name, f"{count:,}", f"{count / rows:.1%}"] for name, count in found]
+        named = zip(names, counts, strict=True)
+        return [[name, f"{count:,}", f"{count / rows:.1%}"] for name, count in named if count]
 
-    facts = [
-        ["format", format_of(files[0]).NAME],
-        ["tracks", f"{rows:,}"],
-        *(truth.facts() or [["truth", "none: for predict only"]]),
-        ["bad cells", f"{bad.total():,}"],
-    ]
+    with reader_of(files[0]) as reader:
+        facts = [["format", reader.NAME], ["tracks", f"{rows:,}"]]
+    facts += truth.facts() or [["truth", "none: for predict only"]]
+    facts.append(["bad cells", f"{bad.total():,}"])
     commonest = np.argsort(-combinations, kind="stable")
     combination_rows = shares([combination_name(one) for one in commonest], combinations[commonest])
     problems = [[name, f"{count:,}", first_problems[name]] for name, count in bad.items()]
@@ -70,14 +68,8 @@ def describe(path: PathLike) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _blocks(files: list[str]) -> Iterator[Block]:
-    for file in files:
-        with reading(file, "muon tracks"):
-            yield from format_of(file).blocks(file)
-
-
 class _Truth:
-    """What is known of the truth after some blocks, in memory that does not grow with the file."""
+    """Running statistics of the true pT, charge and η, in a fixed amount of memory."""
 
     def __init__(self) -> None:
         self._pt_gev, self._abs_eta = Span(), Span()

@@ -1,17 +1,19 @@
 """Endcap muon tracks in the trigger's own units, whichever file they came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from hepnets.core.errors import InputError, Unsuited
+from hepnets.core.files import PathLike
 from hepnets.data.columns import joined_column
 from hepnets.data.origins import Origins, Rows
 
 CSC_SLOTS = ("ME1/1", "ME1/2", "ME2", "ME3", "ME4")
 SLOTS = (*CSC_SLOTS, "RE1", "RE2", "RE3", "RE4", "GE1/1", "GE2/1", "ME0")
+TABLE_SLOTS = (0, 2, 3, 4)  # ME1/1, ME2, ME3 and ME4, the slots in the study's table
 FIELDS = ("phi", "theta", "bend", "time", "ring", "front", "mask")
 PHI, THETA, BEND, TIME, RING, FRONT, MASK = range(len(FIELDS))
 MISSING_HIT = np.eye(len(FIELDS), dtype=np.float32)[MASK]
@@ -20,6 +22,9 @@ PHI_UNITS_PER_DEGREE = 60
 PHI_ORIGIN_DEGREES = -22.0
 THETA_DEGREES_PER_UNIT = 0.285
 THETA_ORIGIN_DEGREES = 8.5
+
+MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
+BLOCK_TRACKS = 16_384  # simulated or written at a time
 
 
 @dataclass(frozen=True)
@@ -67,12 +72,12 @@ class Tracks:
 
     @property
     def groups(self) -> None:
-        """Each track is an event of its own."""
+        """No event numbers: each track is an event of its own."""
         return None
 
     @property
     def slots(self) -> tuple[str, ...]:
-        """`CSC_SLOTS` or `SLOTS`."""
+        """The names of the slots in `hits`: `CSC_SLOTS` or `SLOTS`."""
         return SLOTS[: self.hits.shape[1]]
 
     def slot_hits(self, slots: int) -> np.ndarray:
@@ -117,5 +122,43 @@ def combinations_of(hits: np.ndarray) -> np.ndarray:
 
 
 def combination_name(combination: int) -> str:
-    """'ME1/1 ME2 ME4'."""
+    """The CSC stations of a combination as text, such as 'ME1/1 ME2 ME4'."""
     return " ".join(name for i, name in enumerate(CSC_SLOTS) if combination >> i & 1) or "no CSC"
+
+
+def check_size(path: PathLike, tracks: int, least: int = 1) -> None:
+    if not least <= tracks <= MAX_TRACKS:
+        raise InputError(f"{path}: {tracks:,} tracks; expected from 1 to {MAX_TRACKS:,}")
+
+
+def gather(blocks: Iterable[Tracks], path: PathLike) -> Tracks:
+    """Join the blocks of one file or simulation. Slots beyond the CSCs go if all are empty.
+
+    Byte arrays grow in place, where a list and `np.concatenate` would need twice the memory.
+    """
+    hits, road, truth, numbers = bytearray(), bytearray(), bytearray(), bytearray()
+    slots, rows = len(CSC_SLOTS), 0
+    kept: dict[str, list[np.ndarray]] = {}
+    for block in blocks:
+        if not block.hits[:, slots:, MASK].all():
+            widened = np.tile(MISSING_HIT, (rows, len(SLOTS), 1))
+            widened[:, :slots] = _floats(hits, slots, len(FIELDS))
+            hits, slots = bytearray(widened.tobytes()), len(SLOTS)
+        hits += np.ascontiguousarray(block.hits[:, :slots]).data
+        road += block.road.tobytes()
+        truth += b"" if block.truth is None else block.truth.tobytes()
+        numbers += block.origins.row.tobytes()
+        for name, column in block.kept.items():
+            kept.setdefault(name, []).append(column)
+        check_size(path, rows := rows + len(block))
+    return Tracks(
+        _floats(hits, slots, len(FIELDS)),
+        _floats(road, 3),
+        _floats(truth, 3) if truth else None,
+        replace(Origins.of_file(path, rows), row=np.frombuffer(numbers, np.int64)),
+        {name: joined_column(name, parts) for name, parts in kept.items()},
+    )
+
+
+def _floats(memory: bytearray, *row_shape: int) -> np.ndarray:
+    return np.frombuffer(memory, np.float32).reshape(-1, *row_shape)

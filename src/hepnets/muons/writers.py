@@ -1,4 +1,4 @@
-"""From `Tracks`, or straight from the simulator, to a file of either format."""
+"""Writing `Tracks`, or the simulator's output, as a raw `.npz` file or a CSV or Parquet table."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -7,10 +7,9 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, atomic_path
-from hepnets.muons import raw, table
-from hepnets.muons.layout import BLOCK_TRACKS, TABLE_SLOTS
+from hepnets.muons.readers import npz, table
 from hepnets.muons.simulator.gun import PT_RANGE_GEV, simulated_parts
-from hepnets.muons.tracks import MASK, Tracks
+from hepnets.muons.tracks import BLOCK_TRACKS, MASK, TABLE_SLOTS, Tracks
 
 _TABLE_SUFFIXES = (".csv", ".parquet")
 
@@ -53,4 +52,4 @@ def _write(
         if scratch.suffix in _TABLE_SUFFIXES:
             table.write(parts, slots, labelled, scratch)
         else:
-            raw.write(parts, rows, scratch)
+            npz.write(parts, rows, scratch)

@@ -27,7 +27,7 @@ _SHOWER_PITCHES, _SHOWER_THETA_UNITS = 2.0, 1.0
 
 _ZONE_ETA_EDGES = (2.15, 1.98, 1.8, 1.7, 1.55)
 _STRAIGHTNESS_EDGES = (0.07, 0.155, 0.26, 0.365)
-# Δφ from ME1/1 or ME1/2 to the next station, over tan θ × q/pT. Both are half above the
+# Δφ from ME1/1 or ME1/2 to the next station, over tan θ × q/pT. Both are 1.5 times the
 # typical values, because the real trigger prefers the straightest road that fits.
 _ROAD_DPHI_UNITS = (4000.0, 1100.0)
 
@@ -35,7 +35,7 @@ _ROAD_DPHI_UNITS = (4000.0, 1100.0)
 def digitise(
     crossings: Iterable[Crossing], momentum_gev: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """(muons, 12, 7) hits, as `Tracks` holds them."""
+    """The hits that the muons leave in all the rings: (muons, 12, 7), as `Tracks` holds them."""
     hits = np.tile(MISSING_HIT, (len(momentum_gev), len(SLOTS), 1))
     disturbed = _DELTA_RAY_FRACTION + _SHOWER_FRACTION * momentum_gev / (momentum_gev + _SHOWER_GEV)
     for crossing in crossings:
@@ -50,7 +50,7 @@ def digitise(
 def _ring_hits(
     ring: Ring, crossing: Crossing, disturbed: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The muons seen by a ring, and their words, with φ counted from the first sector."""
+    """Which muons a ring sees, and the 7 fields of each hit. φ counts from the first sector."""
     readout = ring.readout
     phi_degrees = crossing.phi_degrees - FIRST_SECTOR_DEGREES
     front = np.floor(phi_degrees / ring.chamber_degrees).astype(np.int32) & 1 == 0
@@ -90,7 +90,7 @@ def _ring_hits(
 
 
 def _move_into_sector(hits: np.ndarray) -> None:
-    """Count φ in the sector of the track's last CSC hit in φ; the others lie in it or before it.
+    """Measure each track's φ within one 60° sector: that of its CSC hit with the largest φ.
 
     A sector also reads its neighbour's nearest chambers. Hits beyond those are lost.
     """
@@ -105,7 +105,7 @@ def _move_into_sector(hits: np.ndarray) -> None:
 
 
 def roads(hits: np.ndarray) -> np.ndarray:
-    """(tracks, 3): straightness, zone and φ / 32, from the CSC hits alone."""
+    """Each track's road from its CSC hits, (tracks, 3): straightness, zone and φ / 32."""
     key = _first_hit(hits, (2, 3, 4, 0, 1))
     inner = _first_hit(hits, (0, 1))
     tan_theta = np.tan(np.radians(THETA_ORIGIN_DEGREES + THETA_DEGREES_PER_UNIT * key[:, THETA]))

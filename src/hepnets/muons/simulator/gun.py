@@ -8,11 +8,19 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.data.origins import Origins
-from hepnets.muons.layout import BLOCK_TRACKS, TABLE_SLOTS, check_size, gather
 from hepnets.muons.simulator.digitisation import digitise, roads
 from hepnets.muons.simulator.geometry import RINGS
 from hepnets.muons.simulator.transport import crossings
-from hepnets.muons.tracks import CSC_SLOTS, MASK, MISSING_HIT, Tracks
+from hepnets.muons.tracks import (
+    BLOCK_TRACKS,
+    CSC_SLOTS,
+    MASK,
+    MISSING_HIT,
+    TABLE_SLOTS,
+    Tracks,
+    check_size,
+    gather,
+)
 
 PT_RANGE_GEV = (2.0, 7000.0)
 ETA_RANGE = (1.2, 2.5)
@@ -39,7 +47,7 @@ def simulate(
 def simulated_parts(
     tracks: int, seed: int, pt_range: tuple[float, float], complete: bool
 ) -> Iterator[Tracks]:
-    """The tracks of `simulate`, a few thousand at a time. Arguments are checked at once."""
+    """The tracks of `simulate`, a few thousand at a time. The call itself checks the arguments."""
     check_size("the simulation", tracks)
     if seed < 0:
         raise InputError(f"seed must not be negative, but is {seed}")
@@ -55,7 +63,7 @@ def simulated_parts(
         for batch in count():
             part = _fire(np.random.default_rng([seed, batch]), low, high)
             if complete:
-                part = _as_in_table(part)
+                part = _complete_tracks(part)
             if len(part) < _MIN_YIELD * _MUONS_AT_ONCE:
                 raise InputError(
                     f"under {_MIN_YIELD:.0%} of muons with pT from {low:g} to {high:g} GeV "
@@ -88,7 +96,7 @@ def _fire(rng: np.random.Generator, low_gev: float, high_gev: float) -> Tracks:
     return Tracks(hits, roads(hits), truth.T[found], Origins.of_file("simulation", len(hits)))
 
 
-def _as_in_table(tracks: Tracks) -> Tracks:
+def _complete_tracks(tracks: Tracks) -> Tracks:
     complete = tracks[np.flatnonzero(tracks.hits[:, TABLE_SLOTS, MASK].sum(axis=1) == 0)]
     hits = complete.hits[:, : len(CSC_SLOTS)]
     hits[:, CSC_SLOTS.index("ME1/2")] = MISSING_HIT

@@ -92,7 +92,7 @@ def crossings(
 
 
 def _step_ends(planes_z_m: Collection[float], absorbers: Collection[Absorber]) -> list[float]:
-    """No step straddles a chamber, the face of an absorber or a plane of the field."""
+    """The z at which steps end. None straddles a chamber, an absorber's face or a field plane."""
     faces = [z for absorber in absorbers for z in (absorber.z_start_m, absorber.z_end_m)]
     stops = sorted(z for z in {*planes_z_m, *faces, *PLANES_Z_M} if z <= max(planes_z_m))
     ends = [stops[0]]
@@ -109,12 +109,12 @@ def _turned(direction: np.ndarray, rotation: np.ndarray) -> np.ndarray:
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Several times as fast as `np.cross` along the first axis."""
+    """The cross product along the first axis, several times as fast as `np.cross`."""
     return np.stack([a[i - 2] * b[i - 1] - a[i - 1] * b[i - 2] for i in range(3)])
 
 
 def _scattered(direction: np.ndarray, angle: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A Gaussian kick of `angle` in each transverse plane; normalising removes the third."""
+    """Multiple scattering: a Gaussian kick of width `angle` in each transverse direction."""
     kicked = direction + angle * rng.standard_normal(direction.shape, np.float32)
     return kicked / np.sqrt((kicked * kicked).sum(axis=0))
 

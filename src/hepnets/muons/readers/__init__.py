@@ -1,8 +1,8 @@
-"""From files of either format to validated `Tracks`."""
+"""Muon files, raw `.npz` archives or CSV and Parquet tables, read into validated `Tracks`."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from types import ModuleType
 
@@ -12,9 +12,10 @@ from hepnets.core.patterns import expand
 from hepnets.core.threads import in_threads
 from hepnets.data.origins import Origins
 from hepnets.data.sources import Screened, Source, no_rows
-from hepnets.muons import raw, table
-from hepnets.muons.layout import TRUTH_NAMES, Block, bad_cells, gather
-from hepnets.muons.tracks import CSC_SLOTS, SLOTS, Tracks
+from hepnets.muons.readers import npz, table
+from hepnets.muons.readers.faults import bad_cells
+from hepnets.muons.readers.variables import TRUTH_NAMES, UncheckedTracks
+from hepnets.muons.tracks import CSC_SLOTS, SLOTS, Tracks, gather
 
 
 def read(
@@ -27,13 +28,9 @@ def read(
     """
     files = sources(paths, labelled=labelled, keep=keep, bad_rows=bad_rows)
     for file in files:
-        with reading(file.path, "muon tracks"):
-            format_of(file.path).check_fits_memory(file.path)
-    parts = []
-    for file in files:
-        if first := next(blocks := file.blocks(), None):
-            parts.append(gather(chain([first], blocks), file.path))
-    if not parts:
+        with reader_of(file.path) as reader:
+            reader.check_fits_memory(file.path)
+    if not (parts := list(filter(len, (gather(file.blocks(), file.path) for file in files)))):
         raise no_rows([file.path for file in files], Tracks, "good " * (bad_rows == "skip"))
     return Tracks.concatenate(parts)
 
@@ -51,24 +48,30 @@ def sources(
 def sources_for(
     needs: Collection[str] | None, paths: Paths, labelled: bool, keep: Sequence[str], bad_rows: str
 ) -> list[Source[Tracks]]:
-    """`sources`, in which only the cells that a model with these `needs` takes must be good."""
-    files = expand(paths)
-    if not files:
+    """Like `sources`, but checks only the cells that a model with these `needs` takes."""
+    if not (files := expand(paths)):
         raise InputError("no files to read")
     names = [keep] if isinstance(keep, str) else list(keep)
     return [Source(f, partial(_blocks, f, labelled, names, needs), bad_rows) for f in files]
 
 
-def format_of(path: PathLike) -> ModuleType:
-    """`raw` or `table`, which have the same functions for reading."""
-    with Path(path).open("rb") as file:
-        return raw if file.read(4) == b"PK\x03\x04" else table
+@contextmanager
+def reader_of(path: PathLike) -> Iterator[ModuleType]:
+    """The module that reads this file, `npz` or `table`. Errors inside the `with` name the file."""
+    with reading(path, "muon tracks"), Path(path).open("rb") as file:
+        yield npz if file.read(4) == b"PK\x03\x04" else table
+
+
+def unchecked_blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[UncheckedTracks]:
+    """All rows of a file of either format, a block at a time."""
+    with reader_of(path) as reader:
+        yield from filter(len, reader.blocks(path, keep))
 
 
 def _blocks(
     path: str, labelled: bool, keep: Sequence[str], needs: Collection[str] | None
 ) -> Iterator[Screened[Tracks]]:
-    def screened(part: tuple[Block, int, int]) -> Screened[Tracks]:
+    def screened(part: tuple[UncheckedTracks, int, int]) -> Screened[Tracks]:
         block, start, slots = part
         if labelled and block.parameters is None:
             raise InputError(
@@ -80,10 +83,10 @@ def _blocks(
         tracks = Tracks(block.hits(slots), block.road.copy(), truth, origins, block.kept)
         return Screened(tracks, [cells.fault() for cells in bad_cells(block, labelled, needs)])
 
-    def parts() -> Iterator[tuple[Block, int, int]]:
+    def parts() -> Iterator[tuple[UncheckedTracks, int, int]]:
         start = slots = 0
-        for block in filter(len, format_of(path).blocks(path, keep)):
-            slots = slots or _slots(path, block)
+        for block in unchecked_blocks(path, keep):
+            slots = slots or _slot_count(path, block)
             yield block, start, slots
             start += len(block)
 
@@ -91,10 +94,8 @@ def _blocks(
         yield from in_threads(screened, parts())
 
 
-def _slots(path: str, first: Block) -> int:
-    """All slots if any track has a hit beyond the CSCs. Mostly the first block tells."""
-    form = format_of(path)
-    has_all = first.has_hits_beyond_cscs or (
-        form.may_have_all_slots(path) and any(b.has_hits_beyond_cscs for b in form.blocks(path))
-    )
-    return len(SLOTS if has_all else CSC_SLOTS)
+def _slot_count(path: str, first: UncheckedTracks) -> int:
+    """12 if any track has a hit beyond the CSCs, else 5. The first block usually settles it."""
+    if first.fields.shape[2] == len(CSC_SLOTS) or first.has_hits_beyond_cscs:
+        return first.fields.shape[2]
+    return len(SLOTS if any(b.has_hits_beyond_cscs for b in unchecked_blocks(path)) else CSC_SLOTS)

@@ -15,15 +15,14 @@ from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
-from hepnets.muons.layout import (
+from hepnets.muons.readers.variables import (
     HIT_NAMES,
     TRUTH_NAMES,
     VARIABLE_NAMES,
-    Block,
-    check_size,
+    UncheckedTracks,
     variables_of,
 )
-from hepnets.muons.tracks import FIELDS, SLOTS, Tracks
+from hepnets.muons.tracks import FIELDS, SLOTS, Tracks, check_size
 
 NAME = "raw muon tracks"
 _STORED = "<f4"
@@ -40,12 +39,8 @@ def check_fits_memory(path: PathLike) -> None:
         check_size(path, members["variables"].shape[0], least=0)
 
 
-def may_have_all_slots(path: PathLike) -> bool:
-    return True
-
-
-def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
-    """`keep` names further arrays, or columns as the table calls them."""
+def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[UncheckedTracks]:
+    """The file's rows. `keep` names other arrays to copy, or variables such as `Zone`."""
     with _members(path, keep) as members:
         for arrays in aligned_blocks(path, {name: m.stored() for name, m in members.items()}):
             with np.errstate(over="ignore"):  # an infinity is then named as a bad cell
@@ -62,7 +57,7 @@ def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
             kept = {name: columns[name].copy() for name in keep}
             fields, road = np.hsplit(floats["variables"], [len(HIT_NAMES)])
             fields = fields.reshape(-1, len(FIELDS), len(SLOTS))
-            yield Block(fields, road, floats.get("parameters"), kept)
+            yield UncheckedTracks(fields, road, floats.get("parameters"), kept)
 
 
 def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:
@@ -110,9 +105,8 @@ def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]
         for name in keep:
             if name not in names:
                 raise InputError(f"{path}: {unknown_name('column', name, names)}")
-            if name in members and (
-                members[name].shape != (rows,) or members[name].dtype.hasobject
-            ):
+            member = members.get(name)
+            if member and (member.shape != (rows,) or member.dtype.hasobject):
                 raise InputError(f"{path}: {name!r} does not hold one plain value for each track")
         yield members
 

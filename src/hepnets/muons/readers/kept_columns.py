@@ -1,4 +1,4 @@
-"""Further columns of a table, each in one type that holds all its cells exactly."""
+"""The columns of a table that `keep` names, each in one type that holds all its cells exactly."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from hepnets.core.files import PathLike
 from hepnets.data.parquet import plain_column
-from hepnets.muons import table_files
+from hepnets.muons.readers import table_cells
 
 
 @dataclass
 class KeptColumn:
-    """What is true of all the cells seen so far."""
+    """A column to copy. `see` finds a type that fits every batch, and `of` converts one to it."""
 
     place: int
     is_typed: bool  # as in Parquet; the cells of a CSV file come as text
@@ -37,21 +37,19 @@ class KeptColumn:
 
     def of(self, batch: pa.RecordBatch) -> np.ndarray:
         cells = batch[self.place]
-        if not self.is_typed and self.are_integers:
-            cells = cells.cast(pa.int64())
-        elif not self.is_typed and self.are_floats and self.has_point:
-            cells = cells.cast(pa.float64())
-        elif not self.is_typed:
-            cells = cells.fill_null("")
+        if not self.is_typed:
+            is_number = self.are_integers or (self.are_floats and self.has_point)
+            number = pa.int64() if self.are_integers else pa.float64()
+            cells = cells.cast(number) if is_number else cells.fill_null("")
         values = plain_column(cells)
         return values.astype(f"U{self.width}" if values.dtype.kind == "U" else values.dtype)
 
 
 def kept_columns(path: PathLike, places: Mapping[str, int]) -> dict[str, KeptColumn]:
-    """Goes through the whole file, unless there is nothing to keep."""
-    is_typed = table_files.is_parquet(path)
+    """Settle each column's type, in a pass over the whole file if there is any to keep."""
+    is_typed = table_cells.is_parquet(path)
     columns = {name: KeptColumn(place, is_typed) for name, place in places.items()}
-    for batch in table_files.batches(path) if columns else ():
+    for batch in table_cells.batches(path) if columns else ():
         for column in columns.values():
             column.see(batch)
     return columns

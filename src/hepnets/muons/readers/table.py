@@ -1,4 +1,4 @@
-"""The study's table, as CSV or Parquet: a column a field and slot, with φ and θ in degrees."""
+"""The study's table, CSV or Parquet: a column for each field of each slot, φ and θ in degrees."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,69 +13,64 @@ import pyarrow.parquet
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.core.threads import in_threads
-from hepnets.muons import table_files
-from hepnets.muons.layout import (
+from hepnets.muons.readers import table_cells
+from hepnets.muons.readers.kept_columns import KeptColumn, kept_columns
+from hepnets.muons.readers.variables import (
     FIELD_NAMES,
     HIT_NAMES,
     ROAD_NAMES,
-    TABLE_SLOTS,
     TRUTH_NAMES,
     VARIABLE_NAMES,
-    Block,
-    field_columns,
+    UncheckedTracks,
     variables_of,
 )
-from hepnets.muons.table_kept import KeptColumn, kept_columns
 from hepnets.muons.tracks import (
     CSC_SLOTS,
     PHI,
     PHI_UNITS_PER_DEGREE,
     SLOTS,
+    TABLE_SLOTS,
     THETA,
     THETA_DEGREES_PER_UNIT,
     Tracks,
 )
 
 NAME = "the muon study's table"
-check_fits_memory = table_files.check_fits_memory
+check_fits_memory = table_cells.check_fits_memory
 _THETA_TOLERANCE_UNITS = 0.1  # θ further from a whole unit has an offset or other units
 
 
 def recognises(path: PathLike) -> bool:
-    """Raises InputError for any other table."""
-    return bool(table_files.column_names(path))
+    """True for the study's table. Any other file raises `InputError`."""
+    return bool(table_cells.column_names(path))
 
 
-def may_have_all_slots(path: PathLike) -> bool:
-    return _slots(_places(path, table_files.column_names(path))) == len(SLOTS)
-
-
-def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[Block]:
-    """`keep` names columns to copy as the file has them. An unnamed first one is `index`."""
-    file_names = table_files.column_names(path)
+def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[UncheckedTracks]:
+    """The file's rows. `keep` names columns to copy; an unnamed first one is called `index`."""
+    file_names = table_cells.column_names(path)
     places = _places(path, file_names)
     kept = kept_columns(path, _kept_places(path, file_names, keep))
-    return in_threads(partial(_block, places, kept), table_files.batches(path))
+    return in_threads(partial(_block, places, kept), table_cells.batches(path))
 
 
-def _block(places: dict[str, int], kept: dict[str, KeptColumn], batch: pa.RecordBatch) -> Block:
+def _block(
+    places: dict[str, int], kept: dict[str, KeptColumn], batch: pa.RecordBatch
+) -> UncheckedTracks:
     def columns(names: Sequence[str]) -> np.ndarray:
         values = np.empty((len(names), len(batch)), np.float32)
         for name, column in zip(names, values, strict=True):
             absent = 1 if name.startswith("Mask") else np.nan
-            column[:] = table_files.numbers(batch[places[name]]) if name in places else absent
+            column[:] = table_cells.numbers(batch[places[name]]) if name in places else absent
         return values.T
 
-    fields = columns(_hit_names(range(_slots(places)))).reshape(len(batch), len(FIELD_NAMES), -1)
+    beyond_cscs = _hit_names(range(len(CSC_SLOTS), len(SLOTS)))
+    slots = len(CSC_SLOTS if places.keys().isdisjoint(beyond_cscs) else SLOTS)
+    fields = columns(_hit_names(range(slots))).reshape(len(batch), len(FIELD_NAMES), slots)
     _degrees_to_units(fields[:, PHI], fields[:, THETA])
     truth = columns(TRUTH_NAMES) if TRUTH_NAMES[0] in places else None
     copied = {name: column.of(batch) for name, column in kept.items()}
-    return Block(fields, columns(ROAD_NAMES), truth, copied, lambda c, row: batch[places[c]][row])
-
-
-def _slots(places: dict[str, int]) -> int:
-    beyond_cscs = _hit_names(range(len(CSC_SLOTS), len(SLOTS)))
-    return len(CSC_SLOTS if places.keys().isdisjoint(beyond_cscs) else SLOTS)
+    road = columns(ROAD_NAMES)
+    return UncheckedTracks(fields, road, truth, copied, lambda name, row: batch[places[name]][row])
 
 
 def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: Path) -> None:
@@ -93,10 +88,11 @@ def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: P
         with writer:
             start = 0
             for part in parts:
-                variables = variables_of(part).astype(float)
-                variables[:, field_columns(PHI)] /= PHI_UNITS_PER_DEGREE
-                variables[:, field_columns(THETA)] *= THETA_DEGREES_PER_UNIT
-                columns = dict(zip(VARIABLE_NAMES, variables.T.astype(np.float32), strict=True))
+                variables = variables_of(part).astype(float).T
+                fields = np.split(variables[: len(HIT_NAMES)], len(FIELD_NAMES))  # views
+                fields[PHI] /= PHI_UNITS_PER_DEGREE
+                fields[THETA] *= THETA_DEGREES_PER_UNIT
+                columns = dict(zip(VARIABLE_NAMES, variables.astype(np.float32), strict=True))
                 if part.truth is not None:
                     columns |= zip(TRUTH_NAMES, part.truth.T, strict=True)
                 columns[""] = np.arange(start, start := start + len(part))
@@ -114,7 +110,7 @@ def _key(name: str) -> str:
 
 
 def _places(path: PathLike, names: Sequence[str]) -> dict[str, int]:
-    """Where the file has each of our columns. Beyond the study's, a slot is whole or absent."""
+    """Each variable's and parameter's place in the file. A slot that is there must be whole."""
     ours = {_key(name): name for name in VARIABLE_NAMES + TRUTH_NAMES}
     places: dict[str, int] = {}
     for place, key in enumerate(map(_key, names)):

@@ -18,11 +18,12 @@ from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
 from hepnets.data import parquet
 from hepnets.data.blocks import MAX_COMPRESSION, rows_in_a_block
-from hepnets.muons.layout import FIELD_NAMES, VARIABLE_NAMES, check_size
+from hepnets.muons.readers.variables import FIELD_NAMES, VARIABLE_NAMES
+from hepnets.muons.tracks import check_size
 
 MAX_CSV_BYTES = 16 * 10**9
 MAX_COLUMNS = 1000
-_HARMLESS_BYTES = 10**9
+_ALWAYS_ALLOWED_BYTES = 10**9
 _HEADER_SEARCH_BYTES = 65_536
 _CSV_BLOCK_BYTES = 2 * 2**20
 _HIT_COLUMN = re.compile(rf"({'|'.join(FIELD_NAMES)})[\W_]?\d", re.IGNORECASE)
@@ -36,7 +37,7 @@ def is_parquet(path: PathLike) -> bool:
 
 
 def column_names(path: PathLike) -> list[str]:
-    """As the file spells them. Raises unless they look like those of the study's table."""
+    """The header as the file spells it. Raises unless it looks like that of the study's table."""
     if is_parquet(path):
         with Path(path).open("rb") as file:
             names = pyarrow.parquet.read_schema(file).names
@@ -67,7 +68,7 @@ def batches(path: PathLike) -> Iterator[pa.RecordBatch]:
 
 
 def numbers(cells: pa.Array) -> np.ndarray:
-    """float32, with NaN for a cell without a value and infinity for any other text."""
+    """The cells as float32: NaN for one without a value, infinity for text that is no number."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return cells.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
     text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
@@ -85,7 +86,7 @@ def _without_empty_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
 
 
 def _is_header(line: str) -> bool:
-    """One field is not enough: a table of jets may have phi_0, phi_1 and so on."""
+    """Whether the line names three hit fields. One is too few: a table of jets may have phi_0."""
     return len(set(_HIT_COLUMN.findall(line.lower()))) >= 3
 
 
@@ -136,9 +137,9 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
 
 
 def _whole_lines(path: PathLike, skipped_bytes: int) -> Iterator[bytes]:
-    """Arrow's own stream reads ahead in a thread, which can hang a process that stops early."""
+    """The text in pieces that end with a line. Arrow's own CSV stream can hang if left early."""
     rest, unpacked = b"", 0
-    limit = max(_HARMLESS_BYTES, MAX_COMPRESSION * Path(path).stat().st_size)
+    limit = max(_ALWAYS_ALLOWED_BYTES, MAX_COMPRESSION * Path(path).stat().st_size)
     with _utf8(path) as stream:
         stream.read(skipped_bytes)
         while fresh := stream.read(_CSV_BLOCK_BYTES):
