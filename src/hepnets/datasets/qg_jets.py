@@ -5,7 +5,7 @@ Pythia: doi.org/10.5281/zenodo.3164691. Herwig: doi.org/10.5281/zenodo.3066475.
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
 from hepnets.datasets.samples import CACHE_DIR, first_rows
 
@@ -29,8 +29,7 @@ def load(
     Without `pad` it is an object array of (particles, ncol). `y` is 1 for quarks and 0 for gluons.
     `with_bc` picks the sample that has b and c jets too. Files are kept in `cache_dir`/datasets.
     """
-    if generator not in _STEMS:
-        raise unknown_name("generator", generator, _STEMS)
+    check_choice("generator", generator, _STEMS)
     if ncol not in (1, 2, 3, 4):
         raise InputError(f"ncol must be 1, 2, 3 or 4, not {ncol!r}")
     parts, labels = [], []
@@ -52,7 +51,7 @@ def _without_padding(jets: np.ndarray) -> np.ndarray:
 
 
 def _stacked(parts: list[np.ndarray]) -> np.ndarray:
-    """Empties `parts` as it goes, so that the gigabytes of a whole sample are not held twice."""
+    """Pad and join the parts. It empties the list as it goes, so as not to hold gigabytes twice."""
     slots = max(part.shape[1] for part in parts)
     jets = np.zeros((sum(map(len, parts)), slots, parts[0].shape[2]), parts[0].dtype)
     stop = len(jets)

@@ -36,7 +36,7 @@ def first_rows(
 
 
 def _fetch(name: str, cache_dir: PathLike) -> str:
-    """The path of a file whose checksum is right."""
+    """The path of a file in the cache, downloaded first if it is absent or fails its checksum."""
     import pooch  # with requests, slow to import
 
     folder = Path(cache_dir).expanduser() / "datasets"

@@ -1,4 +1,4 @@
-"""What a tagger must know of all its training jets, from one pass over them."""
+"""Counts, weights and target statistics of all the training jets, from one pass over them."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,14 +11,14 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import weights_of
 from hepnets.training.streams import Stored
 
-_taken: WeakKeyDictionary = WeakKeyDictionary()
+_cache: WeakKeyDictionary = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Census:
     weight: float  # of all jets together
     most_particles: int
-    usual_particles: int  # that is, without freaks
+    usual_particles: int  # the same without rare outliers: see `usual_multiplicity`
     class_jets: np.ndarray
     class_weights: np.ndarray
     target_means: np.ndarray
@@ -26,9 +26,9 @@ class Census:
 
     @classmethod
     def of(cls, jets: Stored[Jets]) -> Self:
-        if jets not in _taken:
-            _taken[jets] = cls._joined(jets.survey(_counted))
-        return _taken[jets]
+        if jets not in _cache:
+            _cache[jets] = cls._joined(jets.survey(_block_statistics))
+        return _cache[jets]
 
     @classmethod
     def _joined(cls, blocks: list[Json]) -> Self:
@@ -47,12 +47,12 @@ class Census:
 
 
 def usual_multiplicity(counts: np.ndarray) -> int:
-    """What every batch has room for, so that all have one shape. A freak jet widens its own."""
+    """The particles that every batch has slots for: the most in any jet, rare outliers aside."""
     most = int(counts.max(initial=0))
     return min(most, 2 * int(np.quantile(counts, 0.999, method="lower"))) if most > 256 else most
 
 
-def _counted(jets: Jets) -> Json:
+def _block_statistics(jets: Jets) -> Json:
     weights, classes = weights_of(jets), len(jets.class_names)
     labels = np.zeros(len(jets), int) if jets.labels is None else jets.labels
     return {

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.core.errors import unknown_name
+from hepnets.core.errors import check_choice
 from hepnets.data.geometry import about_centroid, pt_fractions
 from hepnets.data.ragged import reduce_rows, row_sums, sorted_descending, spread
 from hepnets.data.rows import Columns
@@ -18,7 +18,7 @@ from hepnets.jets.jets import Jets
 
 
 class Centred(NamedTuple):
-    """Flat float32 arrays, like those of `Jets`."""
+    """Each particle's pT fraction, Δy and Δφ, as flat float32 arrays like those of `Jets`."""
 
     z: np.ndarray
     dy: np.ndarray
@@ -37,7 +37,7 @@ def _centred(jets: Jets) -> Centred:
 
 
 class _Shapes:
-    """What the observables of some jets share, each part computed at most once."""
+    """The centred particles of some jets, and the sums that several observables share."""
 
     def __init__(self, jets: Jets) -> None:
         self.jets = jets
@@ -97,11 +97,9 @@ OBSERVABLES = tuple(_DEFINITIONS)
 def observables(jets: Jets, names: Sequence[str] = OBSERVABLES) -> Columns:
     """One float32 value a jet under each name. An empty jet has 0 for all of them."""
     for name in names:
-        if name not in _DEFINITIONS:
-            raise unknown_name("observable", name, OBSERVABLES)
+        check_choice("observable", name, OBSERVABLES)
     parts: dict[str, list[np.ndarray]] = {name: [] for name in names}
-    for block in jets.blocks():
-        shapes = _Shapes(block)
+    for shapes in map(_Shapes, jets.blocks()):
         for name, values in parts.items():
             values.append(_DEFINITIONS[name](shapes))
     return {name: np.concatenate(values).astype(np.float32) for name, values in parts.items()}

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hepnets.core.cores import usable_cores
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike, atomic_path
 from hepnets.data.origins import Origins
 from hepnets.jets.jets import Jets
@@ -37,8 +37,7 @@ def generate(
     """
     from hepnets.jets.simulation import PROCESSES
 
-    if process not in PROCESSES:
-        raise unknown_name("process", process, PROCESSES)
+    check_choice("process", process, PROCESSES)
     if not 2 <= jets <= MAX_JETS:
         raise InputError(f"jets must be between 2 and {MAX_JETS:,}, not {jets}")
     if seed < 0:
@@ -77,13 +76,13 @@ def _simulate_all(process: str, count: int, seed: int, workers: int | None, prog
 
     from hepnets.jets.simulation import PROCESSES, simulate
 
-    sources = PROCESSES[process]
-    labels, sizes = zip(*_chunks(count, len(sources)), strict=True)
+    classes = PROCESSES[process]
+    labels, sizes = zip(*_chunks(count, len(classes)), strict=True)
     random = np.random.default_rng(seed)
     seeds = (1 + random.choice(_PYTHIA_SEEDS, len(sizes), replace=False)).tolist()
     # Unlike `multiprocessing`, joblib's workers neither fork nor run the caller's script again.
     pool = joblib.Parallel(min(workers or usable_cores(), len(sizes)), return_as="generator")
-    jobs = zip((sources[label] for label in labels), sizes, seeds, strict=True)
+    jobs = zip((classes[label] for label in labels), sizes, seeds, strict=True)
     if progress:
         fastjet._swig.ClusterSequence.print_banner()
     parts = []
@@ -96,7 +95,7 @@ def _simulate_all(process: str, count: int, seed: int, workers: int | None, prog
     ordered = replace(
         Jets.concatenate(parts),
         labels=np.repeat(labels, sizes).astype(np.int32),
-        class_names=tuple(source.name for source in sources),
+        class_names=tuple(setup.name for setup in classes),
     )
     origins = Origins.of_file(f"simulated {process} jets", count)
     return replace(ordered[random.permutation(count)], origins=origins)

@@ -12,13 +12,12 @@ from hepnets.core.patterns import expand
 from hepnets.data.rows import Columns, Fault
 from hepnets.data.sources import no_rows
 from hepnets.data.span import Span
-from hepnets.jets.faults import faults
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers.columns import open_tables
 from hepnets.jets.readers.extraction import extract
-from hepnets.jets.readers.layouts import Layout, recognise
+from hepnets.jets.readers.layouts import JetLayout, recognise
 from hepnets.jets.readers.request import Request
 from hepnets.jets.readers.suggestion import likeliest, suggested_mapping
 from hepnets.jets.readers.trees import UnknownLayout
@@ -41,16 +40,15 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
 
     For an unknown layout: its columns, and a mapping to start from.
     """
-    options = {
-        entry.name: reading[entry.name] for entry in fields(Request) if entry.name in reading
-    }
-    request, files, tally = Request(**options), expand(path), _Tally()
+    request = Request(**{f.name: reading[f.name] for f in fields(Request) if f.name in reading})
+    files, tally = expand(path), _Tally()
     try:
-        request.refuse_idle_options(files)
+        request.refuse_unused_options(files)
         for file in files:
             with request.open(file) as layout:
-                for block in extract(layout, (), _measured) if layout else ():
-                    tally.add(layout, *block)
+                for block in extract(layout, (), None, _with_quantities) if layout else ():
+                    tally.layout = layout
+                    tally.add(*block)
     except UnknownLayout:
         return _unknown(files[0], request.tree)
     if tally.layout is None:
@@ -64,12 +62,11 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
         (fault, f"{count:,}", tally.first_bad_rows[fault].removeprefix(f"{path}, row "))
         for fault, count in tally.bad.items()
     ]
+    types = _shares(tally.types, tally.particles)
     tables = [
         _facts(path, tally.layout, tally),
         Table("Classes", ("class", "jets", "share"), _shares(tally.classes, tally.jets)),
-        Table(
-            "Particle types", ("type", "particles", "share"), _shares(tally.types, tally.particles)
-        ),
+        Table("Particle types", ("type", "particles", "share"), types),
         Table("Ranges", ("quantity", "least", "mean", "greatest"), ranges),
         Table("Bad values", ("fault", "jets", "first row"), bad or [("none", "0", "")]),
     ]
@@ -78,9 +75,9 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
 
 @dataclass
 class _Tally:
-    """What is known of a file after some of its blocks, in memory that does not grow with it."""
+    """Running counts and ranges over a file's blocks, in a bounded amount of memory."""
 
-    layout: Layout | None = None
+    layout: JetLayout | None = None
     jets: int = 0
     empty_jets: int = 0
     particles: int = 0
@@ -92,10 +89,7 @@ class _Tally:
     bad: Counter[str] = field(default_factory=Counter)
     first_bad_rows: dict[str, str] = field(default_factory=dict)
 
-    def add(
-        self, layout: Layout | None, jets: Jets, found: list[Fault], quantities: Columns
-    ) -> None:
-        self.layout = layout
+    def add(self, jets: Jets, found: list[Fault], quantities: Columns) -> None:
         self.jets += len(jets)
         self.empty_jets += int(np.count_nonzero(jets.counts == 0))
         self.particles += len(jets.pt_gev)
@@ -111,13 +105,9 @@ class _Tally:
             self.first_bad_rows.setdefault(fault, jets.origins.name(rows[0]))
 
 
-def _measured(jets: Jets, found: list[Fault]) -> tuple[Jets, list[Fault], Columns]:
-    return jets, found + faults(jets), _quantities(jets)
-
-
 def _unknown(path: PathLike, tree: str | None) -> list[Table]:
     with open_tables(path) as tables:
-        # An HDF5 file as a whole includes all its groups.
+        # `None` names an HDF5 file as a whole, which includes all its groups.
         trees = [tree] if tree in tables else list(tables)
         store, types = likeliest([tables[name]() for name in trees])
         lines = suggested_mapping(store, types)
@@ -131,10 +121,11 @@ def _unknown(path: PathLike, tree: str | None) -> list[Table]:
     ]
 
 
-def _facts(path: PathLike, layout: Layout, tally: _Tally) -> Table:
+def _facts(path: PathLike, layout: JetLayout, tally: _Tally) -> Table:
     mapping = layout.mapping
     events = f"{min(len(tally.events), _MOST_EVENTS_COUNTED):,}"
     events = f"over {events}" if len(tally.events) > _MOST_EVENTS_COUNTED else events
+    truth = ", ".join(mapping.target or mapping.label)
     facts = {
         "File": str(path),
         "Layout": f"{layout.name} ({layout.store.format})",
@@ -144,8 +135,7 @@ def _facts(path: PathLike, layout: Layout, tally: _Tally) -> Table:
         "Particles": f"{tally.particles:,}",
         "Events": f"{events}, by {mapping.event or 'entry'}" if tally.events else None,
         "Features": ", ".join(tally.features) or "momenta only",
-        "Target" if mapping.target else "Label": ", ".join(mapping.target or mapping.label)
-        or "none",
+        "Target" if mapping.target else "Label": truth or "none",
         "Weight": mapping.weight,
     }
     return Table("Jets", (), [(name, text) for name, text in facts.items() if text])
@@ -162,10 +152,10 @@ def _shares(counts: Counter[str], total: int) -> list[tuple[str, str, str]]:
     return [(name, f"{n:,}", f"{n / total:.1%}") for name, n in counts.items() if n]
 
 
-def _quantities(jets: Jets) -> Columns:
+def _with_quantities(jets: Jets, found: list[Fault]) -> tuple[Jets, list[Fault], Columns]:
     with np.errstate(all="ignore"):
         shapes = observables(jets, ("pt_gev", "mass_gev"))
-    return {
+    quantities = {
         "particles in a jet": jets.counts,
         "jet pT [GeV]": shapes["pt_gev"],
         "jet mass [GeV]": shapes["mass_gev"],
@@ -177,3 +167,4 @@ def _quantities(jets: Jets) -> Columns:
         **jets.targets,
         **({} if jets.weights is None else {"weight": jets.weights}),
     }
+    return jets, found, quantities

@@ -55,14 +55,14 @@ def distinct_labels(source: str, values: np.ndarray, known: np.ndarray | None = 
 
 
 def names_of_labels(source: str, distinct: np.ndarray) -> ClassNames:
-    """A class for each whole number or name."""
+    """The classes that these distinct labels stand for: one for each whole number or name."""
     if distinct.dtype.kind in "biuf":
         return {str(int(v)): [int(v)] for v in distinct.tolist() if float(v).is_integer()}
     return distinct_in_any_case(source, filter(None, dict.fromkeys(_texts(distinct))))
 
 
 def distinct_in_any_case(source: str, names: Iterable[str]) -> tuple[str, ...]:
-    """QCD and qcd are surely one class, but b and B may well be two."""
+    """Refuse names that differ only by case: QCD and qcd are one class, but b and B may be two."""
     first_like: dict[str, str] = {}
     for name in names:
         if (other := first_like.setdefault(name.casefold(), name)) != name:
@@ -83,10 +83,10 @@ def class_places(own: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
 
 
 def merged_classes(lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
-    """The classes of several files. Bare numbers are sorted, and yield to names for them."""
+    """The classes of several files as one list. Names win over bare numbers, which are sorted."""
     numbers = {name for names in lists if _are_numbers(names) for name in names}
     named = [tuple(names) for names in lists if not _are_numbers(names)]
-    # A file of 0 alone passes for gluons, until another one shows that there is also a 5.
+    # A file with only 0 and 1 gets the names gluon and quark, which a 5 in another file disproves.
     if not named or (numbers - {"0", "1"} and len(set(named)) == 1 and named[0] in _BINARY):
         return tuple(sorted(numbers | ({"0", "1"} if named else set()), key=int))
     merged: list[str] = []
@@ -96,7 +96,7 @@ def merged_classes(lists: Sequence[Sequence[str]]) -> tuple[str, ...]:
 
 
 def _places(own: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
-    """By name, and failing that in any letter case."""
+    """Each name's index in `wanted`: by its exact spelling, or failing that in any letter case."""
     exact = {name: index for index, name in enumerate(wanted)}
     loose = {name.casefold(): index for name, index in exact.items()}
     return np.array([exact.get(n, loose.get(n.casefold(), NO_CLASS)) for n in own], np.int32)

@@ -41,11 +41,8 @@ def types_from_flags(
 ) -> np.ndarray:
     """The index into `PARTICLE_TYPES` from a charge and JetClass's five flags."""
     negative = (charge < 0).view(np.int8)
-    kinds: list[int | np.ndarray] = [
-        PHOTON,
-        NEUTRAL_HADRON,
-        *(k + negative for k in (CHARGED_HADRON, ELECTRON, MUON)),
-    ]
+    kinds: list = [PHOTON, NEUTRAL_HADRON]
+    kinds += [kind + negative for kind in (CHARGED_HADRON, ELECTRON, MUON)]
     flags = (photon, neutral_hadron, charged_hadron, electron, muon)
     types = np.full(len(charge), OTHER, np.int8)
     for kind, flag in zip(kinds, flags, strict=True):

@@ -1,4 +1,4 @@
-"""A tagger's inputs, as a run watches them for other units and for shifts."""
+"""The quantities that a run compares with its training jets, to notice other units or shifts."""
 
 from collections.abc import Collection, Iterator
 
@@ -8,12 +8,12 @@ from hepnets.jets.features import centred, observables
 from hepnets.jets.jets import Jets
 from hepnets.training.protocols import Quantity
 
-# Centimetres are ten millimetres, and a mean over a jet's particles varies far less than that.
+# Low enough to catch cm for mm, since a mean over a jet's particles varies far less than that.
 _FEATURE_FACTOR = 6
 
 
 def quantities(jets: Jets, needs: Collection[str]) -> Iterator[Quantity]:
-    """Positions are taken from the jet's axis, since jets may come centred already."""
+    """The momenta and the needed features. Angles are from the axis, as jets may come centred."""
     offsets = jets.offsets
     yield Quantity("particle pT [GeV]", jets.pt_gev, offsets, is_universal=True)
     yield Quantity("particle ΔR from the axis", np.hypot(*centred(jets)[1:]), offsets)

@@ -15,8 +15,8 @@ _DECAY_PRODUCT_STATUS = 23
 
 
 @dataclass(frozen=True)
-class Source:
-    """How the jets of one class are made."""
+class ClassSetup:
+    """The Pythia settings, jet radius and cuts that make the jets of one class."""
 
     name: str
     settings: tuple[str, ...]
@@ -27,7 +27,7 @@ class Source:
     contains_top: bool = False
 
 
-def _recoiling_on_z(name: str, channel: str) -> Source:
+def _recoiling_on_z(name: str, channel: str) -> ClassSetup:
     settings = (
         f"WeakBosonAndParton:{channel} = on",
         "WeakZ0:gmZmode = 2",
@@ -36,12 +36,12 @@ def _recoiling_on_z(name: str, channel: str) -> Source:
         "PhaseSpace:pTHatMin = 480",
         "PhaseSpace:pTHatMax = 600",
     )
-    return Source(name, settings, 0.4, (500, 550), 1.7, leading_jets=1)
+    return ClassSetup(name, settings, 0.4, (500, 550), 1.7, leading_jets=1)
 
 
-def _large_radius(name: str, *settings: str, contains_top: bool = False) -> Source:
+def _large_radius(name: str, *settings: str, contains_top: bool = False) -> ClassSetup:
     common = ("PartonLevel:MPI = off", "PhaseSpace:pTHatMin = 480", "PhaseSpace:pTHatMax = 750")
-    return Source(name, settings + common, 0.8, (550, 650), 2.0, 2, contains_top)
+    return ClassSetup(name, settings + common, 0.8, (550, 650), 2.0, 2, contains_top)
 
 
 PROCESSES = {
@@ -60,26 +60,23 @@ PROCESSES = {
 }
 
 
-def simulate(source: Source, count: int, seed: int) -> Jets:
-    """`count` jets from a fresh Pythia, which makes them depend on the arguments alone.
-
-    Event numbers are unique to the seed.
-    """
+def simulate(setup: ClassSetup, count: int, seed: int) -> Jets:
+    """`count` jets from a fresh Pythia. The seed fixes them, and is part of their event numbers."""
     import pythia8mc
 
     pythia = pythia8mc.Pythia("", False)
     common = ("Beams:eCM = 14000", "Print:quiet = on", "Random:setSeed = on")
-    settings = (*common, f"Random:seed = {seed}", *source.settings)
+    settings = (*common, f"Random:seed = {seed}", *setup.settings)
     if not (all(map(pythia.readString, settings)) and pythia.init()):
-        raise RuntimeError(f"Pythia refused the settings for {source.name} jets")
+        raise RuntimeError(f"Pythia refused the settings for {setup.name} jets")
     parts: list[Jets] = []
     while sum(map(len, parts)) < count:
         first_event = (seed << 20) + len(parts) * _EVENTS_IN_A_BATCH
-        parts.append(_select_jets(source, pythia.nextBatch(_EVENTS_IN_A_BATCH).prt, first_event))
+        parts.append(_select_jets(setup, pythia.nextBatch(_EVENTS_IN_A_BATCH).prt, first_event))
     return Jets.concatenate(parts)[:count]
 
 
-def _select_jets(source: Source, record: ak.Array, first_event: int) -> Jets:
+def _select_jets(setup: ClassSetup, record: ak.Array, first_event: int) -> Jets:
     """The jets that pass the cuts, from Pythia's records of a batch of events."""
     import fastjet
 
@@ -89,16 +86,16 @@ def _select_jets(source: Source, record: ak.Array, first_event: int) -> Jets:
     for neutrino in _NEUTRINOS:
         visible = visible & (abs(record.id) != neutrino)
     momenta, pdg_id = _momenta(record)[visible], record.id[visible]
-    definition = fastjet.JetDefinition(fastjet.antikt_algorithm, source.radius)
+    definition = fastjet.JetDefinition(fastjet.antikt_algorithm, setup.radius)
     clustering = fastjet.ClusterSequence(momenta, definition)
-    low, high = source.pt_gev
+    low, high = setup.pt_gev
     jets, members = clustering.inclusive_jets(low), clustering.constituent_index(low)
 
     rank = ak.argsort(ak.argsort(jets.pt, ascending=False))
-    chosen = (rank < source.leading_jets) & (jets.pt < high)
-    chosen = chosen & (abs(jets.rapidity) < source.max_rapidity)
-    if source.contains_top:
-        chosen = chosen & _contains_top(jets, record, source.radius)
+    chosen = (rank < setup.leading_jets) & (jets.pt < high)
+    chosen = chosen & (abs(jets.rapidity) < setup.max_rapidity)
+    if setup.contains_top:
+        chosen = chosen & _contains_top(jets, record, setup.radius)
     events = np.repeat(np.arange(len(record)), ak.to_numpy(ak.sum(chosen, axis=1)))
     members = ak.flatten(members[chosen])
     particles = momenta[events][members]

@@ -22,8 +22,8 @@ def stream(
     files = readers.sources(paths, **options)
     names = readers.class_names(paths, **options)
 
-    def numbered_alike(source: Source[Jets]) -> Iterator[Screened[Jets]]:
+    def relabelled(source: Source[Jets]) -> Iterator[Screened[Jets]]:
         for jets, faults in source.read():
             yield Screened(jets if jets.labels is None else jets.with_classes(names), faults)
 
-    return FileStream(Jets, [replace(f, read=partial(numbered_alike, f)) for f in files], scratch)
+    return FileStream(Jets, [replace(f, read=partial(relabelled, f)) for f in files], scratch)

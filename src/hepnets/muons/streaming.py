@@ -20,6 +20,5 @@ def stream(
 
     To train on them, they are unpacked once into `scratch`, by default the temporary folder.
     """
-    return FileStream(
-        Tracks, sources(paths, labelled=labelled, keep=keep, bad_rows=bad_rows), scratch
-    )
+    files = sources(paths, labelled=labelled, keep=keep, bad_rows=bad_rows)
+    return FileStream(Tracks, files, scratch)

@@ -45,8 +45,7 @@ class Tracks:
         return len(self.hits)
 
     def __getitem__(self, rows: Rows | int) -> Self:
-        if isinstance(rows, int | np.integer):
-            rows = np.array([rows])
+        rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         return type(self)(
             self.hits[rows],
             self.road[rows],

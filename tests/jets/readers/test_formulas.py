@@ -14,7 +14,7 @@ TYPES = {22: 0, 130: 1, -2112: 1, 211: 2, -2212: 3, -11: 4, 11: 5, -13: 6, 13: 7
 
 def assert_true_to(jets, columns):
     particles = ak.zip({name: ak.flatten(values, axis=None) for name, values in columns.items()})
-    formulas = {name: text for name, _, text in jets.formulas if name != WEIGHTS}
+    formulas = {name: text for name, _, text in jets.formulas if name not in (WEIGHTS, "mass_gev")}
     assert set(formulas) == {"pt_gev", "rapidity", "phi", *jets.feature_names}
     for name, text in formulas.items():
         values = [eval(text, vars(math) | {"type_of": TYPES.get}, p) for p in particles.tolist()]

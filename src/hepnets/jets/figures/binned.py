@@ -14,15 +14,15 @@ _JETS_FOR_EDGES = 100_000
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
-    """Enough of the values to place bin edges by."""
+    """At most 100,000 of the values, taken evenly: enough to estimate quantiles."""
     return values[:: len(values) // _JETS_FOR_EDGES + 1]
 
 
 @dataclass(frozen=True)
 class Profile:
-    """One value under each name for each bin. The bins hold about equally many jets."""
+    """The weighted mean of y in bins of x that hold about equally many jets."""
 
-    x: np.ndarray
+    x: np.ndarray  # the mean in each bin
     mean: np.ndarray
     error: np.ndarray  # of the mean
     spread: np.ndarray  # the standard deviation
@@ -31,7 +31,7 @@ class Profile:
     def of(
         cls, x: np.ndarray, y: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None
     ) -> Self:
-        """Of all jets, or of those where `chosen` is true."""
+        """The profile of all jets, or of those where `chosen` is true."""
         chosen = np.ones(len(x), bool) if chosen is None else chosen
         edges = _inner_edges(thinned(x[chosen]))
         sums = np.zeros((8, len(edges) + 1))

@@ -28,9 +28,8 @@ _SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
 def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
     names, known = jets.class_names, jets.observables
     totals = np.bincount(jets.labels, jets.given_weights, len(names))
-    largest = np.argsort(-np.bincount(jets.labels, minlength=len(names)), kind="stable")[
-        :_MOST_CLASSES_DRAWN
-    ]
+    counts = np.bincount(jets.labels, minlength=len(names))
+    largest = np.argsort(-counts, kind="stable")[:_MOST_CLASSES_DRAWN]
     present = sorted(int(index) for index in largest if totals[index] > 0)
 
     def discriminant(label: str, outcome: Outcome, index: int) -> Discriminant:

@@ -37,14 +37,14 @@ class Discriminant:
 
 @dataclass(frozen=True)
 class Panel:
-    """Discriminants that share their plots."""
+    """Discriminants that are overlaid in the same plots."""
 
     title: str
     discriminants: Sequence[Discriminant]
 
 
 def roc_plot(panel: Panel, observables: dict[str, np.ndarray]) -> Plot:
-    """`observables` are drawn as plain cuts on the first discriminant's class, for scale."""
+    """Rejection against efficiency. For scale, a plain cut on each observable is drawn in grey."""
     figure, axes = new_plot("Signal efficiency", "Background rejection")
 
     def draw(label: str, roc: Roc, **style: Any) -> None:

@@ -1,4 +1,4 @@
-"""What an EFN has learnt to look at."""
+"""Contour plots of an EFN's filters Φ in the plane of Δy and Δφ."""
 
 from collections.abc import Mapping
 

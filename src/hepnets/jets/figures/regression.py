@@ -1,6 +1,6 @@
 """The report of a regression."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -29,8 +29,7 @@ def regression_sections(jets: Digest, outcomes: Mapping[str, Outcome]) -> list[S
         ]
         items: list[Plot | Table] = [
             _distribution(target, jets, outcomes),
-            _bias(target, profiles),
-            _resolution(target, profiles),
+            *_bias_and_resolution(target, profiles),
             Table("", ["model", *(TITLES[name] for name in _FIGURES)], rows),
         ]
         sections.append(Section(f"Residuals of {target}", items))
@@ -49,19 +48,15 @@ def _distribution(target: str, jets: Digest, outcomes: Mapping[str, Outcome]) ->
     return Plot(figure, "The outermost bins include everything beyond them.")
 
 
-def _bias(target: str, profiles: Mapping[str, Profile]) -> Plot:
-    figure, axes = new_plot(literal(f"True {target}"), "Mean residual")
-    axes.axhline(0, color="grey", linewidth=1, linestyle=":")
+def _bias_and_resolution(target: str, profiles: Mapping[str, Profile]) -> Iterator[Plot]:
+    bias, means = new_plot(literal(f"True {target}"), "Mean residual")
+    resolution, spreads = new_plot(literal(f"True {target}"), "Standard deviation of the residual")
+    means.axhline(0, color="grey", linewidth=1, linestyle=":")
     for model, profile in profiles.items():
-        profile.draw(axes, label=literal(model))
-    axes.legend()
-    return Plot(figure, "The bias, in bins of the true value.")
-
-
-def _resolution(target: str, profiles: Mapping[str, Profile]) -> Plot:
-    figure, axes = new_plot(literal(f"True {target}"), "Standard deviation of the residual")
-    for model, profile in profiles.items():
-        axes.plot(profile.x, profile.spread, marker="o", label=literal(model))
-    axes.set_ylim(bottom=0)
-    axes.legend()
-    return Plot(figure, "The resolution, in bins of the true value.")
+        profile.draw(means, label=literal(model))
+        spreads.plot(profile.x, profile.spread, marker="o", label=literal(model))
+    spreads.set_ylim(bottom=0)
+    means.legend()
+    spreads.legend()
+    yield Plot(bias, "The bias, in bins of the true value.")
+    yield Plot(resolution, "The resolution, in bins of the true value.")

@@ -56,7 +56,7 @@ def contrasts(
 ) -> dict[str, Json]:
     """Each model's figures minus the first model's.
 
-    Both see the same replicas, so the error of a difference is far below that of either figure.
+    They share bootstrap replicas, so a difference's error is far below that of either figure.
     """
     jets = digested(jets).weighted(balance)
     estimates = (
@@ -89,7 +89,7 @@ def headline(metrics: Json) -> dict[str, str]:
 
 
 def _rejections(metrics: Json, name: str) -> dict[str, str]:
-    """Where the one at the top is not the whole story, or there is none."""
+    """Rejections by class: both ways if no signal is known, or the signal's among many classes."""
     classes, at = metrics.get("classes", {}), TITLES[name].removeprefix("rejection ")
     if metrics.get("both_directions"):
         pairs = zip(classes, reversed(classes), strict=True)
@@ -100,18 +100,14 @@ def _rejections(metrics: Json, name: str) -> dict[str, str]:
 
 
 def conditions(metrics: Json) -> dict[str, str]:
-    """The features, weights and signal class behind the figures."""
+    """Which features, weights and signal class the metrics were measured with, as text."""
     stated = {}
     if "features" in metrics:
         stated["Features"] = ", ".join(["momenta", *metrics["features"]])
     if "weights" in metrics:
-        mixture = {
-            "classes": "; the classes are balanced",
-            "none": "; the classes are not balanced",
-        }
-        stated["Weights"] = (metrics["weights"] or "none") + mixture.get(
-            metrics.get("balance", ""), ""
-        )
+        stated["Weights"] = metrics["weights"] or "none"
+        if balance := metrics.get("balance"):
+            stated["Weights"] += f"; the classes are {'not ' if balance == 'none' else ''}balanced"
     if metrics.get("both_directions"):
         stated["Signal"] = "each class in turn, as the names do not say (--signal chooses one)"
     elif "classes" in metrics:
@@ -120,7 +116,7 @@ def conditions(metrics: Json) -> dict[str, str]:
 
 
 def shown(metrics: Json, name: str) -> str:
-    """'0.892 ± 0.003'."""
+    """A metric as text, such as '0.892 ± 0.003'."""
     if metrics[name] == np.inf:
         return "∞ (no background passes)"
     return with_error(metrics[name], metrics[f"{name}_error"])

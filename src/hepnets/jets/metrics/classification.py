@@ -9,13 +9,7 @@ from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import Tail, separation
 from hepnets.jets.metrics.signal import background_class, signal_class
-from hepnets.reporting.bootstrap import (
-    Estimate,
-    Estimates,
-    estimate,
-    ratio,
-    with_errors,
-)
+from hepnets.reporting.bootstrap import Estimate, Estimates, estimate, ratio, with_errors
 
 
 def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:
@@ -23,7 +17,7 @@ def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:
 
 
 def classification_metrics(jets: Digest, columns: Predictions, signal: str | None) -> Json:
-    """A figure that needs a class which the jets lack is NaN."""
+    """AUC, rejections, accuracy and confusion. A figure that needs an absent class is NaN."""
     names = jets.class_names
     each = [_against_the_rest(i, jets, columns) for i in range(len(names))]
     classes: Json = {
@@ -92,10 +86,10 @@ def _confusion(jets: Digest, chosen: np.ndarray) -> np.ndarray:
 
 
 def _mean_auc(each: list[Estimates]) -> Estimate:
-    """The mean over the classes that are present, each against all the others."""
+    """The mean AUC of the classes that are present, each against all the others."""
     aucs = [figures["auc"] for figures in each]
     aucs = [auc for auc in aucs if np.isfinite(auc.value)] or aucs
-    # Nearly every replica lacks one rare class or another.
+    # Nearly every replica lacks some rare class, whose AUC is then taken from the whole sample.
     replicas = np.mean([np.nan_to_num(auc.replicas, nan=auc.value) for auc in aucs], axis=0)
     return Estimate(float(np.mean([auc.value for auc in aucs])), replicas)
 

@@ -1,4 +1,4 @@
-"""The little that judging needs to know of each jet."""
+"""The truth, weight and a few observables of each jet: all that metrics and plots need."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -31,12 +31,12 @@ class Digest:
     given_weights: np.ndarray | None = None  # (jets,) float64, of either sign
     groups: np.ndarray | None = None  # (jets,) uint16, equal within an event
     observables: Columns = field(default_factory=dict)  # (jets,) for a classifier's figures
-    reach: float = 0.0  # in Δy and Δφ from the axis, of all but a few particles
-    weight_columns: tuple[str, ...] = ()  # of the files
+    reach: float = 0.0  # 99.5% of the particles are within this Δy and Δφ of their jet's axis
+    weight_columns: tuple[str, ...] = ()  # the names of the files' weight columns
 
     @classmethod
     def of(cls, jets: Jets) -> Self:
-        """For metrics and figures."""
+        """The digest for both metrics and plots."""
         _, dy, dphi = centred(jets[:_JETS_FOR_REACH])
         reach = np.quantile(np.maximum(np.abs(dy), np.abs(dphi)), 0.995) if len(dy) else 0
         known = {} if jets.targets else observables(jets, ("multiplicity", "pt_gev", "mass_gev"))
@@ -44,7 +44,7 @@ class Digest:
 
     @classmethod
     def of_truth(cls, jets: Jets) -> Self:
-        """For metrics alone, which is much quicker."""
+        """The digest without observables: enough for metrics, and much quicker to make."""
         names = () if jets.targets else jets.class_names
         labels = labels_of(jets) if names else np.empty(0)
         # Copies, since a view would keep the whole table that it was read from.
@@ -59,7 +59,7 @@ class Digest:
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """In order. The parts share their classes or targets."""
+        """Join digests, in order. They must have the same classes or targets."""
 
         def joined(columns: list[Columns]) -> Columns:
             return {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
@@ -96,7 +96,7 @@ class Digest:
         return values
 
     def weighted(self, balance: str) -> Self:
-        """With the same total weight in each class, or for "none" as it is."""
+        """The same jets with equal total weight in each class, unless `balance` is "none"."""
         check_choice("balance", balance, BALANCES)
         return self._balanced if balance == "classes" and self.class_names else self
 
@@ -118,7 +118,7 @@ class Digest:
 
 
 def _joined_groups(parts: Sequence[Digest]) -> np.ndarray | None:
-    """Beside jets that have event numbers, each jet without one is an event of its own."""
+    """The parts' event numbers. If only some have them, each other jet is an event of its own."""
     if all(part.groups is None for part in parts):
         return None
     bounds = pairwise(accumulate(map(len, parts), initial=0))

@@ -1,6 +1,6 @@
 """ROC curves with weights of either sign, which scikit-learn's refuse.
 
-Signal and background are sorted apart. That gives the exact area, and any point of the curve
+Signal and background are sorted separately. That gives the exact area, and any point of the curve
 by a binary search, so the whole curve, with a point for every jet, is never held.
 """
 
@@ -18,7 +18,7 @@ _REPLICA_EFFICIENCIES = CURVE_EFFICIENCIES[4::5]
 
 
 def first_reaching(passing: np.ndarray, efficiency: np.ndarray | float) -> np.ndarray:
-    """Negative weights make an efficiency fall here and there; its first crossing counts."""
+    """The index at which `passing` first reaches `efficiency`. Negative weights make it dip."""
     return np.searchsorted(np.maximum.accumulate(passing), efficiency)
 
 
@@ -33,9 +33,7 @@ class Tail:
     def of(cls, scores: np.ndarray, weights: np.ndarray, in_class: np.ndarray) -> Self:
         scores = scores[in_class]
         passing = np.append(weights[in_class], 0)
-        if (
-            len(scores) and np.ptp(passing[:-1]) > 0
-        ):  # sorting values is much faster than finding their order
+        if len(scores) and np.ptp(passing[:-1]) > 0:  # equal weights need no slow `argsort`
             passing[:-1] = passing[np.argsort(scores)]
         scores.sort()
         np.cumsum(passing[::-1], out=passing[::-1])
@@ -79,13 +77,6 @@ class Roc:
         cuts = _around(reaching)[::-1]
         auc = _area(signal, background) if signal.has_weight else np.nan
         return cls(cuts, signal.at(cuts), background.at(cuts), np.array(auc))
-
-    @classmethod
-    def of_histogram(cls, edges: np.ndarray, counts: np.ndarray) -> Self:
-        """From `counts` (..., bins, 2) of background and signal, in ascending bins of the score."""
-        passing = np.cumulative_sum(counts[..., ::-1, :], axis=-2, include_initial=True)
-        background, signal = np.moveaxis(ratio(passing, passing[..., -1:, :]), -1, 0)
-        return cls(edges[::-1], signal, background, np.trapezoid(signal, background))
 
     def background_at(self, efficiency: float) -> np.ndarray:
         """The background efficiency, interpolated where the signal's first reaches this."""
@@ -131,9 +122,12 @@ def _area(signal: Tail, background: Tail) -> float:
 
 
 def _replicas(exact: Roc, scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap) -> Roc:
+    """The curves of the sample and of each replica, from histograms of the scores."""
     edges = _around(exact.cuts[first_reaching(exact.signal, _REPLICA_EFFICIENCIES)])
     cells = np.empty(len(scores), np.uint16)
     for rows in blocks(len(scores)):
         cells[rows] = 2 * np.searchsorted(edges[1:-1], scores[rows], "right") + is_signal[rows]
-    counts = bootstrap.histogram(cells, 2 * (len(edges) - 1))
-    return Roc.of_histogram(edges, counts.reshape(len(counts), -1, 2))
+    counts = bootstrap.histogram(cells, 2 * (len(edges) - 1)).reshape(-1, len(edges) - 1, 2)
+    passing = np.cumulative_sum(counts[:, ::-1], axis=1, include_initial=True)
+    background, signal = np.moveaxis(ratio(passing, passing[:, -1:]), -1, 0)
+    return Roc(edges[::-1], signal, background, np.trapezoid(signal, background))

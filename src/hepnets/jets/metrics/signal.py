@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from hepnets.core.errors import unknown_name
 from hepnets.jets.labels import NO_CLASS, class_places
 
-# By the first word of a name, so that QCD_HT500 counts too.
+# Matched with the first word of a class's name, so that QCD_HT500 counts too.
 _BACKGROUNDS = frozenset(
     {"qcd", "multijet", "multijets", "dijet", "dijets", "gluon", "gluons", "light"}
     | {"background", "backgrounds", "bkg", "bg"}
@@ -26,7 +26,7 @@ def background_class(names: Sequence[str], signal: str | None = None) -> int | N
 
 
 def signal_class(names: Sequence[str], signal: str | None = None) -> int | None:
-    """The one named `signal`; or of two classes, the one that their names settle, if they do."""
+    """The index of the class `signal`, or else of the one of two whose names make it the signal."""
     if signal:
         return class_named(signal, names)
     if len(names) != 2:

@@ -18,5 +18,5 @@ def weights_of(jets: Jets) -> np.ndarray:
 
 
 def balancing_factors(class_weights: np.ndarray) -> np.ndarray:
-    """They give each class a total of 1. A class without a positive total gets no weight."""
+    """The factors that bring each class's total weight to 1, or 0 if that total is not positive."""
     return np.nan_to_num(ratio(np.ones(len(class_weights)), class_weights))

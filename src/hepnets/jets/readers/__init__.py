@@ -14,10 +14,9 @@ from hepnets.core.patterns import expand
 from hepnets.data.blocks import check_held
 from hepnets.data.rows import Fault
 from hepnets.data.sources import Screened, Source, no_rows
-from hepnets.jets.faults import faults
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
-from hepnets.jets.readers.columns import unpacked_bytes
+from hepnets.jets.readers.columns import stored_names
 from hepnets.jets.readers.extraction import extract
 from hepnets.jets.readers.jet_columns import classes_in
 from hepnets.jets.readers.mapping import names_of
@@ -61,22 +60,8 @@ def read(
         max_particles: Keep only this many of each jet's hardest particles.
         bad_rows: "skip" leaves out the jets with a bad value, and names them in a warning.
     """
-    request = Request(
-        labelled=labelled,
-        classes=classes,
-        mapping=mapping,
-        tree=tree,
-        label=label,
-        target=target,
-        weight=weight,
-        split_by=split_by,
-        keep=keep,
-        features=features,
-        collection=collection,
-        max_particles=max_particles,
-        bad_rows=bad_rows,
-    )
-    files = _sources(paths, request, held=True)
+    options = dict(locals())  # the arguments: all but `paths` are fields of `Request`
+    files = _sources(options.pop("paths"), Request(**options), in_memory=True)
     if not (blocks := [block for file in files for block in file.blocks()]):
         raise no_rows([file.path for file in files], Jets, "good " * (bad_rows == "skip"))
     jets = Jets.concatenate(blocks)
@@ -92,11 +77,11 @@ def sources(paths: Paths = (), **options: Any) -> list[Source[Jets]]:
     The blocks of one file agree in their fields, types and `class_names`, which may name classes
     that have no jet. Files can differ: see `check_same_content` and `class_names`.
     """
-    return _sources(paths, Request(**options), held=False)
+    return _sources(paths, Request(**options), in_memory=False)
 
 
 def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
-    """The `class_names` that `read` would give, from little more than the label columns."""
+    """The `class_names` that `read` would give, found without reading all the particles."""
     request = Request(**options)
     files = _files(paths, request)
     if request.labelled is False:
@@ -118,72 +103,56 @@ def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
     return _without_absent(names, present)
 
 
-def _sources(paths: Paths, request: Request, held: bool) -> list[Source[Jets]]:
+def _sources(paths: Paths, request: Request, in_memory: bool) -> list[Source[Jets]]:
     files = _files(paths, request)
-    request.refuse_idle_options([file for file, _ in files])
+    request.refuse_unused_options([file for file, _ in files])
     return [
-        Source(file, partial(_blocks, file, request, own_class, held), request.bad_rows)
+        Source(file, partial(_blocks, file, request, own_class, in_memory), request.bad_rows)
         for file, own_class in files
     ]
 
 
-def _files(paths: Paths, request: Request) -> list[tuple[str, str | None]]:
+def _files(paths: Paths, request: Request) -> Sequence[tuple[str, str | None]]:
     """Each file, with its class if there is one class a file."""
-    classes = request.classes or {}
-    class_of = _class_of_each_file(classes)
-    files = expand(paths) or [file for patterns in classes.values() for file in expand(patterns)]
-    if not files:
-        raise InputError("no jet files were given")
-    return [(file, class_of.get(Path(file).resolve())) for file in files]
+    named = [(f, name) for name, given in (request.classes or {}).items() for f in expand(given)]
+    class_of: dict[Path, str] = {}
+    for file, name in named:
+        if (other := class_of.setdefault(Path(file).resolve(), name)) != name:
+            raise InputError(f"{file}: is given both as {other} and as {name}")
+    if files := [(file, class_of.get(Path(file).resolve())) for file in expand(paths)] or named:
+        return files
+    raise InputError("no jet files were given")
 
 
 def _blocks(
-    file: str, request: Request, own_class: str | None, held: bool
+    file: str, request: Request, own_class: str | None, in_memory: bool
 ) -> Iterator[Screened[Jets]]:
+    def as_requested(jets: Jets, found: list[Fault]) -> Screened[Jets]:
+        if request.classes and request.labelled is not False:
+            names = tuple(request.classes)
+            if own_class is None:
+                raise InputError(f"{file}: is in none of the classes {', '.join(names)}")
+            labels = np.full(len(jets), names.index(own_class), np.int32)
+            jets = replace(jets, labels=labels, class_names=names)
+        if request.labelled and jets.labels is None and not jets.targets:
+            raise InputError(
+                f"{file}: has no labels; name a label column, or give one class a file"
+            )
+        jets = request.with_wanted_identity(jets)
+        if request.max_particles is not None:
+            jets = jets.hardest(request.max_particles)
+        return Screened(jets, found)
+
     keep = names_of("keep", request.keep)
     with request.open(file) as layout:
         if layout is None:
             return
-        if held:
-            size = unpacked_bytes(layout.store, [*layout.mapping.columns, *keep])
-            check_held(file, size, "for a file that is read whole")
-        yield from extract(layout, keep, partial(_as_requested, request, own_class))
-
-
-def _as_requested(
-    request: Request, own_class: str | None, jets: Jets, found: list[Fault]
-) -> Screened[Jets]:
-    found = found + faults(jets, request.needs)
-    if request.classes and request.labelled is not False:
-        jets = _all_of_class(jets, tuple(request.classes), own_class)
-    if request.labelled and jets.labels is None and not jets.targets:
-        raise InputError(
-            f"{jets.origins.paths[0]}: has no labels; name a label column, or give one class a file"
-        )
-    if "pdg_id" in (request.features or ()):
-        jets = replace(jets, identity="pdg_id")
-    elif request.features is not None or not request.reads("pdg_id"):
-        jets = replace(jets, pdg_id=None)
-    if request.max_particles is not None:
-        jets = jets.hardest(request.max_particles)
-    return Screened(jets, found)
-
-
-def _class_of_each_file(classes: Mapping[str, Paths]) -> dict[Path, str]:
-    class_of: dict[Path, str] = {}
-    for name, patterns in classes.items():
-        for file in expand(patterns):
-            if (other := class_of.setdefault(Path(file).resolve(), name)) != name:
-                raise InputError(f"{file}: is given both as {other} and as {name}")
-    return class_of
-
-
-def _all_of_class(jets: Jets, names: tuple[str, ...], name: str | None) -> Jets:
-    if name is None:
-        raise InputError(f"{jets.origins.paths[0]}: is in none of the classes {', '.join(names)}")
-    return replace(jets, labels=np.full(len(jets), names.index(name), np.int32), class_names=names)
+        if in_memory:
+            names = stored_names(layout.store, *layout.mapping.columns, *keep)
+            check_held(file, layout.store.unpacked_bytes(names), "for a file that is read whole")
+        yield from extract(layout, keep, request.needs, as_requested)
 
 
 def _without_absent(names: tuple[str, ...], present: Callable[[], Container]) -> tuple[str, ...]:
-    """JetClass declares ten classes in every file, but a model should learn those it is given."""
+    """Drop the classes without jets, if there are over two: each JetClass file declares all ten."""
     return names if len(names) <= 2 else tuple(filter(present().__contains__, names))

@@ -1,14 +1,17 @@
 """How a file's columns become a model's inputs, as text for whoever deploys the model.
 
-The formulas are Python, with the functions of `math`, for one particle or jet.
+The formulas are Python, with the functions of `math`, for one particle or jet. `type_of` and
+`mass_of` look up a PDG code's particle type and its mass in GeV.
 """
 
 from hepnets.jets.jets import WEIGHTS, Formula
-from hepnets.jets.readers.layouts import Layout
+from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, TYPE_FLAGS
 
+MASS = "mass_gev"  # the particles' masses, in a model's needs and among the formulas
 
-def formulas_of(layout: Layout) -> tuple[Formula, ...]:
+
+def formulas_of(layout: JetLayout) -> tuple[Formula, ...]:
     mapping = layout.mapping
 
     def converted(column: str) -> tuple[str, str]:
@@ -23,31 +26,41 @@ def formulas_of(layout: Layout) -> tuple[Formula, ...]:
     elif "pdg_id" in roles:
         formulas.append(("particle_type", "", f"type_of({roles['pdg_id']})"))
     features = [*mapping.particle_features.items(), *mapping.jet_features.items()]
+    if MASS in dict(features):  # a feature of the user's, such as the jet's mass, keeps its name
+        formulas = [formula for formula in formulas if formula[0] != MASS]
     formulas += [(name, *converted(column)) for name, column in features]
     return (*formulas, *([(WEIGHTS, "", mapping.weight)] if mapping.weight else []))
 
 
 def _momenta(roles: dict[str, str], gev_in_a_unit: float) -> list[Formula]:
-    """The text of `momenta.hadron_coordinates`."""
+    """What `momenta.hadron_coordinates` computes, as text."""
     pt = roles.get("pt") or "hypot({px}, {py})".format_map(roles)
     phi = roles.get("phi") or "atan2({py}, {px})".format_map(roles)
     pz = roles.get("pz") or f"{pt} * sinh({roles.get('eta')})"
     if "rapidity" in roles:
         rapidity = roles["rapidity"]
+        pz = f"{roles.get('energy')} * tanh({rapidity})"
     elif "mass" in roles:
         rapidity = f"asinh({pz} / hypot({pt}, max({roles['mass']}, 0)))"
     elif "energy" in roles:
         rapidity = f"asinh({pz} / sqrt(max({roles['energy']} ** 2 - ({pz}) ** 2, {pt} ** 2)))"
     else:
         rapidity = roles.get("eta") or f"asinh({pz} / {pt})"
-    pt_gev = pt if gev_in_a_unit == 1 else f"{gev_in_a_unit:g} * {pt}"
-    if "valid" in roles:
-        pt_gev += f" if {roles['valid']} else 0"
-    return [("pt_gev", "GeV", pt_gev), ("rapidity", "", rapidity), ("phi", "rad", phi)]
+    to_gev = "" if gev_in_a_unit == 1 else f"{gev_in_a_unit:g} * "
+    pt_gev = to_gev + pt + (f" if {roles['valid']} else 0" if "valid" in roles else "")
+    formulas = [("pt_gev", "GeV", pt_gev), ("rapidity", "", rapidity), ("phi", "rad", phi)]
+    if "mass" in roles:
+        formulas.append((MASS, "GeV", f"{to_gev}max({roles['mass']}, 0)"))
+    elif "energy" in roles:
+        squared = f"{roles['energy']} ** 2 - {pt} ** 2 - ({pz}) ** 2"
+        formulas.append((MASS, "GeV", f"{to_gev}sqrt(max({squared}, 0))"))
+    elif "pdg_id" in roles:
+        formulas.append((MASS, "GeV", f"mass_of({roles['pdg_id']})"))
+    return formulas
 
 
 def _type_from_flags(charge: str | None, *flags: str | None) -> str:
-    """The text of `particles.types_from_flags`, where the last flag that is set counts."""
+    """What `particles.types_from_flags` computes, as text. The last flag that is set wins."""
     types = ("0", "1", *(f"{positive} + ({charge} < 0)" for positive in (2, 4, 6)))
     cases = [f"{kind} if {flag} else " for kind, flag in zip(types, flags, strict=True)]
     return "".join(reversed(cases)) + "8"

@@ -15,13 +15,15 @@ import numpy as np
 from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, reading
 from hepnets.data.blocks import StoredArray, aligned_blocks
-from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
+from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables, numbered_families
 
 _MOST_GROUPS = 10_000
 _DEEPEST = 8  # of virtual datasets that are made of others
 
 
 class _Place(NamedTuple):
+    """Where a column's values are stored."""
+
     dataset: h5py.Dataset
     field: str | None = None  # of a compound type
     columns: int | slice | None = None  # along the second axis
@@ -34,7 +36,7 @@ class _Place(NamedTuple):
 
 
 class _Unusable(NamedTuple):
-    """A name that leads to no data, which is an error only for whoever asks for it."""
+    """A link that leads to no data in this file. It is an error only if that column is read."""
 
     reason: str
 
@@ -57,7 +59,7 @@ def _opened(path: PathLike) -> h5py.File:
         return h5py.File(path, locking=False)  # a file system without locks
 
 
-def _store(path: str, everything: dict[str, _Place | _Unusable], tree: str | None) -> Store:
+def _store(path: str, everything: dict[str, _Place | _Unusable], tree: str | None) -> ColumnStore:
     prefix = f"/{tree}/" if tree else "/"
     own = {name.removeprefix(prefix): name for name in everything if name.startswith(prefix)}
 
@@ -70,36 +72,32 @@ def _store(path: str, everything: dict[str, _Place | _Unusable], tree: str | Non
     def stored(names: Sequence[str]) -> dict[str, StoredArray]:
         datasets = {place(name).dataset.name: place(name).dataset for name in names}
         for name, dataset in datasets.items():
-            if lack := _lack_of_parts(dataset):
-                raise InputError(f"{path}: the virtual dataset {name} {lack}")
+            if reason := _why_incomplete(dataset):
+                raise InputError(f"{path}: the virtual dataset {name} {reason}")
         return {key: _stored(dataset) for key, dataset in datasets.items()}
-
-    def preview(name: str) -> np.ndarray:
-        return place(name).within(place(name).dataset[:0])
-
-    def rows(name: str) -> int:
-        return len(place(name).dataset)
-
-    def unpacked_bytes(names: Sequence[str]) -> int:
-        return sum(array.unpacked_bytes for array in stored(names).values())
 
     def chunks(names: Sequence[str]) -> Iterator[Chunk]:
         keys = {name: place(name).dataset.name for name in names}
         for blocks in aligned_blocks(path, stored(names)):
             yield {name: place(name).within(blocks[key]) for name, key in keys.items()}
 
-    def elsewhere() -> list[str]:
-        return [name for name in everything if not name.startswith(prefix)]
-
     families = {name for name in own if "{i}" in name}
-    names = dict.fromkeys(name for name in own if name not in families)
-    return Store(
-        path, "HDF5", names, preview, rows, unpacked_bytes, chunks, tree, families, elsewhere
+    return ColumnStore(
+        path,
+        "HDF5",
+        dict.fromkeys(name for name in own if name not in families),
+        preview=lambda name: place(name).within(place(name).dataset[:0]),
+        rows=lambda name: len(place(name).dataset),
+        unpacked_bytes=lambda names: sum(one.unpacked_bytes for one in stored(names).values()),
+        chunks=chunks,
+        tree=tree,
+        joined=families,
+        elsewhere=lambda: [name for name in everything if not name.startswith(prefix)],
     )
 
 
-def _lack_of_parts(dataset: h5py.Dataset, depth: int = 0) -> str | None:
-    """What a virtual dataset lacks. HDF5 itself would give zeros for it, without a word."""
+def _why_incomplete(dataset: h5py.Dataset, depth: int = 0) -> str | None:
+    """Why a virtual dataset is incomplete, if it is. HDF5 would silently fill it with zeros."""
     if not dataset.is_virtual:
         return None
     if depth > _DEEPEST:
@@ -116,8 +114,8 @@ def _lack_of_parts(dataset: h5py.Dataset, depth: int = 0) -> str | None:
             source = file.get(part.dset_name)
             if not isinstance(source, h5py.Dataset) or source.size < _least_size(part):
                 return f"finds less than it needs at {part.dset_name} in {part.file_name}"
-            if lack := _lack_of_parts(source, depth + 1):
-                return lack
+            if reason := _why_incomplete(source, depth + 1):
+                return reason
     return f"has no part for row {covered}" if covered < len(dataset) else None
 
 
@@ -154,8 +152,8 @@ def _places(
 ) -> Iterator[tuple[str, _Place | _Unusable]]:
     """Every column below `group`, through soft links too. Its groups are added to `groups`."""
     if "pandas_type" in group.attrs:
-        for dataset, field, names in _pandas_blocks(group):
-            yield from _block_places(dataset, field, [prefix + name for name in names])
+        for dataset, field, names in _pandas_arrays(group):
+            yield from _pandas_places(dataset, field, [prefix + name for name in names])
         return
     for name in group:
         link, path = group.get(name, getlink=True), prefix + name
@@ -181,8 +179,8 @@ def _followed(group: h5py.Group, name: str) -> Any:
     return member if member.file == group.file else None
 
 
-def _pandas_blocks(frame: h5py.Group) -> Iterator[tuple[h5py.Dataset, str | None, list[str]]]:
-    """Each block of a frame in pandas's table or fixed format, with the names of its columns."""
+def _pandas_arrays(frame: h5py.Group) -> Iterator[tuple[h5py.Dataset, str | None, list[str]]]:
+    """Each array of a frame in pandas's table or fixed format, with the names of its columns."""
     if "table" in frame:
         table = frame["table"]
         for field in table.dtype.names:
@@ -201,7 +199,7 @@ def _texts(pickled: bytes) -> list[str]:
     return [text for op, text, _ in operations if isinstance(text, str) and op.name != "GLOBAL"]
 
 
-def _block_places(
+def _pandas_places(
     dataset: h5py.Dataset, field: str | None, names: list[str]
 ) -> Iterator[tuple[str, _Place]]:
     width = dataset.shape[1:] if field is None else dataset.dtype[field].shape

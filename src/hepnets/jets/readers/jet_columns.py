@@ -1,4 +1,4 @@
-"""The columns with one value a jet, made alike in every block of a file."""
+"""Reading the columns with one value a jet: labels, targets, weights, features and kept ones."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,19 +12,21 @@ from hepnets.data.rows import Columns
 from hepnets.jets.assembly import filled
 from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.readers.columns import as_numpy, read_columns
-from hepnets.jets.readers.layouts import Layout
+from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.stores import Chunk
 
 
 @dataclass(frozen=True)
 class JetColumns:
-    layout: Layout
+    """Gives every block of a file the same classes, and the same types of kept columns."""
+
+    layout: JetLayout
     class_names: ClassNames
     kept_types: dict[str, np.dtype]
 
     @classmethod
-    def surveyed(cls, layout: Layout, keep: Sequence[str], first_chunk: Chunk) -> Self:
-        """Look through the file for what no block knows: its classes and its widest values."""
+    def surveyed(cls, layout: JetLayout, keep: Sequence[str], first_chunk: Chunk) -> Self:
+        """Find the classes, and types that fit the kept columns, in a pass over those columns."""
         path, mapping = layout.store.path, layout.mapping
         names = mapping.class_names or (mapping.label if len(mapping.label) > 1 else ())
         label = mapping.label[0] if mapping.label and not names else None
@@ -59,8 +61,8 @@ class JetColumns:
         }
 
 
-def classes_in(layout: Layout, only_present: bool) -> tuple[str, ...]:
-    """The classes of the file's blocks, or those of them that have a jet."""
+def classes_in(layout: JetLayout, only_present: bool) -> tuple[str, ...]:
+    """The file's class names, or with `only_present` those that some jet has."""
     path, label = layout.store.path, layout.mapping.label
     chunks = read_columns(layout.store, [layout.mapping.first_momentum, *label])
     if not label or (first_chunk := next(chunks, None)) is None:
@@ -81,7 +83,7 @@ def is_by_event(momenta: Any) -> bool:
 
 
 def one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.ndarray]:
-    """Spread a table of events over their jets. Also gives the row that each jet came from."""
+    """Turn rows of events into rows of jets. Also gives the event row that each jet came from."""
     import awkward as ak
 
     jets_in_event = ak.to_numpy(ak.fill_none(ak.num(events[of_jets]), 0))
@@ -96,12 +98,12 @@ def one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.nda
     return jets, entries
 
 
-def _all_values(layout: Layout, columns: Sequence[str], first_chunk: Chunk) -> Iterator[Columns]:
+def _all_values(layout: JetLayout, columns: Sequence[str], first_chunk: Chunk) -> Iterator[Columns]:
     if not columns:
         return
     path, momenta = layout.store.path, layout.mapping.first_momentum
     of_jets = []
-    if is_by_event(first_chunk[momenta]):  # an event without jets has no say
+    if is_by_event(first_chunk[momenta]):  # count the jets, to leave out events without any
         may_have_nulls = "option" in str(first_chunk[momenta].type)
         lists = [] if may_have_nulls else [name for name in columns if first_chunk[name].ndim > 1]
         of_jets = [*lists, momenta][:1]
@@ -114,9 +116,8 @@ def _all_values(layout: Layout, columns: Sequence[str], first_chunk: Chunk) -> I
 def _per_jet(path: str, name: str, array: Any) -> np.ndarray:
     with suppress(ValueError):
         values = as_numpy(array).copy()  # a view would hold on to the whole padded chunk
-        if not (
-            values.dtype == object
-            and any(isinstance(v, np.ndarray) for v in np.asarray(values[:1]))
+        if values.dtype != object or not any(
+            isinstance(v, np.ndarray) for v in values[:1].tolist()
         ):
             return values
     raise InputError(f"{path}: {name} must have one value a jet, not a list")

@@ -1,44 +1,40 @@
-"""The layouts that are recognised without a mapping, each expressed as one."""
+"""The known file layouts (EnergyFlow, top tagging, JetClass, PFNano), and the mapping of each."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from hepnets.core.errors import InputError
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
 from hepnets.jets.readers import pfnano
 from hepnets.jets.readers.columns import read_columns
-from hepnets.jets.readers.mapping import TYPE_FLAGS, Mapping
-from hepnets.jets.readers.stores import Store
+from hepnets.jets.readers.mapping import TYPE_FLAGS, ColumnMap
+from hepnets.jets.readers.stores import ColumnStore
 
 _JETCLASS_FLAGS = "charge isPhoton isNeutralHadron isChargedHadron isElectron isMuon"
 _TRACK_FEATURES = ("d0val", "d0err", "dzval", "dzerr")
 
 
 @dataclass(frozen=True)
-class Layout:
+class JetLayout:
+    """A table of an open file, and what its columns mean."""
+
     name: str
-    store: Store
-    mapping: Mapping
-    binary_names: tuple[str, ...] = ()  # of the labels 0 and 1, if the file has no others
-    collection: str | None = None  # of PFNano's jets
+    store: ColumnStore
+    mapping: ColumnMap
+    binary_names: tuple[str, ...] = ()  # the classes 0 and 1, if the file has no other labels
+    collection: str | None = None  # which of PFNano's jets are read: "FatJet" or "Jet"
     # For columns whose unit is known, or which the store converts: the unit, and a formula.
     conversions: dict[str, tuple[str, str]] = field(default_factory=dict)
 
-    @property
-    def checked_columns(self) -> list[str]:
-        """Those that are read only to check the jets against."""
-        is_joined = self.collection and self.mapping.first_momentum.startswith("PFCands_")
-        return [pfnano.IS_PARTIAL] if is_joined else []
 
-
-def recognise(store: Store, collection: str | None = None) -> Layout | None:
+def recognise(store: ColumnStore, collection: str | None = None) -> JetLayout | None:
     return _energyflow(store) or _top(store) or _jetclass(store) or _pfnano(store, collection)
 
 
-def _present(store: Store, *names: str) -> tuple[str, ...]:
+def _present(store: ColumnStore, *names: str) -> tuple[str, ...]:
     return tuple(name for name in names if name in store.names)
 
 
-def _energyflow(store: Store) -> Layout | None:
+def _energyflow(store: ColumnStore) -> JetLayout | None:
     if store.format != "NumPy" or "X" not in store.names:
         return None
     shape = store.preview("X").shape
@@ -50,19 +46,19 @@ def _energyflow(store: Store) -> Layout | None:
         chunks = read_columns(store, ["class_names"])
         names = [name for chunk in chunks for name in chunk["class_names"].astype(str).tolist()]
     particles = {role: f"X[{index}]" for index, role in enumerate(roles)}
-    mapping = Mapping(particles, label=_present(store, "y"), class_names=tuple(names))
-    return Layout("EnergyFlow", store, mapping, GLUON_QUARK)
+    mapping = ColumnMap(particles, label=_present(store, "y"), class_names=tuple(names))
+    return JetLayout("EnergyFlow", store, mapping, GLUON_QUARK)
 
 
-def _top(store: Store) -> Layout | None:
+def _top(store: ColumnStore) -> JetLayout | None:
     if len(_present(store, "E_0", "PX_0", "PY_0", "PZ_0")) < 4:
         return None
     particles = {"px": "PX_{i}", "py": "PY_{i}", "pz": "PZ_{i}", "energy": "E_{i}"}
-    mapping = Mapping(particles, label=_present(store, "is_signal_new"), class_names=QCD_TOP)
-    return Layout("top tagging", store, mapping)
+    mapping = ColumnMap(particles, label=_present(store, "is_signal_new"), class_names=QCD_TOP)
+    return JetLayout("top tagging", store, mapping)
 
 
-def _jetclass(store: Store) -> Layout | None:
+def _jetclass(store: ColumnStore) -> JetLayout | None:
     particles = {role: f"part_{role}" for role in ("px", "py", "pz", "energy")}
     if len(_present(store, *particles.values())) < len(particles):
         return None
@@ -72,13 +68,14 @@ def _jetclass(store: Store) -> Layout | None:
     features = {name: f"part_{name}" for name in _TRACK_FEATURES if f"part_{name}" in store.names}
     one_hot = [name for name in store.names if name.startswith("label_")]
     one_hot.sort(key=lambda name: name != "label_QCD")
-    mapping = Mapping(particles, features, label=tuple(one_hot) or _present(store, "jet_label"))
+    label = tuple(one_hot) or _present(store, "jet_label")
     names = tuple(name.removeprefix("label_") for name in one_hot) if len(one_hot) > 1 else ()
+    mapping = ColumnMap(particles, features, label=label, class_names=names)
     in_mm = {column: ("mm", column) for column in features.values()}
-    return Layout("JetClass", store, replace(mapping, class_names=names), conversions=in_mm)
+    return JetLayout("JetClass", store, mapping, conversions=in_mm)
 
 
-def _pfnano(store: Store, collection: str | None) -> Layout | None:
+def _pfnano(store: ColumnStore, collection: str | None) -> JetLayout | None:
     found = [name for name in pfnano.COLLECTIONS if f"{name}PFCands_jetIdx" in store.names]
     if not found:
         return None
@@ -93,10 +90,10 @@ def _pfnano(store: Store, collection: str | None) -> Layout | None:
     columns = (*pfnano.TRACK_COLUMNS, "PFCands_puppiWeight")
     named = zip((*_TRACK_FEATURES, "puppi_weight"), columns, strict=True)
     features = {name: column for name, column in named if column in store.names}
-    return Layout(
+    return JetLayout(
         f"CMS PFNano, {collection}",
         pfnano.joined(store, collection),
-        Mapping(particles, features),
+        ColumnMap(particles, features),
         collection=collection,
         conversions=pfnano.conversions(store),
     )

@@ -1,7 +1,7 @@
 """Which columns of a file mean what: the content of a TOML mapping, checked."""
 
 import tomllib
-from collections.abc import Mapping as AnyMapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -26,8 +26,8 @@ _ROLES = (*_MOMENTA, "energy", "mass", "pdg_id", "valid", *TYPE_FLAGS)
 
 
 @dataclass(frozen=True)
-class Mapping:
-    """Every value is the name of a column, except for `tree`, `unit` and `class_names`."""
+class ColumnMap:
+    """Which column holds what. Only `tree`, `unit` and `class_names` are not column names."""
 
     particles: dict[str, str]  # by role: "pt", "px", "pdg_id", ...
     particle_features: dict[str, str] = field(default_factory=dict)  # by the feature's name
@@ -60,7 +60,7 @@ def load_mapping(path: PathLike) -> Json:
     return content
 
 
-def parse_mapping(content: AnyMapping[str, Any], source: str = "mapping") -> Mapping:
+def parse_mapping(content: Mapping[str, Any], source: str = "mapping") -> ColumnMap:
     try:
         return _parse(dict(content))
     except InputError as error:
@@ -69,13 +69,12 @@ def parse_mapping(content: AnyMapping[str, Any], source: str = "mapping") -> Map
 
 def names_of(key: str, value: Any) -> tuple[str, ...]:
     """One name or several, as a tuple."""
-    return tuple(
-        _text(key, name) for name in (value if isinstance(value, list | tuple) else [value])
-    )
+    names = value if isinstance(value, list | tuple) else [value]
+    return tuple(_text(key, name) for name in names)
 
 
-def _parse(content: Json) -> Mapping:
-    keys = [entry.name for entry in fields(Mapping) if entry.name != "particle_features"]
+def _parse(content: Json) -> ColumnMap:
+    keys = [entry.name for entry in fields(ColumnMap) if entry.name != "particle_features"]
     for key in content:
         if key in _ROLES or key == "features":
             raise InputError(f"{key} belongs below the line [particles]")
@@ -96,7 +95,7 @@ def _parse(content: Json) -> Mapping:
         raise unknown_name("unit", texts["unit"], ("GeV", "MeV", "TeV"))
     if "label" in content and "target" in content:
         raise InputError("give a label to classify or a target to regress, not both")
-    return Mapping(
+    return ColumnMap(
         particles={role: _text(role, column) for role, column in particles.items()},
         particle_features=_named_columns("features", features),
         jet_features=_named_columns("jet_features", content.get("jet_features", [])),

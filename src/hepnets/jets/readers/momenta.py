@@ -1,4 +1,7 @@
-"""Particle momenta in any usual coordinates as pT, rapidity, φ and mass."""
+"""Converting particle momenta from any usual coordinates to pT, rapidity, φ and mass.
+
+A marker is a number such as −999 that a file holds in place of a missing value.
+"""
 
 import numpy as np
 
@@ -7,9 +10,9 @@ from hepnets.jets.faults import marks_no_angle
 
 # Rounding leaves the energy of a light particle a little below its momentum, but never this far.
 _LEAST_ENERGY_OVER_MOMENTUM = 0.9
-_MARKED_PT = 1e15  # which `faults` calls a marker, in any unit
+_MARKED_PT = 1e15  # so large in any unit that `faults` reports it as a marker
 _NINES = (999, 9999, 99999, 999999)
-_HEAVIEST_GEV = 100  # beyond which such a mass or energy is a marker
+_HEAVIEST_GEV = 100  # a mass or energy of nines is a marker if the particle would be heavier
 
 
 @np.errstate(all="ignore")  # bad values come out as NaN, which `faults` names with its row
@@ -25,10 +28,11 @@ def hadron_coordinates(given: Columns, gev_in_a_unit: float) -> Columns:
             pt[alike[_is_marker(px[alike]) & (px[alike] == given["pz"][alike])]] = _MARKED_PT
     else:
         pt, phi = given["pt"], given["phi"]
+    columns = {"pt_gev": pt * gev_in_a_unit, "phi": phi}
     if "mass" not in given and "energy" not in given:
         rapidity = given.get("rapidity", given.get("eta"))
         rapidity = np.arcsinh(given["pz"] / pt) if rapidity is None else rapidity
-        return {"pt_gev": pt * gev_in_a_unit, "rapidity": rapidity, "phi": phi}
+        return columns | {"rapidity": rapidity}
 
     if "rapidity" in given:
         rapidity = given["rapidity"]
@@ -40,8 +44,7 @@ def hadron_coordinates(given: Columns, gev_in_a_unit: float) -> Columns:
         rapidity = np.arcsinh(pz / np.sqrt(pt * pt + mass * mass))
         if "eta" in given:
             np.copyto(rapidity, given["eta"], where=marks_no_angle(given["eta"]))
-    in_gev = {"pt_gev": pt * gev_in_a_unit, "mass_gev": mass * gev_in_a_unit}
-    return {**in_gev, "rapidity": rapidity, "phi": phi}
+    return columns | {"rapidity": rapidity, "mass_gev": mass * gev_in_a_unit}
 
 
 def _mass(given: Columns, pt: np.ndarray, pz: np.ndarray, gev_in_a_unit: float) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from hepnets.core.errors import InputError
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
-from hepnets.jets.readers.stores import Chunk, Store, Tables
+from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables
 
 
 @contextmanager
@@ -36,5 +36,7 @@ def open_tables(path: str) -> Iterator[Tables]:
         def chunks(names: Sequence[str]) -> Iterator[Chunk]:
             return aligned_blocks(path, {name: member(name).stored() for name in names})
 
-        store = Store(path, "NumPy", array_names(archive), preview, rows, unpacked_bytes, chunks)
+        store = ColumnStore(
+            path, "NumPy", array_names(archive), preview, rows, unpacked_bytes, chunks
+        )
         yield {None: lambda: store}

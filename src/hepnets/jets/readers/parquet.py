@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from hepnets.data import parquet
-from hepnets.jets.readers.stores import Chunk, Store, Tables, numbered_families
+from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables, numbered_families
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def open_tables(path: str) -> Iterator[Tables]:
         empty = file.schema_arrow.empty_table()
         fields = {".".join(place): place for field in empty.schema for place in _leaves(field)}
         numbers = {field.name for field in empty.schema if _is_number(field.type)}
-        # Arrow joins a wide table's columns far sooner than a loop over them would.
+        # Arrow joins a wide table's columns far faster than a loop over them would.
         families = {f: m for f, m in numbered_families(fields).items() if numbers.issuperset(m)}
 
         def column(batch: pa.RecordBatch, name: str) -> Any:
@@ -34,21 +34,19 @@ def open_tables(path: str) -> Iterator[Tables]:
             members = (member for name in names for member in families.get(name, [name]))
             return list(dict.fromkeys(fields[member][0] for member in members))
 
-        def preview(name: str) -> Any:
-            return column(empty, name)
-
-        def rows(name: str) -> int:
-            return file.metadata.num_rows
-
-        def unpacked_bytes(names: Sequence[str]) -> int:
-            return parquet.unpacked_bytes(file, outermost(names))
-
         def chunks(names: Sequence[str]) -> Iterator[Chunk]:
             for batch in parquet.batches(path, file, outermost(names)):
                 yield {name: column(batch, name) for name in names}
 
-        store = Store(
-            path, "Parquet", fields, preview, rows, unpacked_bytes, chunks, None, families
+        store = ColumnStore(
+            path,
+            "Parquet",
+            fields,
+            preview=lambda name: column(empty, name),
+            rows=lambda name: file.metadata.num_rows,
+            unpacked_bytes=lambda names: parquet.unpacked_bytes(file, outermost(names)),
+            chunks=chunks,
+            joined=families,
         )
         yield {None: lambda: store}
 

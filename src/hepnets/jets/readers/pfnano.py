@@ -10,22 +10,22 @@ from hepnets.core.errors import InputError
 from hepnets.data.ragged import offsets_of, row_of, row_sums, spread
 from hepnets.data.rows import Fault
 from hepnets.jets.assembly import counts_and_values, filled
-from hepnets.jets.readers.stores import Chunk, Store
+from hepnets.jets.readers.stores import Chunk, ColumnStore
 
 COLLECTIONS = ("FatJet", "Jet")
 TRACK_COLUMNS = ("PFCands_d0", "PFCands_d0Err", "PFCands_dz", "PFCands_dzErr")
-# Not the file's own: a flag for each jet whose constituents are not all stored.
+# A column that `joined` adds: whether the file lacks some of a jet's constituents.
 IS_PARTIAL = "PFCands_are_partial"
 
 _TRACK_ERROR = "PFCands_d0Err"
 _MM_IN_A_CM = 10
 # The forward calorimeter's deposits have the codes 1 and 2, which elsewhere mean quarks.
 _FORWARD_CODES = {1: 130, 2: 22}
-# The constituents of a whole jet give its raw pT to 0.3%. Corrections add up to half as much again.
+# A whole jet's constituents sum to its raw pT within 0.3%. Corrections raise the pT by up to 50%.
 _LEAST_SHARE_OF_RAW_PT, _LEAST_SHARE_OF_PT = 0.97, 0.6
 
 
-def conversions(store: Store) -> dict[str, tuple[str, str]]:
+def conversions(store: ColumnStore) -> dict[str, tuple[str, str]]:
     """For each column that `joined` changes, its unit and a formula for it."""
     no_track = f" if {_TRACK_ERROR} >= 0 else 0" if _TRACK_ERROR in store.names else ""
     tracks = {name: ("mm", f"{_MM_IN_A_CM} * {name}{no_track}") for name in TRACK_COLUMNS}
@@ -40,7 +40,7 @@ def partial_jets(chunk: Chunk) -> list[Fault]:
     return [Fault(cause, rows)] if len(rows := np.flatnonzero(chunk[IS_PARTIAL])) else []
 
 
-def joined(store: Store, collection: str) -> Store:
+def joined(store: ColumnStore, collection: str) -> ColumnStore:
     """The file with every `PFCands_` column as (events, jets, particles)."""
     jet_index, particle_index = (f"{collection}PFCands_{end}" for end in ("jetIdx", "pFCandsIdx"))
     jet_pt, raw_factor, count = (f"{collection}_{n}" for n in ("pt", "rawFactor", "nConstituents"))
@@ -90,12 +90,10 @@ def joined(store: Store, collection: str) -> Store:
         needed = [jet_index, particle_index, jet_pt, "PFCands_pt"]
         if missing := [name for name in needed if name not in store.names]:
             raise InputError(f"{store.path}: looks like PFNano, but lacks {', '.join(missing)}")
-        needed += [raw_factor, count] * (IS_PARTIAL in names)
+        needed = [*names, *needed, *([raw_factor, count] if IS_PARTIAL in names else [])]
         needed += [_TRACK_ERROR] * (not set(names).isdisjoint(TRACK_COLUMNS))
         first_entry = 0
-        for chunk in store.chunks(
-            [n for n in dict.fromkeys([*names, *needed]) if n in store.names]
-        ):
+        for chunk in store.chunks([n for n in dict.fromkeys(needed) if n in store.names]):
             yield join(chunk, names, first_entry)
             first_entry += len(chunk[jet_pt])
 
@@ -107,7 +105,7 @@ def joined(store: Store, collection: str) -> Store:
 
 
 def _flat_indices(path: str, name: str, indices: Any, target: Any, first_entry: int) -> np.ndarray:
-    """`indices` into each event's `target` as indices into that of all events end to end."""
+    """Turn `indices` into each event's `target` list into indices into all the lists end to end."""
     counts, flat = counts_and_values(path, name, indices)
     links, sizes = offsets_of(counts), counts_and_values(path, name, target)[0]
     outside = (flat < 0) | (flat >= spread(sizes, links))

@@ -13,7 +13,7 @@ import uproot
 
 from hepnets.core.errors import InputError
 from hepnets.data.blocks import StoredArray, aligned_blocks
-from hepnets.jets.readers.stores import Chunk, Store, Tables
+from hepnets.jets.readers.stores import ColumnStore, Tables
 
 _USUAL_TREES = ("Events", "tree")
 
@@ -31,7 +31,7 @@ def open_tables(path: str) -> Iterator[Tables]:
         yield {tree: partial(_store, path, table, tree, trees) for tree in trees}
 
 
-def _store(path: str, table: Callable[[str], Any], tree: str, trees: Sequence[str]) -> Store:
+def _store(path: str, table: Callable[[str], Any], tree: str, trees: Sequence[str]) -> ColumnStore:
     @cache
     def elsewhere() -> dict[str, tuple[str, str]]:
         others = (other for other in trees if other != tree)
@@ -45,20 +45,18 @@ def _store(path: str, table: Callable[[str], Any], tree: str, trees: Sequence[st
     def stored(name: str) -> StoredArray:
         return _stored(*place(name))
 
-    def preview(name: str) -> Any:
-        return getitem(*place(name)).array(entry_stop=1)
-
-    def rows(name: str) -> int:
-        return int(place(name)[0].num_entries)
-
-    def unpacked_bytes(names: Sequence[str]) -> int:
-        return sum(stored(name).unpacked_bytes for name in names)
-
-    def chunks(names: Sequence[str]) -> Iterator[Chunk]:
-        return aligned_blocks(path, {name: stored(name) for name in names})
-
     names = dict.fromkeys(table(tree).keys())
-    return Store(path, "ROOT", names, preview, rows, unpacked_bytes, chunks, tree, (), elsewhere)
+    return ColumnStore(
+        path,
+        "ROOT",
+        names,
+        preview=lambda name: getitem(*place(name)).array(entry_stop=1),
+        rows=lambda name: int(place(name)[0].num_entries),
+        unpacked_bytes=lambda wanted: sum(stored(name).unpacked_bytes for name in wanted),
+        chunks=lambda wanted: aligned_blocks(path, {name: stored(name) for name in wanted}),
+        tree=tree,
+        elsewhere=elsewhere,
+    )
 
 
 def _stored(table: Any, name: str) -> StoredArray:
@@ -78,7 +76,7 @@ def _stored(table: Any, name: str) -> StoredArray:
 
 
 def _field_bytes(ntuple: Any, name: str) -> int:
-    """uproot gives an RNTuple's sizes only as the number of entries that fill some memory."""
+    """An RNTuple field's unpacked size. uproot only says how many entries fill a given memory."""
     terabyte = 10**12
     entries = ntuple.num_entries_for(terabyte, filter_name=name)
     return terabyte * int(ntuple.num_entries) // entries if entries else 0

@@ -1,4 +1,4 @@
-"""Files as named columns, whatever those columns mean."""
+"""What every file format is opened as: tables of named columns."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ Chunk = dict[str, Any]  # NumPy or awkward arrays with the same rows
 
 
 @dataclass(frozen=True)
-class Store:
+class ColumnStore:
     """A table of an open file: a ROOT tree, an HDF5 group, or all that the file holds."""
 
     path: str
@@ -20,13 +20,13 @@ class Store:
     unpacked_bytes: Callable[[Sequence[str]], int]
     chunks: Callable[[Sequence[str]], Iterator[Chunk]]  # all rows in order, a block at a time
     tree: str | None = None
-    joined: Collection[str] = ()  # the numbered families that `chunks` gives as one column
+    joined: Collection[str] = ()  # columns that `chunks` makes from others, such as `E_{i}`
     # The columns of the file's other tables, as "/tree/column". They are read like `names`.
     elsewhere: Callable[[], Collection[str]] = tuple
 
 
 # A file's tables by their names, each opened when it is called. None names the file as a whole.
-Tables = Mapping[str | None, Callable[[], Store]]
+Tables = Mapping[str | None, Callable[[], ColumnStore]]
 
 
 def numbered_families(names: Collection[str]) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hepnets.jets.readers.mapping import MOMENTUM_SETS
-from hepnets.jets.readers.stores import Store, numbered_families
+from hepnets.jets.readers.stores import ColumnStore, numbered_families
 from hepnets.jets.readers.usual_columns import event_column
 
 _ENDINGS = {
@@ -33,7 +33,7 @@ class ColumnType(NamedTuple):
     depth: int  # 1 for one value a row, 2 for a list of them, ...; 0 if unreadable
 
 
-def column_types(store: Store) -> dict[str, ColumnType]:
+def column_types(store: ColumnStore) -> dict[str, ColumnType]:
     """The type of every column, with long numbered families such as `E_{i}` as one."""
     families = {f: m for f, m in numbered_families(store.names).items() if len(m) >= _LEAST_SLOTS}
     hidden = {name for members in families.values() for name in members}
@@ -44,14 +44,14 @@ def column_types(store: Store) -> dict[str, ColumnType]:
     return types
 
 
-def likeliest(stores: list[Store]) -> tuple[Store, dict[str, ColumnType]]:
+def likeliest(stores: list[ColumnStore]) -> tuple[ColumnStore, dict[str, ColumnType]]:
     """The first table that seems to have particles, or else the first, with its columns' types."""
     described = [(store, column_types(store)) for store in stores]
     return next((one for one in described if all(_guess_particles(one[1]).values())), described[0])
 
 
-def suggested_mapping(store: Store, types: dict[str, ColumnType]) -> list[str]:
-    """The lines of a TOML file. Guesses that would change what is learnt are commented out."""
+def suggested_mapping(store: ColumnStore, types: dict[str, ColumnType]) -> list[str]:
+    """The lines of a TOML mapping for this table. Possible features are listed in comments."""
     particles = _guess_particles(types)
     depth = max((types[c].depth for c in particles.values() if c in types), default=2)
     of_jets = [name for name, kind in types.items() if 0 < kind.depth < depth]
@@ -70,7 +70,7 @@ def suggested_mapping(store: Store, types: dict[str, ColumnType]) -> list[str]:
 
 
 def _guess_particles(types: dict[str, ColumnType]) -> dict[str, str]:
-    """The deepest, then the largest, set of momentum columns whose names share a stem."""
+    """Momentum columns with one prefix, by role. The deepest lists win, then the most roles."""
     by_stem: dict[tuple[int, str], dict[str, str]] = {}
     for name, kind in types.items():
         for role, ending in _ENDINGS.items():
@@ -86,7 +86,7 @@ def _guess_particles(types: dict[str, ColumnType]) -> dict[str, str]:
     return {role: f"{stacked}[{i}]" if stacked else "" for i, role in enumerate(MOMENTUM_SETS[1])}
 
 
-def _type(store: Store, name: str) -> ColumnType:
+def _type(store: ColumnStore, name: str) -> ColumnType:
     try:
         array = store.preview(name)
     except Exception:  # one branch of a class that uproot cannot read must not hide the others

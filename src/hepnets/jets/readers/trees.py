@@ -1,13 +1,12 @@
 """Choosing the one table of a file that holds the jets."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.jets.readers.columns import has_column
-from hepnets.jets.readers.layouts import Layout, recognise
-from hepnets.jets.readers.mapping import Mapping
-from hepnets.jets.readers.stores import Store, Tables
+from hepnets.jets.readers.layouts import JetLayout, recognise
+from hepnets.jets.readers.mapping import ColumnMap
+from hepnets.jets.readers.stores import ColumnStore, Tables
 from hepnets.jets.readers.suggestion import column_types
 
 MAPPED = "your mapping"
@@ -20,21 +19,22 @@ class UnknownLayout(InputError):
 
 
 def layout_in(
-    path: str, tables: Tables, mapping: Mapping | None, tree: str | None, collection: str | None
-) -> Layout | None:
-    """By the mapping if it is meant for this file, or else a known layout. None if it is empty."""
+    path: str, tables: Tables, mapping: ColumnMap | None, tree: str | None, collection: str | None
+) -> JetLayout | None:
+    """The file's layout: the mapping's if that fits, else a known one. None for an empty file."""
     tree = tree and tree.strip("/")
     stores = [tables[tree]()] if tree and tree in tables else [table() for table in tables.values()]
     stores = list({store.tree: store for store in stores}.values())
     layouts = _fitting(stores, mapping, collection)
     if not layouts and _is_empty(stores):
         return None
-    # A mapping's tree is nothing to a file that is read without that mapping.
+    # A file that the mapping does not fit need not have the mapping's tree.
     is_for_others = layouts and mapping and mapping.tree and layouts[0].name != MAPPED
     if tree and tree not in tables and any(tables) and not is_for_others:
         raise InputError(f"{path}: {unknown_name('tree', tree, list(filter(None, tables)))}")
     if len(layouts) > 1 and layouts[0].store.tree is not None:
-        trees = _listed(layout.store.tree for layout in layouts)
+        trees = ", ".join(str(layout.store.tree) for layout in layouts[:_MOST_TREES_NAMED])
+        trees += ", …" * (len(layouts) > _MOST_TREES_NAMED)
         raise InputError(f"{path}: has jets in the trees {trees}; choose one with --tree")
     if layouts:
         return layouts[0]
@@ -46,7 +46,9 @@ def layout_in(
     )
 
 
-def _fitting(stores: list[Store], mapping: Mapping | None, collection: str | None) -> list[Layout]:
+def _fitting(
+    stores: list[ColumnStore], mapping: ColumnMap | None, collection: str | None
+) -> list[JetLayout]:
     if mapping:
         found = [sum(has_column(store, c) for c in mapping.particles.values()) for store in stores]
         if most := max(found, default=0):
@@ -55,20 +57,15 @@ def _fitting(stores: list[Store], mapping: Mapping | None, collection: str | Non
     return [layout for store in stores if (layout := recognise(store, collection))]
 
 
-def _mapped(store: Store, mapping: Mapping, collection: str | None) -> Layout:
-    known = recognise(store, collection) or Layout("", store, mapping)
+def _mapped(store: ColumnStore, mapping: ColumnMap, collection: str | None) -> JetLayout:
+    known = recognise(store, collection) or JetLayout("", store, mapping)
     return replace(known, name=MAPPED, mapping=mapping, binary_names=())
 
 
-def _is_empty(stores: list[Store]) -> bool:
-    """A skim that kept nothing may have no tree, a tree without branches, or arrays of no shape."""
+def _is_empty(stores: list[ColumnStore]) -> bool:
+    """Whether a skim kept nothing: there is no tree, a tree without branches, or no row."""
     filled = [store for store in stores if any(map(store.rows, store.names))]
     has_bare_tree = any(store.format == "ROOT" and not store.names for store in stores)
-    # Beside a bare tree there may be one of counters.
+    # Beside a tree without branches there may be a filled one of counters, which has no lists.
     lists = (kind for store in filled for kind in column_types(store).values() if kind.depth > 1)
     return not filled or (has_bare_tree and not any(lists))
-
-
-def _listed(trees: Iterable[str | None]) -> str:
-    names = list(map(str, trees))
-    return ", ".join(names[:_MOST_TREES_NAMED]) + ", …" * (len(names) > _MOST_TREES_NAMED)

@@ -9,16 +9,16 @@ import numpy as np
 
 from hepnets.jets.readers.columns import has_column, preview, stored_names
 from hepnets.jets.readers.jet_columns import is_by_event
-from hepnets.jets.readers.mapping import Mapping
-from hepnets.jets.readers.stores import Store
+from hepnets.jets.readers.mapping import ColumnMap
+from hepnets.jets.readers.stores import ColumnStore
 
 # In lower case and without punctuation, the surest first.
 _EVENT_NAMES = ("event", "eventnumber", "eventno", "eventid", "evt")
 _WEIGHT_NAMES = ("weight", "weights", "genweight")
 
 
-def event_column(store: Store, momenta: str) -> str | None:
-    """Wherever it lies: `event`, `jets/eventNumber`, `Event.Number`, or in another tree."""
+def event_column(store: ColumnStore, momenta: str) -> str | None:
+    """The column of event numbers, such as `event` or `Event.Number`, in this table or another."""
     for names in (lambda: store.names, store.elsewhere):
         for name in _called(_EVENT_NAMES, names(), momenta):
             if _has_one_value_a_jet(store, name, momenta):
@@ -26,8 +26,8 @@ def event_column(store: Store, momenta: str) -> str | None:
     return None
 
 
-def weight_column(store: Store, mapping: Mapping, is_known_layout: bool) -> str | None:
-    """Beside the momenta or above them: another group's weights would be other jets'.
+def weight_column(store: ColumnStore, mapping: ColumnMap, is_known_layout: bool) -> str | None:
+    """The column of weights, in the momenta's group or one above it. Others are of other jets.
 
     In a known layout the name is enough, and reading refuses a column of the wrong shape.
     """
@@ -55,8 +55,8 @@ def _folders(name: str) -> list[str]:
     return re.split("[/.]", name)[:-1]
 
 
-def _has_one_value_a_jet(store: Store, name: str, momenta: str) -> bool:
-    """Or one an event, in a table of events."""
+def _has_one_value_a_jet(store: ColumnStore, name: str, momenta: str) -> bool:
+    """Whether the column has one value a jet or, in a table of events, one an event."""
     if not has_column(store, momenta):
         return False
     if store.rows(name) != store.rows(stored_names(store, momenta)[0]):

@@ -1,4 +1,4 @@
-"""Fractions and quantiles in bins, with errors that stay honest for a handful of tracks."""
+"""Fractions and quantiles in bins, with errors that are valid even for a handful of tracks."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def fraction(passed: np.ndarray | int, tracks: np.ndarray | int) -> tuple[np.nda
 
 
 def binned_fraction(name: str, passed: np.ndarray, bins: np.ndarray, count: int) -> Json:
-    """Tracks in bin `count` are left out."""
+    """The fraction that passed in each of `count` bins. Tracks in bin `count` are left out."""
     tracks = np.bincount(bins, minlength=count)[:count]
     value, error = fraction(np.bincount(bins[passed], minlength=count)[:count], tracks)
     return {name: value.tolist(), f"{name}_error": error.tolist()}

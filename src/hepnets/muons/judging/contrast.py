@@ -14,7 +14,7 @@ RATE_RATIO = f"rate_{trigger.MAIN_THRESHOLD_GEV}_ratio"
 
 
 def contrast(true_gev: np.ndarray, predicted_gev: Mapping[str, np.ndarray]) -> dict[str, Json]:
-    """Each model against the baseline (`bdt`, or else the first model) and against the first.
+    """Each model's rate and F1 against the baseline (`bdt`, or else the first) and the first.
 
     Rates are compared at equal efficiency. A cut from validation tracks has an error of its own,
     often larger than the gap between two models, so each is fixed anew on the judged tracks.
@@ -30,8 +30,8 @@ def contrast(true_gev: np.ndarray, predicted_gev: Mapping[str, np.ndarray]) -> d
         figures = {RATE_RATIO: estimate(ratio(rate[model], rate[other]))}
         for pt in study.QUOTED_GEV:
             figures[f"f1_{pt}_difference"] = estimate(f1[model][:, pt] - f1[other][:, pt])
-        lack = spectrum.lack(trigger.MAIN_THRESHOLD_GEV)
-        return {"model": other, **with_errors(figures), "no_rate": lack}
+        reason = spectrum.why_no_rate(trigger.MAIN_THRESHOLD_GEV)
+        return {"model": other, **with_errors(figures), "no_rate": reason}
 
     first = next(iter(predicted_gev))
     forests = [model for model in predicted_gev if model.partition(":")[0] == DEPLOYED_MODEL]

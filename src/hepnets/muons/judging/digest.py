@@ -1,4 +1,4 @@
-"""The little that judging needs to know of each track."""
+"""The true pT, charge, η and stations of each track: all that the metrics need."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

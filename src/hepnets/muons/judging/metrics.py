@@ -25,9 +25,9 @@ _CUT_NAMES = ("cut_gev", "cut_low_gev", "cut_high_gev")
 
 
 def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
-    """The cut of each threshold, from validation tracks, and how many tracks fixed it."""
+    """Each threshold's cut on the predicted pT, and the number of validation tracks behind it."""
     windows = [predicted_gev[trigger.at_threshold(true_gev, pt)] for pt in trigger.THRESHOLDS_GEV]
-    cuts = trigger.rising(
+    cuts = trigger.monotonic_cuts(
         lambda pool: trigger.cut_and_interval(np.concatenate([windows[place] for place in pool])),
         len(windows),
     )
@@ -39,7 +39,7 @@ def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
 
 
 def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> Json:
-    """The quoted figures come first, then the curves that the report draws."""
+    """A model's metrics at the calibrated cuts: single figures, then the report's curves."""
     tracks = tracks if isinstance(tracks, Digest) else Digest.of(tracks)
     true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
     bootstrap = Bootstrap.of(len(tracks))
@@ -54,11 +54,10 @@ def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> J
     for name in ("f1", "accuracy", "mae"):
         for pt in study.QUOTED_GEV:
             metrics |= _entry(curves, name, pt, f"{name}_{pt}")
-    main = trigger.MAIN_THRESHOLD_GEV
+    place = working_points["threshold_gev"].index(main := trigger.MAIN_THRESHOLD_GEV)
     for name in ("rate", "efficiency"):
-        place = working_points["threshold_gev"].index(main)
         metrics |= _entry(working_points, name, place, f"{name}_{main}")
-    metrics["no_rate"] = spectrum.lack(main)
+    metrics["no_rate"] = spectrum.why_no_rate(main)
     metrics |= bias_and_resolution(residual)
 
     pt_bins, bins = bin_of(true_gev, PT_EDGES_GEV), len(PT_EDGES_GEV) - 1
@@ -106,7 +105,7 @@ def _working_points(
     true_gev: np.ndarray, predicted_gev: np.ndarray, calibration: Json, spectrum: Spectrum
 ) -> Json:
     """The rate and efficiency at cuts that were fixed beforehand."""
-    thresholds, with_interval = calibration["threshold_gev"], _rising_cuts(calibration)
+    thresholds, with_interval = calibration["threshold_gev"], _saved_cuts(calibration)
     cuts = with_interval[0]
     passed, tracks = np.zeros((2, len(cuts)), int)
     for place, threshold in enumerate(thresholds):
@@ -120,7 +119,7 @@ def _working_points(
     return {
         **calibration,
         **dict(zip(_CUT_NAMES, with_interval.tolist(), strict=True)),
-        "no_rate": list(map(spectrum.lack, thresholds)),
+        "no_rate": list(map(spectrum.why_no_rate, thresholds)),
         "rate": rate["rate"],
         "rate_error": np.hypot(rate["rate_error"], from_cut).tolist(),
         "rate_error_from_cut": from_cut.tolist(),
@@ -129,8 +128,8 @@ def _working_points(
     }
 
 
-def _rising_cuts(calibration: Json) -> np.ndarray:
-    """A run of hepnets 0.1 may hold cuts that fall. Its tracks are gone, but not their numbers."""
+def _saved_cuts(calibration: Json) -> np.ndarray:
+    """The cuts and intervals. Those of hepnets 0.1 may fall, and are pooled by track counts."""
     saved = np.array([calibration[name] for name in _CUT_NAMES], float).T  # null is NaN
 
     def of_median_track(pool: list[int]) -> list[float]:
@@ -138,26 +137,21 @@ def _rising_cuts(calibration: Json) -> np.ndarray:
         tracks = np.cumsum([calibration["validation_tracks"][place] for place in ordered])
         return saved[ordered[np.searchsorted(tracks, tracks[-1] / 2)]]
 
-    return trigger.rising(of_median_track, len(saved))
+    return trigger.monotonic_cuts(of_median_track, len(saved))
 
 
 def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_points: Json) -> Json:
-    cuts = dict(
-        zip(
-            working_points["threshold_gev"], np.array(working_points["cut_gev"], float), strict=True
-        )
-    )
     bins, count = bin_of(true_gev, TURN_ON_EDGES_GEV), len(TURN_ON_EDGES_GEV) - 1
     curves: Json = {"edges": TURN_ON_EDGES_GEV.tolist()}
-    for threshold in TURN_ON_THRESHOLDS_GEV:
-        if not np.isnan(cuts[threshold]):
-            passed = predicted_gev >= cuts[threshold]
-            curves |= binned_fraction(f"efficiency_{threshold}", passed, bins, count)
+    cuts = np.array(working_points["cut_gev"])
+    for threshold, cut in zip(working_points["threshold_gev"], cuts, strict=True):
+        if threshold in TURN_ON_THRESHOLDS_GEV and not np.isnan(cut):
+            curves |= binned_fraction(f"efficiency_{threshold}", predicted_gev >= cut, bins, count)
     return curves
 
 
 def _charge_and_interval(tracks: Digest, columns: Predictions) -> dict[str, np.ndarray]:
-    """For the columns that the model gives, a flag for each track; False if it is unpredicted."""
+    """Which tracks get the wrong charge, and which lie in their interval, if the model says."""
     flags = {}
     if "charge" in columns:
         flags["wrong_charge"] = columns["charge"] * tracks.charge <= 0
@@ -168,7 +162,7 @@ def _charge_and_interval(tracks: Digest, columns: Predictions) -> dict[str, np.n
 
 
 def _by_combination(combination: np.ndarray, residual: np.ndarray) -> Json:
-    """The combinations that occur, commonest first."""
+    """Bias and resolution for each combination of CSC stations that occurs, commonest first."""
     count = 2 ** len(CSC_SLOTS)
     figures = {
         "stations": [combination_name(one) for one in range(count)],

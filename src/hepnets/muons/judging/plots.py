@@ -1,6 +1,7 @@
-"""Each plot overlays the metrics of one model or several."""
+"""The plots of a muon report. Each overlays the metrics of one model or several."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,6 +19,7 @@ Models = Mapping[str, Json]
 
 _COLOURS = 10  # in the style's cycle
 _COMBINATIONS_SHOWN = 12
+_GUIDE_LINE: Json = {"color": "grey", "linewidth": 0.8, "linestyle": ":", "zorder": 1}
 _TURN_ON_END_GEV = {False: 70, True: 40}  # by whether the plot is logarithmic
 _LABELS = {
     "f1": "F1",
@@ -44,37 +46,32 @@ def study_curve(models: Models, name: str) -> Figure:
     return _with_legend(figure, axes)
 
 
-def turn_on_thresholds(models: Models) -> tuple[int, ...]:
-    """Several thresholds of one model, or the main threshold of several models."""
-    return TURN_ON_THRESHOLDS_GEV if len(models) == 1 else (MAIN_THRESHOLD_GEV,)
+def _turn_on_curves(models: Models) -> Iterator[tuple[int, np.ndarray, np.ndarray, Json]]:
+    """Threshold, pT, efficiency and style: several cuts of one model, or one of several models."""
+    thresholds = TURN_ON_THRESHOLDS_GEV if len(models) == 1 else (MAIN_THRESHOLD_GEV,)
+    for index, (model, threshold) in enumerate(product(models, thresholds)):
+        if (name := f"efficiency_{threshold}") in (bins := models[model]["turn_on"]):
+            label = f"{model}, {threshold} GeV" if len(models) == 1 else model
+            yield threshold, _centres(bins), _values(bins, name), _style(index, label)
 
 
-def has_turn_on(models: Models, logarithmic: bool = False) -> bool:
-    """Whether any point lies within the plot."""
+def has_turn_on(models: Models, logarithmic: bool) -> bool:
+    """Whether any point of the turn-on curves lies within their plot."""
     return any(
-        (efficiency > 0 if logarithmic else efficiency >= 0) and pt < _TURN_ON_END_GEV[logarithmic]
-        for bins in (metrics["turn_on"] for metrics in models.values())
-        for name in {f"efficiency_{pt}" for pt in turn_on_thresholds(models)} & bins.keys()
-        for pt, efficiency in zip(_centres(bins), _values(bins, name)[0], strict=True)
+        np.any((value > 0 if logarithmic else value >= 0) & (pt < _TURN_ON_END_GEV[logarithmic]))
+        for _, pt, (value, _), _ in _turn_on_curves(models)
     )
 
 
-def turn_on(models: Models, logarithmic: bool = False) -> Figure:
+def turn_on(models: Models, logarithmic: bool) -> Figure:
     cut = "" if len(models) == 1 else f" of the {MAIN_THRESHOLD_GEV} GeV trigger"
     figure, axes = new_plot("True pT (GeV)", f"Efficiency{cut}")
-    curves = {
-        f"{model}, {threshold} GeV" if len(models) == 1 else model: (metrics["turn_on"], threshold)
-        for model, metrics in models.items()
-        for threshold in turn_on_thresholds(models)
-    }
-    for index, (label, (bins, threshold)) in enumerate(curves.items()):
-        if (name := f"efficiency_{threshold}") in bins:
-            value, error = _values(bins, name)
-            if logarithmic:
-                value[value == 0] = np.nan
-            axes.errorbar(_centres(bins), value, error, marker="o", **_style(index, label))
-            _guide(axes, x=threshold)
-    _guide(axes, y=EFFICIENCY_PERCENT / 100)
+    for threshold, pt, (value, error), style in _turn_on_curves(models):
+        if logarithmic:
+            value[value == 0] = np.nan
+        axes.errorbar(pt, value, error, marker="o", **style)
+        axes.axvline(threshold, **_GUIDE_LINE)
+    axes.axhline(EFFICIENCY_PERCENT / 100, **_GUIDE_LINE)
     axes.set_xlim(0, _TURN_ON_END_GEV[logarithmic])
     if logarithmic:
         axes.set_yscale("log")
@@ -99,13 +96,15 @@ def rate_ratios(models: Models) -> Figure:
     for index, (model, metrics) in enumerate(models.items()):
         value, error = _values(metrics["versus_baseline"], RATE_RATIO)
         axes.errorbar(value, index, xerr=error, marker="o", **_style(index, model))
-    _guide(axes, x=1)
+    axes.axvline(1, **_GUIDE_LINE)
     _name_rows(axes, list(models))
     return figure
 
 
 def binned(models: Models, group: str, name: str) -> Figure:
-    """`group` is `by_pt` or `by_eta`."""
+    """One metric in the bins of `group`: `by_pt`, `by_eta` or `by_combination`."""
+    if group == "by_combination":
+        return _by_combination(models, name)
     by_pt = group == "by_pt"
     figure, axes = new_plot("True pT (GeV)" if by_pt else "True |η|", _LABELS[name])
     for index, (model, metrics) in enumerate(models.items()):
@@ -115,13 +114,13 @@ def binned(models: Models, group: str, name: str) -> Figure:
     if by_pt:
         _logarithmic(axes, "x")
     if name in ("bias", "coverage_68"):
-        _guide(axes, y=0 if name == "bias" else 0.68)
+        axes.axhline(0 if name == "bias" else 0.68, **_GUIDE_LINE)
     else:
         axes.set_ylim(bottom=0)
     return _with_legend(figure, axes)
 
 
-def by_combination(models: Models, name: str) -> Figure:
+def _by_combination(models: Models, name: str) -> Figure:
     figure, axes = new_plot(_LABELS[name], "")
     bins = next(iter(models.values()))["by_combination"]
     filled = sum(tracks >= MIN_TRACKS_FOR_QUANTILES for tracks in bins["tracks"])
@@ -132,13 +131,13 @@ def by_combination(models: Models, name: str) -> Figure:
         rows = np.arange(len(stations)) + offsets[index]
         style: Json = _style(index, model) | {"linestyle": "none"}
         axes.errorbar(value, rows, xerr=error, marker="os"[index // _COLOURS % 2], **style)
-    _guide(axes, x=0)
+    axes.axvline(0, **_GUIDE_LINE)
     _name_rows(axes, stations)
     return _with_legend(figure, axes)
 
 
 def _values(figures: Json, name: str) -> np.ndarray:
-    """Values and errors, with NaN for the null that JSON made of it."""
+    """A metric's values and errors as two rows. JSON's null becomes NaN again."""
     return np.array([figures[name], figures[f"{name}_error"]], float)
 
 
@@ -158,16 +157,8 @@ def _style(index: int, label: str) -> Json:
     }
 
 
-def _guide(axes: Axes, x: float | None = None, y: float | None = None) -> None:
-    style: Json = {"color": "grey", "linewidth": 0.8, "linestyle": ":", "zorder": 1}
-    if x is not None:
-        axes.axvline(x, **style)
-    if y is not None:
-        axes.axhline(y, **style)
-
-
 def _logarithmic(axes: Axes, which: str) -> None:
-    """With plain numbers on the ticks. An axis with nothing positive on it stays linear."""
+    """Make an axis logarithmic, with plain numbers as ticks, unless nothing on it is positive."""
     axis = axes.xaxis if which == "x" else axes.yaxis
     if np.isfinite(axis.get_minpos()):
         axes.set(**{f"{which}scale": "log"})
@@ -183,7 +174,7 @@ def _name_rows(axes: Axes, names: list[str]) -> None:
 
 
 def _with_legend(figure: Figure, axes: Axes) -> Figure:
-    """Above the axes, where a dozen models hide no curve."""
+    """Add the legend above the axes, where even a dozen models hide no curve."""
     if entries := len(axes.get_legend_handles_labels()[1]):
         figure.legend(loc="outside upper center", ncols=min(entries, 3), columnspacing=1.2)
         figure.set_figheight(figure.get_figheight() + 0.2 * -(-entries // 3))

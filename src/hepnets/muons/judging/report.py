@@ -12,7 +12,7 @@ from hepnets.reporting.content import Plot, Section, Table
 
 
 def sections(models: Models) -> list[Section]:
-    """For one model's metrics, or overlaid for several. Sections without content are left out."""
+    """The report of one model, or of several overlaid. Sections without content are left out."""
     parts = (_unpredicted, _comparison, _trigger, _study, _resolution, _charge_and_interval)
     return [section for part in parts if (section := part(models))]
 
@@ -52,7 +52,7 @@ def _comparison(models: Models) -> Section | None:
         "Rates are compared at equal efficiency: each model's cut is fixed on the judged tracks, "
         "to pass 90% of those from 22 to 24.5 GeV, and again in every bootstrap replica. All "
         "models share the replicas. The errors are those of the judged sample, and leave out the "
-        "scatter between trainings." + _why_no_rate("ratio", first["versus_baseline"]["no_rate"]),
+        "scatter between trainings." + _no_rate_note("ratio", first["versus_baseline"]["no_rate"]),
     )
 
 
@@ -74,8 +74,8 @@ def _trigger(models: Models) -> Section:
         columns = {"efficiency (%)": ("efficiency_22", 100), "rate (‰)": ("rate_22", 1000)}
         items.append(summary.figures_table("At the 22 GeV cut from validation", models, columns))
     points = next(iter(models.values()))["working_points"]
-    lacks = zip(points["threshold_gev"], points["no_rate"], strict=True)
-    lowest, lack = next((pair for pair in lacks if pair[1]), (None, None))
+    reasons = zip(points["threshold_gev"], points["no_rate"], strict=True)
+    lowest, reason = next((pair for pair in reasons if pair[1]), (None, None))
     return Section(
         "Trigger",
         items,
@@ -85,12 +85,12 @@ def _trigger(models: Models) -> Section:
         "tracks were there, or over a tenth of them had no prediction. The rate is the fraction of "
         f"muons that pass, weighted from this sample's spectrum to one that falls as pT^−{-POWER} "
         f"from {SOFTEST_GEV} GeV. It leaves out fake tracks and pile-up."
-        + _why_no_rate(f"from the {lowest} GeV threshold up", lack),
+        + _no_rate_note(f"from the {lowest} GeV threshold up", reason),
     )
 
 
-def _why_no_rate(which: str, lack: str | None) -> str:
-    return f" There is no rate {which}, as the sample has {lack}." if lack else ""
+def _no_rate_note(which: str, reason: str | None) -> str:
+    return f" There is no rate {which}, as the sample has {reason}." if reason else ""
 
 
 def _study(models: Models) -> Section:
@@ -113,15 +113,13 @@ def _study(models: Models) -> Section:
 
 
 def _resolution(models: Models) -> Section | None:
-    items = []
-    for group, variable in (("by_pt", "pT"), ("by_eta", "|η|"), ("by_combination", "CSC stations")):
-        for name in ("resolution", "bias"):
-            if _any_value(models, group, name):
-                if group == "by_combination":
-                    figure, note = plots.by_combination(models, name), ", commonest first"
-                else:
-                    figure, note = plots.binned(models, group, name), ""
-                items.append(Plot(figure, f"{name.capitalize()} by {variable}{note}."))
+    groups = {"by_pt": "pT", "by_eta": "|η|", "by_combination": "CSC stations, commonest first"}
+    items = [
+        Plot(plots.binned(models, group, name), f"{name.capitalize()} by {variable}.")
+        for group, variable in groups.items()
+        for name in ("resolution", "bias")
+        if _any_value(models, group, name)
+    ]
     text = (
         "Of predicted / true pT − 1, the bias is the median and the resolution is half the width "
         "of the central 68%. Bins of η and stations hold every pT, and so mostly soft muons. "

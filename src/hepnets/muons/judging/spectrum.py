@@ -1,4 +1,4 @@
-"""Weights that take a sample from its own pT spectrum to that of real muons, and rates under them.
+"""Trigger rates, with the sample reweighted to the falling pT spectrum of real muons.
 
 True pT is cut into narrow cells. The tracks of a cell share the part of the real spectrum that
 lies in it, and in those empty cells to which it is the nearest.
@@ -23,6 +23,8 @@ _TRACKS_FOR_AN_EFFICIENCY = 20
 
 @dataclass(frozen=True)
 class Spectrum:
+    """A sample's tracks in cells of true pT, weighted to a spectrum that falls as pT^`POWER`."""
+
     weighted: Bootstrap  # the weights of all tracks add up to 1
     cell: np.ndarray  # (tracks,)
     tracks: np.ndarray  # (cells,)
@@ -47,10 +49,10 @@ class Spectrum:
         return cls(weighted, cell, tracks, weight, (float(low), float(high)))
 
     def covers(self, threshold_gev: np.ndarray | float) -> np.ndarray:
-        """Whether the sample holds the muons that make this threshold's rate."""
+        """Whether the sample's true pT has no gap up to twice the threshold, as a rate needs."""
         return np.less_equal(_PLATEAU * threshold_gev, self.gap_gev[0])
 
-    def lack(self, threshold_gev: float) -> str | None:
+    def why_no_rate(self, threshold_gev: float) -> str | None:
         """Why this threshold has no rate, if it has none."""
         if self.covers(threshold_gev):
             return None
@@ -70,22 +72,22 @@ class Spectrum:
         rates = at_least(self.weighted[some].histogram(passed, bins))[:, place + 1]
         counts = np.bincount(self.cell[some].astype(int) * bins + passed, minlength=cells * bins)
         passing = at_least(counts.reshape(cells, bins))[:, place + 1]
-        rates[1:] += self._unseen(passing, len(rates) - 1) - self._surplus(passing)
+        rates[1:] += self._soft_track_noise(passing, len(rates) - 1) - self._spectrum_shift(passing)
         return np.where(np.isnan(cuts), np.nan, rates)
 
-    def _surplus(self, passing: np.ndarray) -> np.ndarray:
-        """The rate that each replica owes to its own spectrum, which its own weights would undo."""
+    def _spectrum_shift(self, passing: np.ndarray) -> np.ndarray:
+        """The change in each replica's rate that reweighting its own pT spectrum would remove."""
         drawn = self.weighted.histogram(self.cell, len(self.tracks))
         run = (np.cumsum(self.tracks) - self.tracks) // _TRACKS_FOR_AN_EFFICIENCY
         alike = (run[:, None] == run) * self.weight
         efficiency = np.nan_to_num(ratio(alike @ passing, alike @ self.tracks[:, None]))
         return (drawn[1:] - drawn[0]) @ efficiency
 
-    def _unseen(self, passing: np.ndarray, replicas: int) -> np.ndarray:
-        """Resampling cannot show that a track softer than all that passed might have passed.
+    def _soft_track_noise(self, passing: np.ndarray, replicas: int) -> np.ndarray:
+        """Rate added to each replica for a Poisson(1) number of tracks softer than any that passed.
 
-        Where soft tracks are few and heavy, that is most of the error. So each replica gets about
-        one. Models share these draws only if they pass the same tracks.
+        Resampling cannot make such a track pass, yet where they are few and have large weights they
+        are most of the error. Models share these draws only if they pass the same tracks.
         """
         softer = (passing.cumsum(axis=0) == 0).T * self.tracks * (self.weight > 0)
         typical = softer @ self.weight / softer.sum(axis=1).clip(min=1)

@@ -1,4 +1,4 @@
-"""The study's curves against a threshold of 0, 1, … 99 GeV, for the sample and each replica.
+"""F1, accuracy and MAE at pT thresholds of 0, 1, … 99 GeV, for the sample and each replica.
 
 A track passes the thresholds up to the floor of its pT, so one counting sort into whole GeV and
 a cumulative sum give every threshold at once. Each curve has the shape (1 + replicas, 100).
@@ -18,17 +18,16 @@ MAE_REACH_GEV = 10
 def f1_and_accuracy(
     true_gev: np.ndarray, predicted_gev: np.ndarray, bootstrap: Bootstrap
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of `predicted >= threshold` as a classifier of `true >= threshold`.
+    """F1 and accuracy of `predicted >= threshold` as a classifier of `true >= threshold`.
 
-    As in scikit-learn, F1 is 0 where neither is ever so.
+    As in scikit-learn, F1 is 0 at a threshold that no true or predicted pT reaches.
     """
 
     def passing(passed: np.ndarray) -> np.ndarray:
         return at_least(bootstrap.histogram(passed, len(THRESHOLDS_GEV) + 1))
 
-    true, predicted = (
-        _thresholds_passed(pt, len(THRESHOLDS_GEV)) for pt in (true_gev, predicted_gev)
-    )
+    true = _thresholds_passed(true_gev, len(THRESHOLDS_GEV))
+    predicted = _thresholds_passed(predicted_gev, len(THRESHOLDS_GEV))
     both = passing(np.minimum(true, predicted))
     tracks, both = both[:, :1], both[:, 1:]
     wrong = passing(np.maximum(true, predicted))[:, 1:] - both
@@ -48,7 +47,7 @@ def mae_gev(true_gev: np.ndarray, predicted_gev: np.ndarray, bootstrap: Bootstra
 
 
 def at_least(histogram: np.ndarray) -> np.ndarray:
-    """The content of each bin and all those after it."""
+    """For each row of bins, the sum from each bin to the last."""
     return histogram[:, ::-1].cumsum(axis=1)[:, ::-1]
 
 

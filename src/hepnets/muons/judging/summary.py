@@ -10,7 +10,7 @@ from hepnets.reporting.content import Table, with_error
 
 
 def shown(figures: Json, name: str, scale: float = 1, place: int | None = None) -> str:
-    """'0.892 ± 0.003', of a single figure or of one place in a curve."""
+    """A figure, or one point of a curve, as text such as '0.892 ± 0.003'."""
     value, error = figures.get(name), figures.get(f"{name}_error")
     if place is not None:
         value, error = figures[name][place], figures[f"{name}_error"][place]
@@ -28,12 +28,8 @@ def headline(metrics: Json) -> dict[str, str]:
         missing = _missing_cut(metrics) or _missing_rate(metrics)
         figures["22 GeV rate (‰)"] = missing or shown(metrics, "rate_22", 1000)
         figures["at efficiency (%)"] = shown(metrics, "efficiency_22", 100)
-        for name, title in (
-            ("wrong_charge", "wrong charge"),
-            ("coverage_68", "68% interval holds"),
-        ):
-            if name in metrics:
-                figures[f"{title} (%)"] = shown(metrics, name, 100)
+        titles = {"wrong_charge": "wrong charge (%)", "coverage_68": "68% interval holds (%)"}
+        figures |= {text: shown(metrics, n, 100) for n, text in titles.items() if n in metrics}
     if metrics["unpredicted"]:
         figures["no prediction"] = f"{metrics['unpredicted']:,} of {metrics['tracks']:,} tracks"
     return figures
@@ -52,24 +48,18 @@ def _missing_rate(figures: Json) -> str | None:
 
 
 def contrast_table(models: Mapping[str, Json], key: str) -> Table:
-    """`key` is `versus_baseline` or `versus_first`."""
+    """Each model's paired differences under `key`: `versus_baseline` or `versus_first`."""
     other = next(iter(models.values()))[key]["model"]
-    names = (RATE_RATIO, "f1_20_difference", "f1_25_difference")
-    return Table(
-        f"Against {other}",
-        ("model", "22 GeV rate ratio at equal efficiency", "ΔF1 at 20 GeV", "ΔF1 at 25 GeV"),
-        [
-            [model, *(shown(metrics[key], name) for name in names)]
-            for model, metrics in models.items()
-            if model != other
-        ],
-    )
+    columns = {"22 GeV rate ratio at equal efficiency": (RATE_RATIO, 1)}
+    columns |= {f"ΔF1 at {pt} GeV": (f"f1_{pt}_difference", 1) for pt in QUOTED_GEV}
+    differences = {model: metrics[key] for model, metrics in models.items() if model != other}
+    return figures_table(f"Against {other}", differences, columns)
 
 
 def figures_table(
     title: str, models: Mapping[str, Json], columns: Mapping[str, tuple[str, float]]
 ) -> Table:
-    """`columns` gives, under each heading, a metric's name and the factor to show it with."""
+    """A row for each model. `columns` maps each heading to a metric's name and a scale factor."""
     rows = [
         [model, *(shown(metrics, name, scale) for name, scale in columns.values())]
         for model, metrics in models.items()
@@ -96,7 +86,7 @@ def working_points_table(metrics: Json) -> Table:
 
 
 def unpredicted_table(models: Mapping[str, Json]) -> Table:
-    """Has no rows if every track got a prediction."""
+    """The tracks without a prediction, by model and stations. It may have no rows."""
     rows = []
     for model, metrics in models.items():
         bins = metrics["by_combination"]

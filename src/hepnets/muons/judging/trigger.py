@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -33,18 +32,16 @@ def working_cut(predicted_gev: np.ndarray, percent: float = EFFICIENCY_PERCENT) 
 
 
 def replica_cuts(predicted_gev: np.ndarray, bootstrap: Bootstrap) -> np.ndarray:
-    """(1 + replicas,): the working cut of these tracks, each taken as often as a replica has it.
+    """The working cut of these tracks, in the sample and in each replica: (1 + replicas,).
 
-    A narrow gun can bring millions. So the sorted tracks are counted in runs, and one by one
-    only in the run that holds a replica's cut.
+    A sample of a narrow pT range can have millions in one window. So the sorted tracks are counted
+    in runs, and one by one only in the run that holds a replica's cut.
     """
     tracks = len(predicted_gev)
     if tracks < MIN_TRACKS_FOR_CUT:
         return np.full(len(bootstrap.draws), np.nan)
     order, length = np.argsort(-predicted_gev), math.isqrt(tracks)
-    ordered = replace(
-        bootstrap, weights=np.broadcast_to(1.0, tracks), bucket=bootstrap.bucket[order]
-    )
+    ordered = Bootstrap(np.broadcast_to(1.0, tracks), bootstrap.bucket[order], bootstrap.draws)
     in_runs = ordered.histogram(np.arange(tracks) // length, tracks // length + 1)
     before = np.cumulative_sum(in_runs, axis=1, include_initial=True)
     needed = np.ceil(before[:, -1:] * EFFICIENCY_PERCENT / 100)
@@ -63,12 +60,12 @@ def cut_and_interval(predicted_gev: np.ndarray) -> list[float]:
     return [working_cut(predicted_gev, percent) for percent in percents]
 
 
-def rising(cuts_of: Callable[[list[int]], list[float]], count: int) -> np.ndarray:
+def monotonic_cuts(cuts_of: Callable[[list[int]], list[float]], count: int) -> np.ndarray:
     """(3, count): cuts that never fall from one threshold to the next, and their intervals.
 
-    `cuts_of` gives the three for the tracks of some thresholds together. Neighbours whose cuts fall
-    are pooled until none do, which is the best fit that keeps the order. Raising or lowering one to
-    the other would let a window of ten tracks overrule one of a thousand.
+    `cuts_of` gives a cut and its interval from the pooled tracks of some thresholds. Neighbours
+    whose cuts fall are pooled until none do, as in isotonic regression. Moving one cut to the
+    other would let a window of ten tracks overrule one of a thousand.
     """
     pools: list[list[int]] = []
     for place in range(count):

@@ -97,7 +97,12 @@ def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]
         }
         for name, columns in _COLUMN_NAMES.items():
             if member := members.get(name):
-                _check_numbers(path, name, member, len(columns))
+                is_shaped = member.shape[0] == 0 or member.shape[1:] == (len(columns),)
+                if not is_shaped or member.dtype.kind not in "fiu":
+                    raise InputError(
+                        f"{path}: {name!r} is {member.dtype} of shape {member.shape}; "
+                        f"expected numbers, (tracks, {len(columns)})"
+                    )
                 names += columns
         rows = members["variables"].shape[0]
         if "parameters" in members and members["parameters"].shape[0] != rows:
@@ -109,11 +114,3 @@ def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]
             if member and (member.shape != (rows,) or member.dtype.hasobject):
                 raise InputError(f"{path}: {name!r} does not hold one plain value for each track")
         yield members
-
-
-def _check_numbers(path: PathLike, name: str, member: Member, columns: int) -> None:
-    if (member.shape[0] and member.shape[1:] != (columns,)) or member.dtype.kind not in "fiu":
-        raise InputError(
-            f"{path}: {name!r} is {member.dtype} of shape {member.shape}; "
-            f"expected numbers, (tracks, {columns})"
-        )
