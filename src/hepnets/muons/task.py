@@ -21,8 +21,8 @@ from hepnets.muons.judging.contrast import contrast as paired
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.judging.metrics import judge
 from hepnets.muons.judging.summary import headline
-from hepnets.muons.layout import MAX_Q_OVER_PT
 from hepnets.muons.readers import sources_for
+from hepnets.muons.readers.faults import MAX_Q_OVER_PT
 from hepnets.muons.tracks import Tracks, combination_name
 from hepnets.muons.writers import simulate_to_file
 from hepnets.reporting.content import Section, Table

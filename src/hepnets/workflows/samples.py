@@ -1,6 +1,5 @@
 """Labelled files, read once and divided for training."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
