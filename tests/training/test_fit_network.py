@@ -50,8 +50,8 @@ def test_tiles_add_up_to_the_whole_batch_s_step(tile_rows):
 
 
 def test_cores_take_the_same_steps_as_one(monkeypatch):
-    for module in ("steps", "core_steps"):
-        monkeypatch.setattr(f"hepnets.training.{module}.usable_cores", lambda: 2)
+    for module in ("training.steps", "runtime.core_steps"):
+        monkeypatch.setattr(f"hepnets.{module}.usable_cores", lambda: 2)
     x, y = np.tile(X, (3, 1))[:-1], np.tile(Y, (3, 1))[:-1]
     examples = Examples.in_memory(len(x), Labelled(lambda rows: x[rows], y))
     results = []
@@ -62,15 +62,10 @@ def test_cores_take_the_same_steps_as_one(monkeypatch):
     assert_allclose(*results, rtol=1e-4)
 
 
-def test_many_steps_a_call_are_as_many_as_the_optimizer_was_promised():
-    promised = []
-
-    def optimizer(steps):
-        promised.append(steps)
-        return keras.optimizers.SGD(0.2)
-
-    model = fitted(replace(SGD, optimizer=optimizer, batch_size=8, rows_per_call=32))
-    assert promised == [24] == [int(model.optimizer.iterations)]
+def test_many_steps_a_call_are_as_many_as_the_cosine_was_planned_for():
+    model = fitted(replace(SGD, learning_rate=0.4, cosine=True, batch_size=8, rows_per_call=32))
+    schedule = model.optimizer.get_config()["learning_rate"]["config"]
+    assert schedule["warmup_steps"] + schedule["decay_steps"] == 24 == model.optimizer.iterations
     assert_allclose(model.get_weights()[0][:, 0], [1, -2, 0.5], atol=0.01)
 
 

@@ -37,7 +37,7 @@ MOMENTA = ("pt_gev", "rapidity", "phi")
 IDENTITIES = ("pdg_id", "particle_type")
 # In a model's needs, these stand for all the features of their kind that the jets have.
 PARTICLE_FEATURES, JET_FEATURES = "every particle feature", "every jet feature"
-MASS = "mass_gev"
+MASS = "mass_gev"  # of the particles
 WEIGHTS = "the weight"  # their name among the formulas
 
 Formula = tuple[str, str, str]  # a field or feature, its unit, and how a file's columns give it

@@ -9,7 +9,7 @@ from hepnets.data.origins import Rows
 from hepnets.data.ragged import offsets_of
 from hepnets.data.rows import Columns
 from hepnets.muons.readers.faults import ALL_SLOTS, ROAD, TIMES
-from hepnets.muons.readers.layout import ROAD_NAMES
+from hepnets.muons.readers.variables import ROAD_NAMES
 from hepnets.muons.tracks import (
     BEND,
     CSC_SLOTS,

@@ -12,7 +12,7 @@ from hepnets.jets.faults import is_needed
 from hepnets.jets.jets import IDENTITIES, JET_FEATURES, PARTICLE_FEATURES, Jets
 from hepnets.jets.labels import distinct_in_any_case
 from hepnets.jets.readers.columns import has_column, open_tables
-from hepnets.jets.readers.formulas import MASS
+from hepnets.jets.jets import MASS
 from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.mapping import (
     TYPE_FLAGS,

@@ -78,8 +78,6 @@ def _reading(inputs: JetInputs, names: Sequence[str]) -> Json:
     reading: Json = {"formulas": formulas, "max_particles": inputs.max_particles}
     if "particle_type" in names:
         reading["type_of"] = _TYPE_OF
-    if MASS in names and not formulas[MASS]:
-        formulas[MASS] = ["the file's own, or else the PDG's mass for the particle's code"]
     if "pdg_id" in names and inputs.coding:
         reading["pdg_ids_in_training"] = inputs.coding.values
     return reading
