@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from hepnets.archs import DNN, EFN
-from hepnets.archs.fitting.filling import filled_size
+from hepnets.archs.fitting.batches import filled_size
 
 
 @pytest.mark.parametrize("reduction", ["sum_over_batch_size", "sum"])

@@ -12,7 +12,7 @@ from hepnets.jets.features import centred
 from hepnets.jets.taggers import Tagger
 from hepnets.muons import models
 from hepnets.training.protocols import TrainingOptions
-from hepnets.training.streams import shelves, spool
+from hepnets.training.streams import pages, spool
 
 QUIET = TrainingOptions(epochs=3, progress=False)
 
@@ -21,7 +21,7 @@ QUIET = TrainingOptions(epochs=3, progress=False)
 def small_blocks_and_windows(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 200_000)
     monkeypatch.setattr(spool, "_WINDOW_BYTES", 400_000)
-    monkeypatch.setattr(shelves, "PAGE_ROWS", 16)
+    monkeypatch.setattr(pages, "PAGE_ROWS", 16)
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from keras import layers
 
 from hepnets.archs import structure
 from hepnets.archs.fitting.feeds import Feed, dense_feed
-from hepnets.archs.network import Network
+from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, positive_int, rate, sizes_of
 from hepnets.core.errors import InputError, unknown_name
@@ -51,7 +51,7 @@ class CNN(NNBase):
     options_class = CNNOptions
     options: CNNOptions
 
-    def _build(self) -> Network:
+    def _build(self) -> ArchModel:
         options, name = self.options, self.options.name
         if options.data_format not in _DATA_FORMATS:
             raise unknown_name("data_format", options.data_format, _DATA_FORMATS)
@@ -66,7 +66,7 @@ class CNN(NNBase):
         stack = [layers.Flatten(data_format="channels_last", name=name("flatten"))]
         for index, block in enumerate(options.dense_blocks("dense_sizes", **_DENSE)):
             stack += block.layers(name(f"dense_{index}"), name(f"dropout_{depth + index}"))
-        return Network(images, chain(stack + self._output_layers(), values))
+        return ArchModel(images, chain(stack + self._output_layers(), values))
 
     def _convolutions(self, depth: int) -> list[layers.Layer]:
         options, name = self.options, self.options.name
@@ -104,19 +104,19 @@ class CNN(NNBase):
         return layer(images)
 
     @staticmethod
-    def _describe(model: Network, hidden: Sequence[structure.Block]) -> dict[str, Any]:
-        convs = [block for block in hidden if isinstance(block.core, layers.Conv2D)]
-        spatial = [block.setting(layers.SpatialDropout2D, "rate", 0) > 0 for block in convs]
+    def _describe(model: ArchModel, hidden: Sequence[structure.LayerGroup]) -> dict[str, Any]:
+        convs = [group for group in hidden if isinstance(group.core, layers.Conv2D)]
+        spatial = [group.setting(layers.SpatialDropout2D, "rate", 0) > 0 for group in convs]
         return {
             "input_shape": model.input_shape[1:],
-            "filter_sizes": [block.core.kernel_size[0] for block in convs],
-            "num_filters": [block.core.filters for block in convs],
-            "pool_sizes": [b.setting(layers.MaxPooling2D, "pool_size", (0,))[0] for b in convs],
-            "conv_acts": [block.activation for block in convs],
-            "conv_k_inits": [block.core.kernel_initializer for block in convs],
-            "conv_dropouts": [block.dropout for block in convs],
+            "filter_sizes": [group.core.kernel_size[0] for group in convs],
+            "num_filters": [group.core.filters for group in convs],
+            "pool_sizes": [g.setting(layers.MaxPooling2D, "pool_size", (0,))[0] for g in convs],
+            "conv_acts": [group.activation for group in convs],
+            "conv_k_inits": [group.core.kernel_initializer for group in convs],
+            "conv_dropouts": [group.dropout for group in convs],
             "num_spatial2d_dropout": max((i + 1 for i, s in enumerate(spatial) if s), default=0),
-            "paddings": [block.core.padding for block in convs],
+            "paddings": [group.core.padding for group in convs],
             "data_format": convs[0].core.data_format if convs else "channels_last",
             **structure.dense_options(hidden[len(convs) :], "dense_sizes", **_DENSE),
         }

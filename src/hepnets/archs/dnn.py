@@ -9,7 +9,7 @@ from keras.layers import Layer
 
 from hepnets.archs import structure
 from hepnets.archs.fitting.feeds import Feed, dense_feed
-from hepnets.archs.network import Network
+from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, positive_int
 from hepnets.layers.dense import chain
@@ -35,16 +35,16 @@ class DNN(NNBase):
     options_class = DNNOptions
     options: DNNOptions
 
-    def _build(self) -> Network:
+    def _build(self) -> ArchModel:
         name = self.options.name
         rows = keras.Input((positive_int("input_dim", self.options.input_dim),), name=name("input"))
         stack: list[Layer] = []
         for index, block in enumerate(self.options.dense_blocks("dense_sizes", **_DENSE)):
             stack += block.layers(name(f"dense_{index}"), name(f"dense_{index}_dropout"))
-        return Network(rows, chain(stack + self._output_layers(), rows))
+        return ArchModel(rows, chain(stack + self._output_layers(), rows))
 
     @staticmethod
-    def _describe(model: Network, hidden: Sequence[structure.Block]) -> dict[str, Any]:
+    def _describe(model: ArchModel, hidden: Sequence[structure.LayerGroup]) -> dict[str, Any]:
         dense = structure.dense_options(hidden, "dense_sizes", **_DENSE)
         return {"input_dim": model.input_shape[-1], **dense}
 

@@ -12,7 +12,7 @@ from keras.layers import Concatenate, Dense, Dropout, Layer
 from hepnets.archs import structure
 from hepnets.archs.fitting.feeds import Feed, dense_feed
 from hepnets.archs.fitting.particle_feeds import ParticleInput, particle_feeds
-from hepnets.archs.network import Network
+from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, as_list, positive_int, rate
 from hepnets.core.errors import InputError
@@ -61,13 +61,13 @@ class SetOptions(NetworkOptions):
 
 def set_network(
     inputs: Sequence[Tensor], mask: ParticleWeights, pooling: ParticleSum, tail: Sequence[Layer]
-) -> Network:
+) -> ArchModel:
     """`inputs`: any energy weights, the particles, and any features that `tail` concatenates."""
     particles = next(tensor for tensor in inputs if len(tensor.shape) == 3)
     values = pooling(particles, mask(inputs[0]))
     for layer in tail:
         values = layer([values, inputs[-1]] if isinstance(layer, Concatenate) else values)
-    return Network(list(inputs) if len(inputs) > 1 else inputs[0], values)
+    return ArchModel(list(inputs) if len(inputs) > 1 else inputs[0], values)
 
 
 class SetArchitecture(NNBase):
@@ -84,7 +84,7 @@ class SetArchitecture(NNBase):
     @abstractmethod
     def _particle_inputs(self, features: int) -> list[Tensor]: ...
 
-    def _build(self) -> Network:
+    def _build(self) -> ArchModel:
         options, name = self.options, self.options.name
         inputs = self._particle_inputs(positive_int("input_dim", options.input_dim))
         phi: list[Layer] = []
@@ -105,32 +105,33 @@ class SetArchitecture(NNBase):
         )
 
     @staticmethod
-    def _describe(model: Network, hidden: Sequence[structure.Block]) -> dict[str, Any]:
-        pooling, following = structure.trunk(model)[:2]
-        particles, weights = structure.producer(pooling.output)[1]
+    def _describe(model: ArchModel, hidden: Sequence[structure.LayerGroup]) -> dict[str, Any]:
+        pooling, following = model.trunk()[:2]
+        particles = pooling.inputs[0]
+        mask = next(layer for layer in model.layers if isinstance(layer, ParticleWeights))
         has_globals = model.inputs[-1] is not particles
         return {
             "input_dim": particles.shape[-1],
-            **structure.dense_options(structure.blocks(pooling.layer.phi), "Phi_sizes", **_PHI),
+            **structure.dense_options(structure.groups(pooling.layer.phi), "Phi_sizes", **_PHI),
             **structure.dense_options(hidden, "F_sizes", **_F),
             "latent_dropout": getattr(following.layer, "rate", 0.0),
-            "mask_val": structure.producer(weights)[0].mask_val,
+            "mask_val": mask.mask_val,
             "num_global_features": model.inputs[-1].shape[-1] if has_globals else None,
         }
 
-    def _adopt(self, model: Network) -> None:
-        pooling, *tail = structure.trunk(model)
+    def _adopt(self, model: ArchModel) -> None:
+        pooling, *tail = model.trunk()
         self._pooling: ParticleSum = pooling.layer
-        particles, self.weights = structure.producer(pooling.output)[1]
+        particles, self.weights = pooling.inputs
         self.Phi = [self._pooling(particles, depth=n + 1) for n in range(len(self._pooling.phi))]
         self._pooling(particles, self.weights)  # Keras's summary shows a layer's latest call
         for layer, output in zip(self._pooling.phi, self.Phi, strict=True):
             if isinstance(layer, ParticleDense):
                 layer.per_particle_output = output
         dense = [index for index, step in enumerate(tail) if isinstance(step.layer, Dense)]
-        dropped = [step.output for step in tail[: dense[0]] if isinstance(step.layer, Dropout)]
-        self.latent = [pooling.output, *dropped]
-        self.F = [step.output for step in tail[dense[0] : dense[-1]]]
+        dropped = [step.outputs[0] for step in tail[: dense[0]] if isinstance(step.layer, Dropout)]
+        self.latent = [*pooling.outputs, *dropped]
+        self.F = [step.outputs[0] for step in tail[dense[0] : dense[-1]]]
         # Private in EnergyFlow too, but scripts have no other name for it.
         self._global_feature_tensor = model.inputs[-1] if self.options.num_global_features else None
         super()._adopt(model)

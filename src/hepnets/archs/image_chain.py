@@ -3,7 +3,7 @@
 from typing import Any
 
 import keras
-from keras import layers
+from keras import layers, ops
 
 from hepnets.archs.structure import trunk
 from hepnets.layers import Tensor
@@ -20,7 +20,8 @@ class ImageChain(keras.Model):
     """
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Tensor:
-        (values,) = self._standardize_inputs(inputs)
+        (images,) = keras.tree.flatten(inputs)
+        values = ops.reshape(images, (-1, *self.input_shape[1:]))  # one channel may lack its axis
         waiting = [step.layer for step in trunk(self)]
         while waiting:
             layer = waiting.pop(0)

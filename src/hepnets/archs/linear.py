@@ -12,8 +12,7 @@ import numpy as np
 
 from hepnets.archs.archbase import ArchBase
 from hepnets.archs.fitting.feeds import numbers, require_finite
-from hepnets.archs.fitting.filepaths import check_writable
-from hepnets.archs.saving import storage
+from hepnets.archs.saving import model_files
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike, atomic_path
 
@@ -71,7 +70,7 @@ class LinearClassifier(ArchBase):
 
     def save(self, filepath: PathLike) -> None:
         """Write the settings and the fitted arrays to one file, for `hepnets.load_model`."""
-        check_writable(filepath)
+        model_files.check_writable(filepath)
         settings = {
             name: list(value.items()) if isinstance(value, dict) else value
             for name, value in self.model.get_params().items()
@@ -79,7 +78,9 @@ class LinearClassifier(ArchBase):
         plain = json.loads(json.dumps(settings, default=lambda value: value.tolist()))
         with atomic_path(filepath) as scratch, zipfile.ZipFile(scratch, "w") as archive:
             kind = self.options.linclass_type
-            storage.write_manifest(archive, storage.Kind.LINEAR, linclass_type=kind, settings=plain)
+            model_files.write_manifest(
+                archive, model_files.Kind.LINEAR, linclass_type=kind, settings=plain
+            )
             for name, value in vars(self.model).items():
                 if name not in settings and value is not None:
                     array = np.asarray(value)
@@ -89,12 +90,12 @@ class LinearClassifier(ArchBase):
     @classmethod
     def load(cls, filepath: PathLike) -> Self:
         with np.load(filepath, allow_pickle=False) as archive:
-            manifest = json.loads(archive[storage.MANIFEST])
+            manifest = json.loads(archive[model_files.MANIFEST])
             settings = manifest["settings"]
             if isinstance(settings.get("class_weight"), list):
                 settings["class_weight"] = dict(settings["class_weight"])
             self = cls(settings, linclass_type=manifest["linclass_type"])
-            for name in set(archive.files) - {storage.MANIFEST}:
+            for name in set(archive.files) - {model_files.MANIFEST}:
                 setattr(self.model, name, archive[name][()])
         return self
 

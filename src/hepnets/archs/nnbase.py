@@ -11,23 +11,24 @@ import keras
 import numpy as np
 from keras.layers import Dense, InputLayer, Layer
 
-import hepnets
-from hepnets.archs import structure
+from hepnets.archs import losses, structure
 from hepnets.archs.archbase import ArchBase
-from hepnets.archs.fitting import losses, monitoring
-from hepnets.archs.fitting.arguments import FitPlan, keras_arguments
-from hepnets.archs.fitting.checkpoint import SavedState
+from hepnets.archs.fitting import callbacks
+from hepnets.archs.fitting.arguments import FitPlan, evaluation_data, keras_arguments
+from hepnets.archs.fitting.autosave import SavedState
+from hepnets.archs.fitting.checks import Checker, is_stream, map_inputs
 from hepnets.archs.fitting.feeds import Feed
-from hepnets.archs.fitting.sources import ArrayBatches, Checker, is_stream, map_inputs
-from hepnets.archs.network import Network
+from hepnets.archs.model import ArchModel
 from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
+from hepnets.archs.saving import model_files
 from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.precision import full_precision
-from hepnets.runtime.forks import pickled_call
+from hepnets.runtime.forks import pickled_call, require_living_jax
 from hepnets.runtime.initial_weights import weights_drawn_on_host
 from hepnets.training.inference import CompiledModel
+from hepnets.training.streams import Mapped
 
 _COMPILE_OPTIONS = ("loss", "optimizer", "metrics", "compile_opts")
 
@@ -36,16 +37,16 @@ class NNBase(ArchBase):
     """A neural architecture: a Keras model, with checked input, checkpoints and fast prediction."""
 
     options_class: ClassVar[type[NetworkOptions]]
-    model: Network
+    model: ArchModel
 
     @abstractmethod
-    def _build(self) -> Network:
+    def _build(self) -> ArchModel:
         """The model that `self.options` describes."""
 
     @staticmethod
     @abstractmethod
-    def _describe(model: Network, hidden: Sequence[structure.Block]) -> dict[str, Any]:
-        """The inverse of `_build`, given the blocks that come before the output layer."""
+    def _describe(model: ArchModel, hidden: Sequence[structure.LayerGroup]) -> dict[str, Any]:
+        """The inverse of `_build`, given the layers that come before the output layer."""
 
     @abstractmethod
     def _feed(self, inputs: list[Any]) -> Feed:
@@ -61,9 +62,9 @@ class NNBase(ArchBase):
             self.model.summary()
 
     @classmethod
-    def around(cls, model: Network, **options: Any) -> Self:
+    def around(cls, model: ArchModel, **options: Any) -> Self:
         """The architecture of a model that exists, such as one read from a file."""
-        *hidden, last = structure.blocks([step.layer for step in structure.trunk(model)])
+        *hidden, last = structure.groups([step.layer for step in model.trunk()])
         found = {"output_dim": last.core.units, "output_act": last.activation}
         if model.compiled:
             found |= {"loss": model.loss, "metrics": model.get_compile_config()["metrics"]}
@@ -72,7 +73,7 @@ class NNBase(ArchBase):
         self._adopt(model)
         return self
 
-    def _adopt(self, model: Network) -> None:
+    def _adopt(self, model: ArchModel) -> None:
         self._saved: SavedState | None = None
         self._compiled = {False: CompiledModel(model), True: CompiledModel(model.logit_model())}
         self.model = model
@@ -104,40 +105,38 @@ class NNBase(ArchBase):
 
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Train. Takes the arguments of `keras.Model.fit`, and returns its history."""
-        self._require_compiled()
+        self._require_ready()
         plan = FitPlan.of(keras_arguments(self.model.fit, args, kwargs), self._checked, self.model)
-        checkpoint = monitoring.make_checkpoint(self.options, plan.validating, self._remember)
+        autosave = callbacks.make_autosave(self.options, plan.validating, self._remember)
         given = as_list(plan.arguments.pop("callbacks", None) or [])
         verbose = plan.arguments.get("verbose", "auto")
-        callbacks = monitoring.all_callbacks(
-            self.options, given, checkpoint, plan.validating, verbose
-        )
-        monitoring.check_filepaths(
-            checkpoint, given, lambda: plan.score(self.model, plan.validating, most_steps=1)
+        every = callbacks.all_callbacks(self.options, given, autosave, plan.validating, verbose)
+        callbacks.check_filepaths(
+            autosave, given, lambda: plan.score(self.model, plan.validating, most_steps=1)
         )
         saved = self._saved
-        if checkpoint and checkpoint.save_best_only and saved and saved.is_at(checkpoint.filepath):
-            on_validation = checkpoint.monitor.startswith("val_")
-            checkpoint.must_beat(
+        if autosave and autosave.save_best_only and saved and saved.is_at(autosave.filepath):
+            on_validation = autosave.monitor.startswith("val_")
+            autosave.must_beat(
                 saved,
-                lambda: monitoring.with_accuracy_names(plan.score(self.model, on_validation)),
+                lambda: callbacks.with_accuracy_names(plan.score(self.model, on_validation)),
                 self.model,
             )
-        history = self.model.fit(**plan.arguments, callbacks=callbacks)
-        if checkpoint:
-            checkpoint.finish(history)
+        history = self.model.fit(**plan.arguments, callbacks=every)
+        if autosave:
+            autosave.finish(history)
         return history
 
     def evaluate(self, *args: Any, **kwargs: Any) -> Any:
         """The loss and metrics. Takes the arguments of `keras.Model.evaluate`."""
-        self._require_compiled()
+        self._require_ready()
         given = keras_arguments(self.model.evaluate, args, kwargs)
         checker = Checker(self._checked, self.model)
-        if is_stream(given.get("x")):
-            return self.model.evaluate(checker.stream(given.pop("x")), **given)
-        data = checker.arrays(*(given.pop(name, None) for name in ("x", "y", "sample_weight")))
-        batch_size = given.pop("batch_size", None) or data.feed.batch_size
-        return self.model.evaluate(ArrayBatches(data, self.model, batch_size), **given)
+        data, y, weights = (given.pop(name, None) for name in ("x", "y", "sample_weight"))
+        if not is_stream(data):
+            data, y, weights = checker.arrays(data, y, weights), None, None
+        batches = evaluation_data(data, checker, given.pop("batch_size", None))
+        return self.model.evaluate(batches, y, sample_weight=weights, **given)
 
     def predict(self, X_test: Any, *args: Any, logits: bool = False, **kwargs: Any) -> np.ndarray:
         """The output for each row, or with `logits` what enters the last activation.
@@ -145,7 +144,7 @@ class NNBase(ArchBase):
         Takes the arguments of `keras.Model.predict`. Arrays are predicted without a progress bar.
         """
         given = keras_arguments(self.model.predict, (X_test, *args), kwargs)
-        X_test = given["x"]
+        X_test = given["x"] = iter(x) if isinstance(x := given["x"], Mapped) else x
         model = self.model.logit_model() if logits else self.model
         if is_stream(X_test) and not given.get("callbacks"):
             parts = map_inputs(X_test, lambda x: self.predict(x, logits=logits), given.get("steps"))
@@ -190,7 +189,8 @@ class NNBase(ArchBase):
         if not own or Path(own).resolve() in state.paths or self._saved is None:
             self._saved = state
 
-    def _require_compiled(self) -> None:
+    def _require_ready(self) -> None:
+        require_living_jax()
         if not self.model.compiled:
             raise InputError("the model is not compiled; call compile() first")
 
@@ -244,10 +244,11 @@ class NNBase(ArchBase):
 def _restore(
     cls: type[NNBase], saved: bytes, own: dict[str, Any], settings: dict, state: SavedState | None
 ) -> NNBase:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, keras.saving.custom_object_scope(own):
         (Path(folder) / "model").write_bytes(saved)
-        restored = hepnets.load_model(Path(folder) / "model", own)
+        with weights_drawn_on_host():
+            model = model_files.load(Path(folder) / "model", model_files.Kind.NETWORK)
+    restored = cls.around(model)
     restored.options = replace(restored.options, **settings)
     restored._saved = state
-    restored.__class__ = cls  # which may be the user's subclass
     return restored

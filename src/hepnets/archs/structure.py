@@ -6,16 +6,11 @@ from typing import Any, NamedTuple
 import keras
 from keras import layers
 
-from hepnets.layers import Tensor
 from hepnets.layers.sets.particle_sum import ParticleSum
+from hepnets.runtime.keras_graph import Call, calls_in
 
 
-class Step(NamedTuple):
-    layer: layers.Layer
-    output: Tensor
-
-
-class Block(NamedTuple):
+class LayerGroup(NamedTuple):
     """A dense or convolutional layer, with what follows it up to the next one."""
 
     core: layers.Layer
@@ -42,18 +37,14 @@ class Block(NamedTuple):
         return next((getattr(f, name) for f in self.followers if isinstance(f, kind)), default)
 
 
-def producer(tensor: Tensor) -> tuple[layers.Layer, list[Tensor]]:
-    """The layer that made a symbolic tensor, and the tensors that it was given."""
-    layer, node, _ = tensor._keras_history
-    return layer, layer._inbound_nodes[node].input_tensors
-
-
-def trunk(model: keras.Model) -> list[Step]:
-    """The layers on the way from the main input to the output, each with its output."""
-    steps, tensor = [], model.outputs[0]
-    while (made := producer(tensor))[1]:
-        steps.append(Step(made[0], tensor))
-        tensor = made[1][0]
+def trunk(model: keras.Model) -> list[Call]:
+    """The calls on the way from the main input to the output."""
+    calls, (tensor,) = calls_in(model)
+    steps = []
+    for call in reversed(calls):
+        if call.outputs[0] is tensor:
+            steps.append(call)
+            tensor = call.inputs[0]
     return steps[::-1]
 
 
@@ -65,24 +56,24 @@ def flat_layers(model: keras.Model) -> list[layers.Layer]:
     return list(dict.fromkeys(flat))
 
 
-def blocks(stack: Sequence[layers.Layer]) -> list[Block]:
-    found: list[Block] = []
+def groups(stack: Sequence[layers.Layer]) -> list[LayerGroup]:
+    found: list[LayerGroup] = []
     for layer in stack:
         if isinstance(layer, layers.Dense | layers.Conv2D):
-            found.append(Block(layer, []))
+            found.append(LayerGroup(layer, []))
         elif found:
             found[-1].followers.append(layer)
     return found
 
 
-def dense_options(stack: Sequence[Block], sizes: str, **names: str) -> dict[str, list[Any]]:
-    """The inverse of `NetworkOptions.dense_blocks`."""
+def dense_options(stack: Sequence[LayerGroup], sizes: str, **names: str) -> dict[str, list[Any]]:
+    """The hyperparameters of dense layers: the inverse of `NetworkOptions.dense_blocks`."""
     parts = {
-        "activation": [block.activation for block in stack],
-        "initializer": [block.core.kernel_initializer for block in stack],
-        "dropout": [block.dropout for block in stack],
-        "l2": [block.l2 for block in stack],
+        "activation": [group.activation for group in stack],
+        "initializer": [group.core.kernel_initializer for group in stack],
+        "dropout": [group.dropout for group in stack],
+        "l2": [group.l2 for group in stack],
     }
-    return {sizes: [block.core.units for block in stack]} | {
+    return {sizes: [group.core.units for group in stack]} | {
         name: parts[part] for part, name in names.items()
     }

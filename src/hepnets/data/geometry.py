@@ -1,15 +1,24 @@
-"""Where particles lie about their jet's axis, on a cylinder that closes in φ."""
+"""Where particles lie about their jet's axis, on a cylinder that closes in φ.
+
+There is one rule for the seam in φ: each particle is moved by whole turns to within π of the
+hardest particle in its jet. The layer `CentredParticles` follows it too.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from hepnets.data.ragged import row_sums, spread
+from hepnets.data.ragged import row_maxima, row_sums, spread
 
 
-def wrap_phi(angle: Any) -> Any:
-    """The same angle within [−π, π]."""
-    return angle - 2 * np.pi * np.rint(angle / (2 * np.pi))
+def wrap_phi(angle: Any, about: Any = 0.0) -> Any:
+    """The same angle within π of `about`. One that is there already keeps every bit."""
+    return angle - 2 * np.pi * np.rint((angle - about) / (2 * np.pi))
+
+
+def hardest_phi(pt: np.ndarray, phi: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each particle, φ of the hardest in its jet: of several, the largest φ."""
+    return row_maxima(np.where(pt == row_maxima(pt, offsets), phi, -np.inf), offsets)
 
 
 def pt_fractions(pt: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -25,10 +34,7 @@ def about_centroid(
     def mean(values: np.ndarray) -> np.ndarray:
         return spread(row_sums(z * values, offsets).astype(values.dtype), offsets)
 
-    # Measured from the direction of the jet's momentum, φ has no seam inside the jet.
-    rough = phi.astype(np.float32, copy=False)  # whose sines are several times quicker
-    direction = np.arctan2(*(row_sums(z * part(rough), offsets) for part in (np.sin, np.cos)))
-    local_phi = wrap_phi(phi - spread(direction.astype(phi.dtype), offsets))
+    local_phi = wrap_phi(phi - hardest_phi(z, phi, offsets))
     return rapidity - mean(rapidity), local_phi - mean(local_phi)
 
 

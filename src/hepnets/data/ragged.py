@@ -1,6 +1,10 @@
 """Ragged data as one flat array and offsets: row i is `flat[offsets[i] : offsets[i + 1]]`."""
 
+import math
+
 import numpy as np
+
+OFFSETS = {"holds": "offsets"}  # the metadata of a dataclass field that does
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:
@@ -15,6 +19,15 @@ def runs(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     indices = np.repeat(starts - offsets[:-1], counts)
     indices += np.arange(offsets[-1])
     return indices
+
+
+def padded(flat: np.ndarray, counts: np.ndarray, slots: int, filler: float = 0) -> np.ndarray:
+    """Rows of `counts` entries, each filled up to `slots`: (rows, slots, …) in single precision."""
+    result = np.full((len(counts), slots, *flat.shape[1:]), filler, np.float32)
+    lengths = np.stack([counts, slots - counts], axis=1) * math.prod(flat.shape[1:])
+    # A mask over single numbers lets NumPy copy each row as one run.
+    result.reshape(-1)[np.tile([True, False], len(counts)).repeat(lengths.ravel())] = flat.ravel()
+    return result
 
 
 def row_of(flat_indices: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -40,6 +53,11 @@ def reduce_rows(
 def row_sums(flat: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """In double precision."""
     return reduce_rows(np.add, flat, offsets)
+
+
+def row_maxima(flat: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """For each entry, the largest in its row."""
+    return spread(reduce_rows(np.maximum, flat, offsets, flat.dtype.type), offsets)
 
 
 def offsets_after(keep: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -12,9 +12,11 @@ from hepnets.core.errors import InputError
 from hepnets.data.columns import joined_column
 from hepnets.data.origins import Origins, Rows
 from hepnets.data.ragged import (
+    OFFSETS,
     descending_keys,
     offsets_after,
     offsets_of,
+    padded,
     reduce_rows,
     runs,
     spread,
@@ -50,7 +52,7 @@ class Jets:
     `read` and `from_arrays` validate the values, once. A jet may be empty.
     """
 
-    offsets: np.ndarray  # (jets + 1,) int64, starting at 0
+    offsets: np.ndarray = field(metadata=OFFSETS)  # (jets + 1,) int64, starting at 0
     origins: Origins
 
     pt_gev: np.ndarray  # (particles,) float32, positive
@@ -156,11 +158,10 @@ class Jets:
         slots = needed if slots is None else slots
         if needed > slots:
             raise InputError(f"a jet has {needed} particles, which do not fit {slots} slots")
-        padded = np.zeros((len(counts) * slots, len(columns)), np.float32)
-        places = runs(np.arange(len(counts)) * slots, counts)
+        flat = np.empty((counts.sum(), len(columns)), np.float32)
         for index, column in enumerate(columns):
-            padded[:, index][places] = column[particles]
-        return padded.reshape(len(counts), slots, len(columns))
+            flat[:, index] = column[particles]
+        return padded(flat, counts, slots)
 
     def blocks(self, size: int = 2048) -> Iterator[Self]:
         """Consecutive views, at least one, that are small enough to work on in the cache."""

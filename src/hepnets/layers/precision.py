@@ -1,13 +1,13 @@
 """bfloat16 for a network's hidden layers, and full precision for everything around them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import keras
 from keras import layers
 
-from hepnets.layers import Tensor
 from hepnets.layers.activations import is_pointwise
+from hepnets.runtime.keras_graph import calls_in, layers_inside
 
 _PRODUCTS = (layers.Dense, layers.Conv2D)
 _FOLLOWERS = (layers.Dropout, layers.Flatten, layers.MaxPooling2D)
@@ -26,9 +26,8 @@ def bfloat16_products(model: keras.Model) -> Iterator[None]:
     over particles stay in float32. So do the output layers, and a layer that reads the inputs,
     whose small differences may matter. The model saves as float32, even from inside.
     """
-    # A policy saves as its name alone.
-    lowered = keras.DTypePolicy("float32")
-    lowered._compute_dtype = "bfloat16"
+    lowered = keras.DTypePolicy("mixed_bfloat16")
+    lowered.get_config = keras.DTypePolicy("float32").get_config  # which is what a file holds
     before = {layer: layer.dtype_policy for layer in _hidden_layers(model)}
     _set_policies(model, dict.fromkeys(before, lowered))
     try:
@@ -44,31 +43,24 @@ def _set_policies(model: keras.Model, policies: dict[layers.Layer, keras.DTypePo
 
 
 def _hidden_layers(model: keras.Model) -> Iterator[layers.Layer]:
-    last = set(_nearest_weighted(model.outputs))
+    calls, outputs = calls_in(model)
+    # For each tensor, the first layer with weights on every way back from it.
+    nearest: dict[keras.KerasTensor, set] = {tensor: set() for tensor in model.inputs}
+    sources: dict[layers.Layer, set] = {}
+    for layer, inputs, results in calls:
+        found = set().union(*(nearest[tensor] for tensor in inputs))
+        sources.setdefault(layer, found)
+        has_weights = getattr(layer, "weights", None) and not isinstance(layer, layers.PReLU)
+        nearest |= dict.fromkeys(results, {layer} if has_weights else found)
+    last = set().union(*(nearest[tensor] for tensor in outputs))
     for layer in model.layers:
         if isinstance(layer, keras.Model):
             yield from _hidden_layers(layer)
-        elif _is_lowerable(layer):
-            sources = _nearest_weighted(layer._inbound_nodes[0].input_tensors)
-            if layer not in last and set(sources) - last:
-                yield layer
-        elif layer not in last:
-            yield from filter(_is_lowerable, layer._flatten_layers(include_self=False))
+        elif layer not in last and not _is_lowerable(layer):
+            yield from filter(_is_lowerable, layers_inside(layer))
+        elif layer not in last and sources[layer] - last:
+            yield layer
 
 
 def _is_lowerable(layer: layers.Layer) -> bool:
     return isinstance(layer, _PRODUCTS + _FOLLOWERS) or is_pointwise(layer)
-
-
-def _nearest_weighted(tensors: Iterable[Tensor]) -> Iterator[layers.Layer]:
-    """The first layer with weights on each way back from these symbolic tensors."""
-    waiting, seen = list(tensors), set()
-    while waiting:
-        operation, node, _ = waiting.pop()._keras_history
-        if (operation, node) in seen:
-            continue
-        seen.add((operation, node))
-        if getattr(operation, "weights", None) and not isinstance(operation, layers.PReLU):
-            yield operation
-        else:
-            waiting += operation._inbound_nodes[node].input_tensors

@@ -6,7 +6,6 @@ share a cache too. Here they meet once a step, to add up their gradients.
 
 import math
 import threading
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -19,8 +18,8 @@ from jax.flatten_util import ravel_pytree
 from hepnets.core.cores import usable_cores
 from hepnets.runtime.compiler_options import one_core_options
 from hepnets.runtime.device import tracing_for_one_core
-
-Step = Callable[[Any, Any], tuple[Any, Any]]
+from hepnets.runtime.filled_batches import FilledWeights, loss_tracker
+from hepnets.runtime.keras_internals import Step, loss_gradients, trainer_is_known
 
 _FEWEST_ROWS = 32  # for a core
 
@@ -29,23 +28,16 @@ class StepByCore:
     """Stands in for a model's compiled `train_step`, which `whole` is, and gives the same result.
 
     The model must treat each row on its own, and its loss must be a mean over rows.
-    `loss_weights` gives the rows' weights in that mean, from the sample weights of a batch.
     With `tile_rows`, a core takes its part in tiles of at most so many, which stay in its cache.
     """
 
-    def __init__(
-        self,
-        model: keras.Model,
-        whole: Step,
-        loss_weights: Callable[[Any], Any] = lambda weights: weights,
-        tile_rows: int | None = None,
-    ) -> None:
-        self._model, self._whole = model, whole
-        self._loss_weights, self._tile_rows = loss_weights, tile_rows
+    def __init__(self, model: keras.Model, whole: Step, tile_rows: int | None = None) -> None:
+        self._model, self._whole, self._tile_rows = model, whole, tile_rows
         self._gradients = jax.jit(self._part_gradients, compiler_options=one_core_options(model))
         self._update = jax.jit(self._updated, donate_argnums=0)
         # JAX runs the programs of one thread in turn, so each further core needs a thread.
-        self._threads = [ThreadPoolExecutor(1) for _ in range(usable_cores() - 1)]
+        cores = usable_cores() if trainer_is_known(model) else 1
+        self._threads = [ThreadPoolExecutor(1) for _ in range(cores - 1)]
         self._tracing = threading.Lock()
         self._compiled_for: set[tuple] = set()
 
@@ -55,7 +47,8 @@ class StepByCore:
         if cores < 2:
             return self._whole(state, batch)
         tiles = math.ceil(_rows(y) / cores / self._tile_rows) if self._tile_rows else 1
-        first, *others = _parts(x, y, self._loss_weights(weights), cores, tiles)
+        in_mean = weights.for_mean() if isinstance(weights, FilledWeights) else weights
+        first, *others = _parts(x, y, in_mean, cores, tiles)
         shapes = tuple(values.shape for values in jax.tree.leaves(first))
         if shapes not in self._compiled_for:
             self._gradients(state, *first)  # or every thread would compile it
@@ -78,9 +71,9 @@ class StepByCore:
 
         def add_tile(carried: tuple, tile: tuple) -> tuple[tuple, Any]:
             totals, fixed = carried
-            gradients, (loss, y_pred, fixed, _) = jax.grad(
-                model.compute_loss_and_updates, has_aux=True
-            )(trainable, fixed, metrics, *tile, True, optimizer)
+            gradients, loss, y_pred, fixed = loss_gradients(
+                model, (trainable, fixed, optimizer, metrics), tile
+            )
             return (jax.tree.map(jnp.add, totals, (gradients, loss)), fixed), y_pred
 
         zeros = jax.tree.map(jnp.zeros_like, (trainable, 0.0))
@@ -101,8 +94,11 @@ class StepByCore:
             _, (_, _, metrics) = model.stateless_compute_loss(
                 trainable, fixed[0], metrics, y=y, y_pred=y_pred, sample_weight=weights
             )
-        # Keras asks for the inputs only to count their rows.
-        logs, metrics = model._update_metrics_variables(metrics, loss, y, y, y_pred, weights)
+        rows = weights.is_real.sum() if isinstance(weights, FilledWeights) else _rows(y)
+        with keras.StatelessScope(list(zip(model.metrics_variables, metrics, strict=True))):
+            loss_tracker(model).update_state(loss, rows)
+            logs = model.compute_metrics(None, y, y_pred, weights)
+            metrics = [variable.value for variable in model.metrics_variables]
         return logs, (trainable, fixed[0], optimizer, metrics)
 
 

@@ -1,4 +1,4 @@
-"""Batches of one shape, so that a training step compiles once."""
+"""Stored rows in batches, in the order that `data.order` computes."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -41,8 +41,18 @@ class Examples(Generic[Data]):
         return cls(stored(numbers), lambda _: labelled)
 
 
+def plain_batches(
+    rows: Stored[Data], size: int, seed: int | None, epoch: int
+) -> Iterator[tuple[Data, np.ndarray]]:
+    """For each batch, data that include its rows and where in them those are. The last is short."""
+    windows = Order(rows.page_rows, size, rows.window_rows, seed).windows(epoch)
+    for data, places in in_threads(rows.fetch, (w[w != FILLER] for w in windows), threads=1):
+        for start in range(0, len(places), size):
+            yield data, places[start : start + size]
+
+
 class Batches:
-    """This process's part of every batch. Filler rows have weight zero.
+    """This process's part of every batch, all of one shape. Filler rows have weight zero.
 
     A batch has at most `most_rows`, a multiple of `parts`, and is filled up until each part
     divides among `devices`. The process has those numbered `own`.

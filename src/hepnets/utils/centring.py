@@ -8,6 +8,7 @@ from hepnets.core.errors import InputError
 from hepnets.core.threads import in_threads
 from hepnets.data.geometry import about_centroid, pt_fractions
 from hepnets.data.padding import real_particles
+from hepnets.data.ragged import spread
 
 _SLOTS_IN_A_BLOCK = 1 << 17
 
@@ -28,13 +29,12 @@ def center_jets(jets: Any) -> None:
     def centre(start: int) -> None:
         block = jets[start : start + step]
         places, (pt, rapidity, phi, *_) = real_particles(np.ma.filled(block, 0), start)
-        jet, slot = np.divmod(places, max(1, block.shape[1]))
-        offsets = np.searchsorted(jet, np.arange(len(block) + 1))
+        offsets = np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1])
         z = pt_fractions(pt, offsets)
+        jet = spread(np.arange(len(block)), offsets)
+        slot = places - jet * block.shape[1]
         for column, values in enumerate((z, *about_centroid(z, rapidity, phi, offsets))):
             block[jet, slot, column] = values
 
-    # Once it has freed a large array, glibc keeps the memory of smaller ones: half the time.
-    np.empty(16 << 20, np.uint8)
     for _ in in_threads(centre, range(0, len(jets), step)):
         pass

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hepnets.core.errors import InputError, unknown_name
+from hepnets.data.geometry import wrap_phi
 from hepnets.utils.arguments import floats, returned, vectors
 from hepnets.utils.particle_properties import pids2ms
 
@@ -109,8 +110,7 @@ def phi_fix(phis: Any, phi_ref: Any, copy: bool = True) -> np.ndarray:
         raise InputError(
             f"phi_ref must be a number or have shape {angles.shape[:-1]}, not {reference.shape}"
         )
-    turns = np.rint((angles - reference) / (2 * np.pi))  # an angle that is near keeps every bit
-    return returned(angles - 2 * np.pi * turns, phis, "phis", copy)
+    return returned(wrap_phi(angles, reference), phis, "phis", copy)
 
 
 def flat_metric(dim: int) -> np.ndarray:

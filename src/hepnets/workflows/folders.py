@@ -17,7 +17,7 @@ from hepnets.core.files import (
     read_json,
     write_json,
 )
-from hepnets.training.streams.shelves import SHELF
+from hepnets.training.streams.pages import SCRATCH_NAME
 from hepnets.workflows.locks import holding
 from hepnets.workflows.run import (
     CHECKPOINT,
@@ -55,7 +55,9 @@ def locked(folder: Path) -> Iterator[None]:
 
 def _sweep(folder: Path) -> None:
     """Remove what a killed job was in the middle of writing, and no other program's files."""
-    ours = [f"{partial_prefix(name)}*" for name in (MODEL, METRICS, REPORT, CHECKPOINT, SHELF)]
+    ours = [
+        f"{partial_prefix(name)}*" for name in (MODEL, METRICS, REPORT, CHECKPOINT, SCRATCH_NAME)
+    ]
     for pattern in (*ours, f"{CHECKPOINT}/{partial_prefix('*')}*"):
         for path in folder.glob(pattern):
             with suppress(OSError):

@@ -1,1 +1,1 @@
-"""What `fit`, `evaluate` and `predict` need: checked data in batches, and callbacks."""
+"""What `fit`, `evaluate` and `predict` need: their arguments, checked batches and callbacks."""

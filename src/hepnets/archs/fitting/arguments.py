@@ -8,13 +8,15 @@ from typing import Any, Self
 
 import keras
 
-from hepnets.archs.fitting.sources import ArrayBatches, Checker, Labelled, is_stream
-from hepnets.archs.fitting.streams import KERAS_BATCH_SIZE, with_streams_in_batches
+from hepnets.archs.fitting.batches import array_batches, stream_batches
+from hepnets.archs.fitting.checks import CheckedArrays, Checker, is_stream
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.training.divergence import Logs
+from hepnets.training.streams import Mapped, Stream
 
 # Keras 2 took these in every method; in Keras 3 they belong to the data set.
 _KERAS_2_ONLY = ("max_queue_size", "use_multiprocessing", "workers")
+_KERAS_BATCH_SIZE = 32
 _BATCHES_TO_JUDGE_BY = 100
 
 
@@ -26,7 +28,24 @@ def keras_arguments(method: Any, args: tuple, kwargs: dict[str, Any]) -> dict[st
             raise unknown_name(f"argument of {method.__name__}", name, names)
     kept = {name: value for name, value in kwargs.items() if name not in _KERAS_2_ONLY}
     given = dict(**dict(zip(names, args, strict=False)), **kept)
-    return with_streams_in_batches(method.__name__, given)
+    for name in ("x", "validation_data"):
+        if isinstance(given.get(name), Stream):
+            raise InputError(
+                f"{name} is a stream of jets or tracks; say which arrays to make of them, as in "
+                "stream.map(lambda jets: (jets.pad(centred(jets)), jets.labels))"
+            )
+    return given
+
+
+def evaluation_data(data: Any, checker: Checker, batch_size: int | None) -> Any:
+    """Checked batches, in order, of a stream, of batches, or of (x, y) or (x, y, sample_weight)."""
+    if isinstance(data, Mapped):
+        data = stream_batches(data, batch_size or _KERAS_BATCH_SIZE)
+    if is_stream(data):
+        return checker.stream(data)
+    if not isinstance(data, CheckedArrays):
+        data = checker.packed(data, "validation_data")
+    return array_batches(data, checker.model, batch_size or data.feed.batch_size)
 
 
 @dataclass
@@ -40,10 +59,12 @@ class FitPlan:
         rest = dict(given)
         x, y, weights = (rest.pop(name, None) for name in ("x", "y", "sample_weight"))
         validation, fraction = rest.pop("validation_data", None), rest.pop("validation_split", 0)
-        batch_size = rest.pop("batch_size", None) or KERAS_BATCH_SIZE
+        batch_size = rest.pop("batch_size", None) or _KERAS_BATCH_SIZE
         validation_size = rest.pop("validation_batch_size", None) or batch_size
         checker = Checker(feed, model, rest.pop("class_weight", None))
 
+        if isinstance(x, Mapped):
+            x, rest["shuffle"] = stream_batches(x, batch_size, rest.get("shuffle", True)), False
         if is_stream(x):
             if y is not None or weights is not None or (fraction and validation is None):
                 raise InputError("y, sample_weight and validation_split need x to be arrays")
@@ -57,10 +78,12 @@ class FitPlan:
             if fraction and validation is None:
                 train, validation = train.split(fraction)
             train = train.weighted_by_class(checker.class_weight)
-            rest["x"] = ArrayBatches(train, model, batch_size, bool(rest.get("shuffle", True)))
+            rest["x"] = array_batches(train, model, batch_size, bool(rest.get("shuffle", True)))
             rest["shuffle"] = False
         if validation is not None:
-            rest["validation_data"] = _validation(validation, Checker(feed, model), validation_size)
+            rest["validation_data"] = evaluation_data(
+                validation, Checker(feed, model), validation_size
+            )
         return cls(rest)
 
     @property
@@ -82,10 +105,3 @@ class FitPlan:
             self.arguments[name] = (batch for batch in itertools.chain(seen, data))
             data, steps = (batch for batch in seen), len(seen)
         return model.evaluate(data, steps=steps, verbose=0, return_dict=True)
-
-
-def _validation(data: Any, checker: Checker, batch_size: int) -> Any:
-    if is_stream(data):
-        return checker.stream(data)
-    checked = data if isinstance(data, Labelled) else checker.packed(data, "validation_data")
-    return ArrayBatches(checked, checker.model, batch_size)

@@ -10,7 +10,7 @@ import numpy as np
 from hepnets.archs.fitting.feeds import Feed, chunks, first_non_finite, numbers
 from hepnets.core.errors import InputError
 from hepnets.data.origins import Rows
-from hepnets.data.ragged import offsets_of, row_of, runs
+from hepnets.data.ragged import offsets_of, padded, row_of, runs
 from hepnets.layers.sets.particles import slots_for
 
 _SLOTS_PER_BATCH = 2**16
@@ -156,10 +156,9 @@ def _not_finite(name: str, position: list[int], value: float) -> InputError:
 def _padded_feed(values: np.ndarray, slots: int, mask_val: float) -> Feed:
     def batch(rows: Rows) -> np.ndarray:
         chosen = values[rows]
-        padded = np.empty((len(chosen), slots, *values.shape[2:]), np.float32)
-        padded[:, : values.shape[1]] = chosen
-        padded[:, values.shape[1] :] = mask_val
-        return padded
+        result = np.empty((len(chosen), slots, *values.shape[2:]), np.float32)
+        result[:, : values.shape[1]], result[:, values.shape[1] :] = chosen, mask_val
+        return result
 
     return Feed(len(values), batch, max(1, _SLOTS_PER_BATCH // slots), mask_val)
 
@@ -189,9 +188,6 @@ def _ragged_feed(values: np.ndarray, offsets: np.ndarray, slots: int, mask_val: 
 
     def batch(rows: Rows) -> np.ndarray:
         counts = all_counts[rows]
-        padded = np.full((len(counts) * slots, *values.shape[1:]), mask_val, np.float32)
-        places = runs(np.arange(len(counts)) * slots, counts)
-        padded[places] = values.take(runs(starts[rows], counts), axis=0)
-        return padded.reshape(len(counts), slots, *values.shape[1:])
+        return padded(values.take(runs(starts[rows], counts), axis=0), counts, slots, mask_val)
 
     return Feed(len(starts), batch, max(1, _SLOTS_PER_BATCH // slots), mask_val)

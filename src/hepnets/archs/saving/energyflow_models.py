@@ -5,7 +5,6 @@ the default value of its `mask_val` argument.
 """
 
 import json
-import warnings
 import zipfile
 from itertools import pairwise
 from typing import Any
@@ -15,9 +14,10 @@ import keras
 from keras import layers
 
 from hepnets.archs.efn import set_network
-from hepnets.archs.network import Network
+from hepnets.archs.model import ArchModel
 from hepnets.archs.saving import energyflow_objects, tensorflow_files
 from hepnets.archs.saving.energyflow_objects import Own, plain, unsupported
+from hepnets.archs.saving.model_files import warn_uncompiled
 from hepnets.archs.saving.weight_files import text
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike
@@ -29,7 +29,7 @@ _ACTIVATED = ("Conv2D", "Dense")
 _NO_ACTIVATIONS = (*_ACTIVATED, "Dropout", "Flatten", "MaxPooling2D", "SpatialDropout2D", None)
 
 
-def load(path: PathLike, own: Own) -> Network:
+def load(path: PathLike, own: Own) -> ArchModel:
     """The model with its weights, compiled as it was but with a fresh optimizer state."""
     config, training = _read_configs(path)
     entries = config["config"] if isinstance(config["config"], list) else config["config"]["layers"]
@@ -69,7 +69,7 @@ class _Graph:
         self._own = own
         self._entries = {entry["name"]: entry for entry in entries}
 
-    def network(self, outputs: list[list[Any]]) -> Network:
+    def network(self, outputs: list[list[Any]]) -> ArchModel:
         if len(outputs) != 1:
             raise InputError("a model with several outputs is not an EnergyFlow architecture")
         path = self._path_to(outputs[0], stop_at="Dot")
@@ -87,7 +87,7 @@ class _Graph:
             path.append(self._entries[link[0]])
         return path[::-1]
 
-    def _set_network(self, dot: Json, tail: list[Json]) -> Network:
+    def _set_network(self, dot: Json, tail: list[Json]) -> ArchModel:
         (weights_source, *masks), (particles, *phi) = map(self._path_to, dot["inbound_nodes"][0])
         if [entry["class_name"] for entry in masks] != ["Lambda"] or dot["config"]["normalize"]:
             raise unsupported(dot)
@@ -110,13 +110,13 @@ class _Graph:
         )
 
 
-def _plain_network(entries: list[Json], own: Own) -> Network:
+def _plain_network(entries: list[Json], own: Own) -> ArchModel:
     source = _input(entries[0])
     stack = [entry for entry in entries if entry["class_name"] != "InputLayer"]
     for entry in stack:
         if entry["class_name"] == "Concatenate":
             raise unsupported(entry)
-    return Network(source, chain(_layers(stack, own), source))
+    return ArchModel(source, chain(_layers(stack, own), source))
 
 
 def _input(entry: Json) -> keras.KerasTensor:
@@ -156,8 +156,3 @@ def _with_repeated_activations(entries: list[Json]) -> list[Json]:
                 )
             whole += candidates
     return whole
-
-
-def warn_uncompiled(path: PathLike, error: BaseException) -> None:
-    cause = str(error).partition("\n")[0]
-    warnings.warn(f"{path}: call compile() before training this model ({cause})", stacklevel=2)

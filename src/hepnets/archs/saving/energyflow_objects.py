@@ -10,7 +10,7 @@ from typing import Any
 import keras
 from keras import layers
 
-from hepnets.archs.fitting import former_names
+from hepnets.archs.losses import current_loss, current_metric
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json
 from hepnets.layers import image as convolution
@@ -80,7 +80,7 @@ def compile_arguments(training: Json, own: Own) -> dict[str, Any]:
         "loss": loss,
         "loss_weights": plain(training.get("loss_weights")),
     }
-    keras.losses.get(former_names.loss(loss))
+    keras.losses.get(current_loss(loss))
     for name in ("metrics", "weighted_metrics"):
         arguments[name] = [_metric(saved, own) for saved in _listed(training.get(name))] or None
     return arguments
@@ -113,7 +113,7 @@ def _metric(saved: Any, own: Own) -> Any:
         saved = function if function in own else name.removeprefix("weighted_")
     metric = _remake(keras.metrics, saved, own)
     if isinstance(metric, str) and metric not in ("acc", "accuracy"):
-        keras.metrics.get(former_names.metric(metric, "categorical_crossentropy"))
+        keras.metrics.get(current_metric(metric, "categorical_crossentropy"))
     return metric
 
 

@@ -1,17 +1,16 @@
 """The interface of an architecture, or of a Keras model composed of several."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
 import keras
 import numpy as np
 
-from hepnets.archs.structure import producer
 from hepnets.core.errors import InputError
 from hepnets.export.onnx.interface import BATCH, SLOTS, TEST_ROWS, Input, Interface, Output
 from hepnets.layers import Tensor
 from hepnets.layers.sets.particle_weights import ParticleWeights
+from hepnets.runtime.keras_graph import Call, calls_in
 from hepnets.training.inference import CompiledModel
 
 _TEST_SLOTS = 48
@@ -24,11 +23,14 @@ def keras_interface(model: keras.Model, examples: Any) -> Interface:
             f"the model {model.name!r} does not know its inputs; "
             "build it on them, as in keras.Model(inputs, model(inputs))"
         )
-    shapes = _shapes(model)
+    calls, _ = calls_in(model)
+    shapes = _shapes(model, calls)
+    # What marks an empty slot, for each input that a set network reads that from.
+    padding = {c.inputs[0]: c.layer.mask_val for c in calls if isinstance(c.layer, ParticleWeights)}
     names = [tensor.name for tensor in model.inputs]
     nesting = model.inputs[0] if isinstance(model, keras.Sequential) else model.input
     if examples is None:
-        arrays = _random_rows(model.inputs, shapes)
+        arrays = _random_rows(model.inputs, shapes, padding)
     else:
         arrays = _checked(examples, model.inputs, nesting)
 
@@ -39,7 +41,7 @@ def keras_interface(model: keras.Model, examples: Any) -> Interface:
     return Interface(
         model.name,
         {
-            tensor.name: Input(shape, _padding_note(tensor))
+            tensor.name: Input(shape, _padding_note(padding.get(tensor)))
             for tensor, shape in zip(model.inputs, shapes, strict=True)
         },
         dict.fromkeys(expected, Output()),
@@ -58,21 +60,16 @@ def _named(outputs: Any) -> dict[str, Any]:
     return dict(sorted(named.items())) if isinstance(outputs, dict) else named
 
 
-def _shapes(model: keras.Model) -> list[tuple[int | str, ...]]:
+def _shapes(model: keras.Model, calls: list[Call]) -> list[tuple[int | str, ...]]:
     """Inputs that meet slot by slot, as an EFN's two do, share an axis. Others have their own."""
     groups = [{tensor} for tensor in model.inputs if None in tensor.shape[1:]]
-
-    @cache
-    def sources(tensor: Tensor) -> set[Tensor]:
-        """The inputs whose open axes reach `tensor`."""
-        met = set().union(*map(sources, producer(tensor)[1])) or {tensor}
+    sources = {tensor: {tensor} for tensor in model.inputs}  # the inputs whose open axes reach it
+    for _, inputs, outputs in calls:
+        met = set().union(*(sources[tensor] for tensor in inputs if None in tensor.shape[1:]))
         if touched := [group for group in groups if group & met]:
             groups[groups.index(touched[0])] = set().union(*touched)
             groups[:] = [group for group in groups if group not in touched[1:]]
-        return met if None in tensor.shape[1:] else set()
-
-    for output in model.outputs:
-        sources(output)
+        sources |= dict.fromkeys(outputs, met)
 
     def size(tensor: Tensor, axis: int) -> int | str:
         if axis == 0 or tensor.shape[axis] is not None:
@@ -84,18 +81,13 @@ def _shapes(model: keras.Model) -> list[tuple[int | str, ...]]:
     return [tuple(size(t, axis) for axis in range(len(t.shape))) for t in model.inputs]
 
 
-def _padding_value(tensor: Tensor) -> float | None:
-    """What marks an empty slot, if this is the input that a set network reads that from."""
-    readers = [node.operation for node in producer(tensor)[0]._outbound_nodes]
-    return next((layer.mask_val for layer in readers if isinstance(layer, ParticleWeights)), None)
-
-
-def _padding_note(tensor: Tensor) -> str:
-    value = _padding_value(tensor)
+def _padding_note(value: float | None) -> str:
     return "" if value is None else f"a slot whose values are all {value:g} is padding"
 
 
-def _random_rows(inputs: Sequence[Tensor], shapes: Sequence[tuple]) -> list[np.ndarray]:
+def _random_rows(
+    inputs: Sequence[Tensor], shapes: Sequence[tuple], padding: dict[Tensor, float]
+) -> list[np.ndarray]:
     """Jets of every multiplicity. The first is empty, or for fixed-size inputs all zeros."""
     generator = np.random.default_rng(0)
     is_padding = np.arange(_TEST_SLOTS) >= np.arange(TEST_ROWS)[:, None] % (_TEST_SLOTS + 1)
@@ -105,7 +97,7 @@ def _random_rows(inputs: Sequence[Tensor], shapes: Sequence[tuple]) -> list[np.n
         is_float = keras.backend.is_float_dtype(tensor.dtype)
         low, high = _TEST_RANGE if is_float else (0, 2)
         values = generator.uniform(low, high, shape)
-        values[is_padding if tensor.shape[1:2] == (None,) else 0] = _padding_value(tensor) or 0
+        values[is_padding if tensor.shape[1:2] == (None,) else 0] = padding.get(tensor, 0)
         arrays.append((values if is_float else np.floor(values)).astype(tensor.dtype))
     return arrays
 

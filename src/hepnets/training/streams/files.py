@@ -15,7 +15,7 @@ from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.data.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
 from hepnets.training import cluster
 from hepnets.training.display import progress_bar
-from hepnets.training.streams.shelves import Scratch
+from hepnets.training.streams.pages import Scratch
 from hepnets.training.streams.spool import Spool, spooled
 from hepnets.training.streams.stream import Stored, Stream
 

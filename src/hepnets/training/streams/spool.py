@@ -11,7 +11,7 @@ import numpy as np
 from hepnets.core.files import is_disk_full
 from hepnets.data.rows import Data
 from hepnets.training import cluster
-from hepnets.training.streams.shelves import ROWS, SERIAL, SOURCE, Scratch, Shelf, Shelver
+from hepnets.training.streams.pages import ROWS, SERIAL, SOURCE, PageFile, PageWriter, Scratch
 from hepnets.training.streams.stream import Stored
 
 _WINDOW_BYTES = 128 << 20
@@ -22,21 +22,21 @@ Divided = Callable[[], Iterable[Sequence[Data]]]
 
 
 class Spool(Stored[Data]):
-    """The pages of several shelves, in the order of their sources."""
+    """The pages of several scratch files, in the order of their sources."""
 
-    def __init__(self, scratch: Scratch[Data], shelves: Sequence[Shelf]) -> None:
-        self._scratch, self._shelves = scratch, shelves
-        # One column a page: the index's first three values, the shelf, and the place on that.
+    def __init__(self, scratch: Scratch[Data], files: Sequence[PageFile]) -> None:
+        self._scratch, self._files = scratch, files
+        # One column a page: the index's first three values, the file, and the place in that.
         pages = np.hstack(
             [np.zeros((5, 0), np.int64)]
             + [
-                [*s.index.T[[SOURCE, SERIAL, ROWS]], [n] * len(s.index), range(len(s.index))]
-                for n, s in enumerate(shelves)
+                [*f.index.T[[SOURCE, SERIAL, ROWS]], [n] * len(f.index), range(len(f.index))]
+                for n, f in enumerate(files)
             ]
         )
-        _, _, self.page_rows, self._shelf, self._place = pages[:, np.lexsort(pages[1::-1])]
+        _, _, self.page_rows, self._file, self._place = pages[:, np.lexsort(pages[1::-1])]
         self._ends = np.cumsum(self.page_rows)
-        size = sum(shelf.size for shelf in shelves)
+        size = sum(file.size for file in files)
         self.window_rows = min(_MOST_WINDOW_ROWS, 1 + _WINDOW_BYTES * self.count // max(size, 1))
         self._whole: tuple[Data, np.ndarray] | None = None
 
@@ -56,41 +56,37 @@ class Spool(Stored[Data]):
 
     def first_rows(self) -> list[Data]:
         """A row of each layout."""
-        firsts = np.sort(np.unique(self._shelf, return_index=True)[1])
+        firsts = np.sort(np.unique(self._file, return_index=True)[1])
         return [self._read(firsts[i : i + 1])[0][:1] for i in range(len(firsts))]
 
     def _read(self, pages: np.ndarray) -> tuple[Data, np.ndarray]:
         """The pages' rows, and for each page how far from their own numbers they lie in those."""
-        on_shelf = {n: pages[self._shelf[pages] == n] for n in self._shelves_of(pages)}
+        in_file = {n: pages[self._file[pages] == n] for n in self._files_of(pages)}
         parts = [
-            self._scratch.put_together(
-                self._shelves[n].layout, self._shelves[n].read(self._place[own])
-            )
-            for n, own in on_shelf.items()
+            self._scratch.put_together(self._files[n].layout, self._files[n].read(self._place[own]))
+            for n, own in in_file.items()
         ]
-        pages = np.concatenate(list(on_shelf.values()))
+        pages = np.concatenate(list(in_file.values()))
         shifts = np.zeros(len(self._ends), np.int64)
         shifts[pages] = np.cumsum(self.page_rows[pages]) - self._ends[pages]
         return self._scratch.kind.concatenate(parts), shifts
 
-    def _shelves_of(self, pages: np.ndarray) -> list[int]:
-        return list(dict.fromkeys(self._shelf[pages].tolist()))
+    def _files_of(self, pages: np.ndarray) -> list[int]:
+        return list(dict.fromkeys(self._file[pages].tolist()))
 
 
 def spooled(scratch: Scratch[Data], sources: Sequence[Divided], parts: int) -> list[Spool[Data]]:
     """A spool for each part of the sources. The processes of a job share the reading."""
     try:
-        shelvers = [Shelver(scratch) for _ in range(parts)]
+        writers = [PageWriter(scratch) for _ in range(parts)]
         for source in cluster.share_of(range(len(sources))):
             for blocks in sources[source]():
-                for shelver, block in zip(shelvers, blocks, strict=True):
-                    shelver.add(source, block)
-            for shelver in shelvers:
-                shelver.end(source)
-        shelves = [shelver.shelves() for shelver in shelvers]
-        return [
-            Spool(scratch, _of_all_processes(own) if scratch.shared else own) for own in shelves
-        ]
+                for writer, block in zip(writers, blocks, strict=True):
+                    writer.add(source, block)
+            for writer in writers:
+                writer.end(source)
+        files = [writer.files() for writer in writers]
+        return [Spool(scratch, _of_all_processes(own) if scratch.shared else own) for own in files]
     except OSError as error:
         if not is_disk_full(error):
             raise
@@ -100,10 +96,10 @@ def spooled(scratch: Scratch[Data], sources: Sequence[Divided], parts: int) -> l
         ) from error
 
 
-def _of_all_processes(own: list[Shelf]) -> list[Shelf]:
-    notes = cluster.exchange([shelf.note() for shelf in own])
-    shelves = [Shelf.from_note(note) for of_process in notes for note in of_process]
+def _of_all_processes(own: list[PageFile]) -> list[PageFile]:
+    described = cluster.exchange([file.description() for file in own])
+    files = [PageFile.from_description(one) for of_process in described for one in of_process]
     if cluster.is_leader():  # which is the last to finish
-        for shelf in shelves:
-            weakref.finalize(shelf.file, Path(shelf.file.name).unlink, missing_ok=True)
-    return shelves
+        for file in files:
+            weakref.finalize(file.handle, Path(file.handle.name).unlink, missing_ok=True)
+    return files

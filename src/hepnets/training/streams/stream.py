@@ -12,7 +12,6 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.threads import in_threads
-from hepnets.data.order import FILLER, Order
 from hepnets.data.rows import Columns, Data
 from hepnets.training import cluster
 
@@ -140,19 +139,6 @@ class Mapped(Generic[Data]):
         for block in self.stream:
             for start in range(0, len(block), _MAPPED_ROWS):  # padding takes memory
                 yield self.arrays(block[start : start + _MAPPED_ROWS])
-
-    def batches(self, size: int, seed: int | None, epoch: int) -> Iterator[Any]:
-        """Every row once, shuffled if there is a `seed`. The last batch may be short."""
-        rows = self.stream.stored()
-        if seed is None:
-            step = size * math.ceil(rows.window_rows / size)
-            windows = (np.arange(i, min(i + step, rows.count)) for i in range(0, rows.count, step))
-        else:
-            order = Order(rows.page_rows, size, rows.window_rows, seed)
-            windows = (window[window != FILLER] for window in order.windows(epoch))
-        for data, places in in_threads(rows.fetch, windows, threads=1):
-            for start in range(0, len(places), size):
-                yield self.arrays(data[places[start : start + size]])
 
 
 def stored(rows: Data | Stream[Data]) -> Stored[Data]:

@@ -1,8 +1,7 @@
-"""Labelled data for `fit` and `evaluate`: arrays, generators and Keras or TensorFlow data sets."""
+"""Checks of the data that `fit` and `evaluate` get: arrays at once, and batches as they come."""
 
 import itertools
 import math
-import random
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,18 +10,19 @@ from typing import Any
 import keras
 import numpy as np
 
-from hepnets.archs.fitting import losses
+from hepnets.archs import losses
 from hepnets.archs.fitting.feeds import Feed, numbers, require_finite
-from hepnets.archs.fitting.filling import FilledRows, filled_size
-from hepnets.archs.network import Network
+from hepnets.archs.model import ArchModel
 from hepnets.core.errors import InputError
 from hepnets.data.origins import Rows
+from hepnets.runtime.filled_batches import FilledWeights
 from hepnets.training.inference import filled
+from hepnets.training.streams import Mapped
 
 
 @dataclass(frozen=True)
-class Labelled:
-    """Checked arrays, of which `rows` are in use."""
+class CheckedArrays:
+    """Inputs, labels and any sample weights, of which `rows` are in use."""
 
     feed: Feed
     labels: np.ndarray
@@ -37,9 +37,9 @@ class Labelled:
         x, y, *weights = self.batch(rows)
         if len(rows) < size:
             x, y = filled(x, size, self.feed.filler), filled(y, size)
-        return x, y, FilledRows.of(weights[0] if weights else None, len(rows), size)
+        return x, y, FilledWeights.of(weights[0] if weights else None, len(rows), size)
 
-    def split(self, fraction: float) -> tuple["Labelled", "Labelled"]:
+    def split(self, fraction: float) -> tuple["CheckedArrays", "CheckedArrays"]:
         """The first rows and the last `fraction` of them, as Keras divides."""
         first = math.floor(len(self.rows) * (1 - fraction))
         if not 0 < first < len(self.rows):
@@ -48,7 +48,7 @@ class Labelled:
             )
         return replace(self, rows=self.rows[:first]), replace(self, rows=self.rows[first:])
 
-    def weighted_by_class(self, class_weight: Mapping[int, float] | None) -> "Labelled":
+    def weighted_by_class(self, class_weight: Mapping[int, float] | None) -> "CheckedArrays":
         if not class_weight:
             return self
         labels = self.labels.reshape(len(self.labels), -1)
@@ -64,7 +64,7 @@ class Checker:
     """Checks data against one model."""
 
     feed: Callable[[Any], Feed]
-    model: Network
+    model: ArchModel
     class_weight: Mapping[int, float] | None = None
 
     def __post_init__(self) -> None:
@@ -76,7 +76,7 @@ class Checker:
                     f"numbers from 0 to {classes[-1]}"
                 )
 
-    def arrays(self, x: Any, y: Any = None, sample_weight: Any = None) -> Labelled:
+    def arrays(self, x: Any, y: Any = None, sample_weight: Any = None) -> CheckedArrays:
         """Check arrays. Class weights are left to the caller, as validation rows take none."""
         if y is None:
             raise InputError("labels are missing: give y beside x")
@@ -92,7 +92,7 @@ class Checker:
         if weights is not None and weights.size != feed.count:
             raise InputError(f"sample_weight has shape {weights.shape}; expected one value a row")
         losses.check_label_values(self.model.loss_name(), labels, self.model.output_shape[-1], "y")
-        return Labelled(
+        return CheckedArrays(
             feed, labels, None if weights is None else weights.ravel(), range(feed.count)
         )
 
@@ -104,7 +104,7 @@ class Checker:
             return (self._batch(index, batch) for index, batch in enumerate(batches))
         return batches
 
-    def packed(self, data: Any, what: str) -> Labelled:
+    def packed(self, data: Any, what: str) -> CheckedArrays:
         """Check (x, y) or (x, y, sample_weight), which errors call `what`."""
         with _named(what):
             if not isinstance(data, tuple | list) or len(data) not in (2, 3):
@@ -119,14 +119,11 @@ class Checker:
 def is_stream(data: Any) -> bool:
     """Whether `data` comes in batches already."""
     is_foreign = any(kind.__name__ in ("DatasetV2", "DataLoader") for kind in type(data).__mro__)
-    return is_foreign or isinstance(data, Iterator | keras.utils.PyDataset)
+    return is_foreign or isinstance(data, Iterator | keras.utils.PyDataset | Mapped)
 
 
 def map_inputs(batches: Any, function: Callable[[Any], Any], steps: int | None) -> list[Any]:
     """Apply a function to the inputs of each batch, which may have labels beside them or not."""
-    if isinstance(batches, keras.utils.PyDataset):
-        indices = itertools.islice(itertools.count(), batches.num_batches)
-        batches = map(batches.__getitem__, indices)
     results = []
     for index, batch in enumerate(itertools.islice(batches, steps)):
         with _named(f"batch {index}"):
@@ -140,33 +137,6 @@ def _named(what: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{what}: {error}") from None
-
-
-class ArrayBatches(keras.utils.PyDataset):
-    """Keras's own batching of arrays, but without a converted copy of them all."""
-
-    def __init__(
-        self, data: Labelled, model: Network, batch_size: int, shuffle: bool = False
-    ) -> None:
-        super().__init__()
-        if batch_size < 1:
-            raise InputError(f"batch_size must be positive, not {batch_size}")
-        self._data, self._size = data, batch_size
-        self._filled_size = filled_size(model, len(data.rows), batch_size)
-        self._order = np.arange(data.rows.start, data.rows.stop)
-        # Seeded from Python's generator, which `keras.utils.set_random_seed` sets.
-        self._random = np.random.default_rng(random.getrandbits(64)) if shuffle else None
-
-    def __len__(self) -> int:
-        return math.ceil(len(self._order) / self._size)
-
-    def __getitem__(self, index: int) -> tuple:
-        # Not at the start of an epoch: with `steps_per_epoch`, one pass spans several.
-        if index == 0 and self._random is not None:
-            self._random.shuffle(self._order)
-        rows = self._order[index * self._size : (index + 1) * self._size]
-        size = self._filled_size
-        return self._data.batch(rows) if size is None else self._data.filled_batch(rows, size)
 
 
 class _CheckedDataset(keras.utils.PyDataset):

@@ -1,43 +1,48 @@
 """The Keras model inside every neural architecture."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import jax
 import keras
 from keras import layers, ops
 
-from hepnets.archs.fitting import former_names, losses
-from hepnets.archs.fitting.filling import FilledRows, treats_rows_alone
+from hepnets.archs import losses
 from hepnets.archs.image_chain import ImageChain
-from hepnets.archs.saving import storage
-from hepnets.archs.structure import flat_layers, producer
+from hepnets.archs.saving import model_files
+from hepnets.archs.structure import flat_layers, trunk
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.layers import Tensor
 from hepnets.runtime.compiler_options import step_options
 from hepnets.runtime.core_steps import StepByCore
 from hepnets.runtime.device import on_jax_cpu
-from hepnets.runtime.initial_weights import weights_drawn_on_host
+from hepnets.runtime.filled_batches import FilledWeights, step_on_real_rows
+from hepnets.runtime.forks import require_living_jax
+from hepnets.runtime.keras_graph import Call, layers_inside
+from hepnets.runtime.keras_internals import replace_step, trainer_is_known
 
 _IMAGES_IN_A_TILE = 32
+_BY_ROW = ("crossentropy", "mean_", "huber", "log_cosh")  # in the names of losses
 
 
 @dataclass
 class _Head:
     """The model split before its last activation. Kept apart so that Keras does not save it."""
 
+    trunk: list[Call]
     body: keras.Model
     activation: layers.Layer
     loss_name: str | None = None
     loss_takes_logits: bool = False
+    metrics_are_named: bool = False
     logits: Tensor = None  # of the latest call
     output: Tensor = None
-    loss: Tensor = 0.0
 
 
-@keras.saving.register_keras_serializable("hepnets")
-class Network(keras.Model):
+@keras.saving.register_keras_serializable("hepnets", "Network")
+class ArchModel(keras.Model):
     """A functional model that ends in an activation layer.
 
     It differs from a plain one in four ways: cross-entropies are computed from the logits, class
@@ -47,26 +52,29 @@ class Network(keras.Model):
 
     train_function: Any
 
-    def _head(self) -> _Head:
-        if "_split" not in vars(self):
-            activation, (logits,) = producer(self.outputs[0])
-            kind = ImageChain if len(self.inputs[0].shape) == 4 else keras.Model
-            self._split = _Head(kind(self.input, logits), activation)
-        return self._split
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        calls = trunk(self)
+        kind = ImageChain if self.inputs[0].ndim == 4 else keras.Model
+        self._head = _Head(calls, kind(self.input, calls[-1].inputs[0]), calls[-1].layer)
+
+    def trunk(self) -> list[Call]:
+        """The calls on the way from the main input to the output."""
+        return self._head.trunk
 
     def logit_model(self) -> keras.Model:
         """The same layers without the last activation."""
-        return self._head().body
+        return self._head.body
 
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Tensor:
-        head = self._head()
+        head = self._head
         logits = head.body.call(inputs, training=training, mask=mask)
         output = head.activation(logits, training=training)
         head.logits, head.output = logits, output
         return output
 
     def compile(self, optimizer: Any = "rmsprop", loss: Any = None, **kwargs: Any) -> None:
-        head, loss = self._head(), former_names.loss(loss)
+        head, loss = self._head, losses.current_loss(loss)
         name = losses.builtin_name(loss)
         if name and "categorical" in name and self.output_shape[-1] == 1:
             raise InputError(
@@ -76,13 +84,18 @@ class Network(keras.Model):
         cross_entropy = losses.cross_entropy_for(name, self.output_shape[-1])
         for key in ("metrics", "weighted_metrics"):
             if isinstance(kwargs.get(key), list | tuple):
-                kwargs[key] = [former_names.metric(given, cross_entropy) for given in kwargs[key]]
+                kwargs[key] = [losses.current_metric(given, cross_entropy) for given in kwargs[key]]
+        metrics = keras.tree.flatten([kwargs.get("metrics"), kwargs.get("weighted_metrics")])
         stable = losses.on_logits(loss, head.activation)
         super().compile(optimizer, stable or loss, **kwargs)
         head.loss_name, head.loss_takes_logits = name, stable is not None
-        # What is shown and saved must be right for a plain Keras model too.
+        head.metrics_are_named = all(isinstance(metric, str | None) for metric in metrics)
         self.loss = loss
-        self._compile_config.config["loss"] = loss
+
+    def get_compile_config(self) -> dict[str, Any]:
+        """With the loss as it was given, which is the right one for a plain Keras model too."""
+        config = super().get_compile_config()
+        return config and {**config, "loss": keras.saving.serialize_keras_object(self.loss)}
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         self.compile(**keras.saving.deserialize_keras_object(config))
@@ -90,7 +103,19 @@ class Network(keras.Model):
 
     def loss_name(self) -> str | None:
         """The name of the Keras loss in use, or None for the user's own."""
-        return self._head().loss_name
+        return self._head.loss_name
+
+    def treats_rows_alone(self) -> bool:
+        """Whether the layers and the loss are known to treat each row on its own."""
+        return (
+            any(part in (self.loss_name() or "") for part in _BY_ROW)
+            and type(keras.tree.flatten(self.loss)[0]).__module__.startswith(("keras.", "builtins"))
+            and all(map(_is_by_row, [self, *layers_inside(self)]))
+        )
+
+    def ignores_filler(self) -> bool:
+        """Whether rows that only fill a batch up are known to change nothing, metrics included."""
+        return self._head.metrics_are_named and self.treats_rows_alone()
 
     def compute_loss(
         self,
@@ -100,51 +125,45 @@ class Network(keras.Model):
         sample_weight: Tensor = None,
         training: bool = True,
     ) -> Tensor:
-        head = self._head()
+        head = self._head
         if head.loss_takes_logits:
             y_pred = head.logits if y_pred is head.output else self._logits_of(y_pred)
-        weights = self._loss_weights_of(sample_weight)
-        return super().compute_loss(x, self._conformed(y), y_pred, weights, training)
+        if isinstance(filled := sample_weight, FilledWeights):
+            sample_weight = filled.for_mean() if losses.is_mean(self.loss) else filled.weights
+        return super().compute_loss(x, self._conformed(y), y_pred, sample_weight, training)
 
     def compute_metrics(self, x: Any, y: Tensor, y_pred: Tensor, sample_weight: Any = None) -> Any:
-        if not isinstance(sample_weight, FilledRows):
-            return super().compute_metrics(x, self._conformed(y), y_pred, sample_weight)
-        sample_weight.update_metrics(self, self._head().loss, self._conformed(y), y_pred)
+        update = partial(super().compute_metrics, x)
+        if not isinstance(sample_weight, FilledWeights):
+            return update(self._conformed(y), y_pred, sample_weight)
+        sample_weight.update_metrics(self, update, self._conformed(y), y_pred)
         return self.get_metrics_result()
 
-    def _update_metrics_variables(self, variables: Any, loss: Tensor, *batch: Any) -> Any:
-        self._head().loss = loss
-        try:
-            return super()._update_metrics_variables(variables, loss, *batch)
-        finally:
-            self._head().loss = 0.0
+    def train_step(self, *arguments: Any) -> Any:
+        return step_on_real_rows(self, super().train_step, *arguments)
+
+    def test_step(self, *arguments: Any) -> Any:
+        return step_on_real_rows(self, super().test_step, *arguments)
 
     def make_train_function(self, force: bool = False) -> None:
         """Keras's step, scheduled for a CPU where the rows are sets or images."""
+        require_living_jax()
         is_new = force or self.train_function is None
         super().make_train_function(force)
         is_plain = self.jit_compile and not (self.run_eagerly or keras.distribution.distribution())
         is_ours = is_new and is_plain and self.steps_per_execution == 1 and on_jax_cpu()
-        if not is_ours or all(x.ndim < 3 for x in self.inputs):
+        if not is_ours or all(x.ndim < 3 for x in self.inputs) or not trainer_is_known(self):
             return
         step: Any = jax.jit(self.train_step, donate_argnums=0, compiler_options=step_options(self))
-        if losses.is_mean(self.loss) and treats_rows_alone(self):
+        if losses.is_mean(self.loss) and self.treats_rows_alone():
             tile_rows = _IMAGES_IN_A_TILE if self.inputs[0].ndim == 4 else None
-            step = StepByCore(self, step, self._loss_weights_of, tile_rows)
-        self.train_function = lambda state, batches: step(state, next(batches))
-
-    def _loss_weights_of(self, sample_weight: Any) -> Any:
-        is_filled = isinstance(sample_weight, FilledRows)
-        return sample_weight.for_loss(self.loss) if is_filled else sample_weight
-
-    def _symbolic_build(self, *args: Any, **kwargs: Any) -> None:
-        with weights_drawn_on_host():  # the optimizer's and the metrics'
-            super()._symbolic_build(*args, **kwargs)
+            step = StepByCore(self, step, tile_rows)
+        replace_step(self, step)
 
     def _logits_of(self, probabilities: Tensor) -> Tensor:
         epsilon = keras.config.epsilon()
         clipped = ops.clip(probabilities, epsilon, 1 - epsilon)
-        if losses.squashing(self._head().activation) == "softmax":
+        if losses.squashing(self._head.activation) == "softmax":
             return ops.log(clipped)
         return ops.log(clipped) - ops.log1p(-clipped)
 
@@ -171,11 +190,24 @@ class Network(keras.Model):
         """Write the model and its optimizer's state in the `.keras` format, whatever the suffix."""
         if self.compiled and self.optimizer and not self.optimizer.built:
             self.optimizer.build(self.trainable_variables)  # loading expects its variables
-        storage.save_model(self, filepath, overwrite, **kwargs)
+        model_files.save_model(self, filepath, overwrite, **kwargs)
 
     def save_weights(self, filepath: PathLike, overwrite: bool = True) -> None:
-        storage.save_weights(self, filepath, overwrite)
+        model_files.save_weights(self, filepath, overwrite)
 
     def load_weights(self, filepath: PathLike) -> None:
         """Take the weights from a model file or a weight file, of hepnets or of EnergyFlow."""
-        storage.load_weights(self, filepath)
+        model_files.load_weights(self, filepath)
+
+
+# Keras files the weights of a model that is nested in another under the name of its class.
+ArchModel.__name__ = "Network"
+
+
+def _is_by_row(layer: layers.Layer) -> bool:
+    parts = (type(layer), getattr(layer, "activation", None) or type(layer))
+    return (
+        all(getattr(part, "__module__", "").startswith(("keras.", "hepnets.")) for part in parts)
+        and not isinstance(layer, layers.BatchNormalization | layers.Lambda)
+        and layer.activity_regularizer is None
+    )

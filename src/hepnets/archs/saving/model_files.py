@@ -1,8 +1,10 @@
 """Model and weight files. They are written atomically and recognised by content, not by name."""
 
 import json
+import os
 import shutil
 import tempfile
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,19 +16,18 @@ import h5py
 import keras
 
 import hepnets
-from hepnets.archs.fitting.filepaths import check_writable
 from hepnets.archs.saving import tensorflow_files, weight_files
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json, PathLike, atomic_path, reading
+from hepnets.core.files import Json, PathLike, atomic_path, check_output, partial_prefix, reading
 
 FORMAT_VERSION = 1
 MANIFEST = "hepnets.json"
 
 # Saved as the Keras classes they stand for, so that a DNN or CNN opens without hepnets.
-STOCK_CLASSES = {
-    "hepnets>Network": ("keras.src.models.functional", "Functional"),
-    "hepnets>Conv2D": ("keras.layers", "Conv2D"),
-    "hepnets>MaxPooling2D": ("keras.layers", "MaxPooling2D"),
+_STOCK_NAMES = {
+    "hepnets>Network": "Functional",
+    "hepnets>Conv2D": "Conv2D",
+    "hepnets>MaxPooling2D": "MaxPooling2D",
 }
 
 
@@ -91,13 +92,38 @@ def write_manifest(archive: zipfile.ZipFile, kind: Kind, **content: Any) -> None
     archive.writestr(MANIFEST, json.dumps({**header, "kind": kind.name.lower(), **content}))
 
 
+def check_writable(path: PathLike, overwrite: bool = True) -> None:
+    """By trying, as permissions say nothing of quotas, long names or a network's own rules."""
+    try:
+        check_output(path, overwrite)
+        target = Path(os.path.abspath(path))  # noqa: PTH100  (it follows no link)
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path} is not an ordinary file")
+        folder = next(filter(os.path.lexists, target.parents))
+        with tempfile.TemporaryDirectory(dir=folder, prefix=partial_prefix(target.name)) as trial:
+            stand_in = trial / target.relative_to(folder)
+            stand_in.parent.mkdir(parents=True, exist_ok=True)
+            stand_in.write_bytes(b"0")
+    except (OSError, ValueError) as error:
+        cause = f"cannot write {path}: {error.strerror}" if isinstance(error, OSError) else error
+        raise InputError(f"filepath: {cause}") from None
+
+
 def save_model(
     model: keras.Model, path: PathLike, overwrite: bool, include_optimizer: bool = True
 ) -> None:
+    bare = _bare(model)
+
+    def as_stock_class(config: Json) -> Json:
+        name = _STOCK_NAMES.get(str(config.get("registered_name")))
+        module = type(bare).__module__ if name == "Functional" else "keras.layers"
+        stock = {"module": module, "class_name": name, "registered_name": name}
+        return config | stock if name else config
+
     with _drafted(path, overwrite, ".keras") as (draft, scratch):
-        keras.saving.save_model(model if include_optimizer else _bare(model), draft)
+        keras.saving.save_model(model if include_optimizer else bare, draft)
         with zipfile.ZipFile(draft) as source, zipfile.ZipFile(scratch, "w") as archive:
-            config = json.loads(source.read("config.json"), object_hook=_as_stock_class)
+            config = json.loads(source.read("config.json"), object_hook=as_stock_class)
             archive.writestr("config.json", json.dumps(config))
             for name in source.namelist():
                 if name != "config.json":
@@ -122,6 +148,36 @@ def _drafted(path: PathLike, overwrite: bool, suffix: str) -> Iterator[tuple[Pat
         yield Path(folder) / f"draft{suffix}", scratch
 
 
+def load(path: PathLike, kind: Kind) -> keras.Model:
+    """The model in a file of one of the kinds that Keras 3 reads."""
+    names = {stock: ours for ours, stock in _STOCK_NAMES.items() if kind is Kind.NETWORK}
+    names["Network"] = "hepnets>Network"  # as Keras's HDF5 format names it
+    ours = {name: keras.saving.get_registered_object(ours) for name, ours in names.items()}
+    with _named_for_keras(path, kind) as copy:
+        try:
+            return keras.saving.load_model(copy, ours, safe_mode=True)
+        except (TypeError, ValueError) as error:
+            cause = _innermost(error)
+        try:  # a loss of the user's own need not stand in the way of predicting
+            model = keras.saving.load_model(copy, ours, compile=False, safe_mode=True)
+        except (TypeError, ValueError) as error:
+            first_line = str(_innermost(error)).partition("\n")[0]
+            hint = "functions and classes of your own go in custom_objects"
+            raise InputError(f"{path}: {first_line} ({hint})") from error
+    warn_uncompiled(path, cause)
+    return model
+
+
+def _innermost(error: BaseException) -> BaseException:
+    """Keras wraps the cause once for each level of the model."""
+    return _innermost(error.__context__) if error.__context__ else error
+
+
+def warn_uncompiled(path: PathLike, error: BaseException) -> None:
+    cause = str(error).partition("\n")[0]
+    warnings.warn(f"{path}: call compile() before training this model ({cause})", stacklevel=2)
+
+
 def load_weights(model: keras.Model, path: PathLike) -> None:
     """Set all the weights or, if the file does not fit the model, none."""
     path = Path(path)  # as for writing, a slash at the end means nothing
@@ -131,7 +187,7 @@ def load_weights(model: keras.Model, path: PathLike) -> None:
             if kind in (Kind.ENERGYFLOW_MODEL, Kind.ENERGYFLOW_WEIGHTS):
                 weight_files.load_energyflow(model, path)
                 return
-            with named_for_keras(path, kind) as copy:
+            with _named_for_keras(path, kind) as copy:
                 _bare(model).load_weights(copy)
             if kind is not Kind.KERAS_HDF5:  # Keras ignores layers that the model lacks
                 weight_files.check_all_used(model, path)
@@ -141,7 +197,7 @@ def load_weights(model: keras.Model, path: PathLike) -> None:
 
 
 @contextmanager
-def named_for_keras(path: PathLike, kind: Kind) -> Iterator[Path]:
+def _named_for_keras(path: PathLike, kind: Kind) -> Iterator[Path]:
     """A copy of the file with the suffix by which Keras chooses its reader."""
     with tempfile.TemporaryDirectory() as folder:
         yield shutil.copyfile(path, Path(folder) / f"model{kind.suffix}")
@@ -150,11 +206,3 @@ def named_for_keras(path: PathLike, kind: Kind) -> Iterator[Path]:
 def _bare(model: keras.Model) -> keras.Model:
     """The same layers with no optimizer."""
     return keras.Model(model.input, model.output, name=model.name)
-
-
-def _as_stock_class(config: Json) -> Json:
-    registered = config.get("registered_name")
-    if not isinstance(registered, str) or registered not in STOCK_CLASSES:
-        return config
-    module, name = STOCK_CLASSES[registered]
-    return {**config, "module": module, "class_name": name, "registered_name": name}

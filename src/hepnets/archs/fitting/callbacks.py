@@ -1,4 +1,4 @@
-"""The callbacks that `fit` adds: checkpoints, early stopping and checks of what they watch."""
+"""The callbacks that `fit` adds: saving, early stopping and checks of what they watch."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -7,8 +7,7 @@ from typing import Any
 import keras
 from keras.callbacks import Callback, EarlyStopping, ModelCheckpoint
 
-from hepnets.archs.fitting.checkpoint import Checkpoint, SavedState
-from hepnets.archs.fitting.filepaths import check_filepath
+from hepnets.archs.fitting.autosave import Autosave, SavedState, check_filepath
 from hepnets.archs.options import CallbackOptions
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.training.divergence import Logs, require_finite_training
@@ -40,10 +39,10 @@ class _RequireMonitors(Callback):
     """Keras only warns of a quantity that is not logged, and then never stops or saves."""
 
     def __init__(
-        self, monitors: Sequence[str], validating: bool, checkpoint: Checkpoint | None
+        self, monitors: Sequence[str], validating: bool, autosave: Autosave | None
     ) -> None:
         super().__init__()
-        self._monitors, self._validating, self._checkpoint = monitors, validating, checkpoint
+        self._monitors, self._validating, self._checkpoint = monitors, validating, autosave
         for name in monitors:
             if name.startswith("val_") and not validating:
                 raise InputError(f"cannot monitor {name!r} without validation data")
@@ -58,9 +57,9 @@ class _RequireMonitors(Callback):
             self._checkpoint.require_logged(logs)
 
 
-def make_checkpoint(
+def make_autosave(
     options: CallbackOptions, validating: bool, on_save: Callable[[SavedState], None]
-) -> Checkpoint | None:
+) -> Autosave | None:
     """None where there is no `filepath`, which in EnergyFlow's scripts may be ''."""
     settings = {
         "filepath": options.filepath,
@@ -75,34 +74,34 @@ def make_checkpoint(
         settings["monitor"] = options.modelcheck_opts.get("monitor", "loss")
         if settings.get("save_best_only") and settings["monitor"].startswith("val_"):
             raise InputError(f"cannot monitor {settings['monitor']!r} with a save_freq in batches")
-    checkpoint = Checkpoint(on_save=on_save, **settings)
-    for name in checkpoint.quantities:
+    autosave = Autosave(on_save=on_save, **settings)
+    for name in autosave.quantities:
         if name.startswith("val_") and (in_batches or not validating):
             raise InputError(f"filepath names {name!r}, but is written without validating")
-    return checkpoint
+    return autosave
 
 
 def check_filepaths(
-    checkpoint: Checkpoint | None, given: Sequence[Callback], evaluate: Callable[[], Logs]
+    autosave: Autosave | None, given: Sequence[Callback], evaluate: Callable[[], Logs]
 ) -> None:
     """Refuse now what would fail after an epoch. The user's callbacks may log any quantity."""
     for callback in given:
         if isinstance(callback, ModelCheckpoint):
             check_filepath(callback.filepath)
-    if checkpoint and not given and set(checkpoint.quantities) - {"loss", "val_loss"}:
+    if autosave and not given and set(autosave.quantities) - {"loss", "val_loss"}:
         logs = with_accuracy_names(evaluate())
-        checkpoint.require_logged(logs | {f"val_{name}": logs[name] for name in logs})
+        autosave.require_logged(logs | {f"val_{name}": logs[name] for name in logs})
 
 
 def all_callbacks(
     options: CallbackOptions,
     given: Sequence[Callback],
-    checkpoint: Checkpoint | None,
+    autosave: Autosave | None,
     validating: bool,
     verbose: Any,
 ) -> list[Callback]:
     """The user's callbacks and ours, in an order in which each sees what it needs."""
-    ours: list[Callback] = [checkpoint] if checkpoint and options.save_while_training else []
+    ours: list[Callback] = [autosave] if autosave and options.save_while_training else []
     stopping = {"patience": options.patience, **options.earlystop_opts}
     if stopping["patience"] is not None:
         ours.append(EarlyStopping(**{"monitor": _default_monitor(validating), **stopping}))
@@ -123,7 +122,7 @@ def all_callbacks(
         _StopOnNonFiniteLoss(),
         _AccuracyNames(),
         *given,
-        _RequireMonitors([watcher.monitor for watcher in watchers], validating, checkpoint),
+        _RequireMonitors([watcher.monitor for watcher in watchers], validating, autosave),
         *ours,
     ]
 

@@ -1,4 +1,4 @@
-"""What Keras's own losses ask of labels, and their forms that act on logits."""
+"""Keras's own losses: their names in Keras 2, the labels they take, and their forms on logits."""
 
 from typing import Any
 
@@ -13,6 +13,25 @@ _CROSS_ENTROPIES = {
     "sparse_categorical_crossentropy": (losses.SparseCategoricalCrossentropy, "softmax"),
     "binary_crossentropy": (losses.BinaryCrossentropy, "sigmoid"),
 }
+_RENAMED = {
+    "huber_loss": "huber",
+    "kullback_leibler_divergence": "kl_divergence",
+    "logcosh": "log_cosh",
+}
+_NOW_ONLY_LOSSES = ("kullback_leibler_divergence", "log_cosh", "logcosh")
+
+
+def current_loss(given: Any) -> Any:
+    """A loss as Keras 3 takes it, which may have been given by its name in Keras 2."""
+    return _RENAMED.get(given, given) if isinstance(given, str) else given
+
+
+def current_metric(given: Any, cross_entropy: str) -> Any:
+    """The same for a metric, which keeps its name. `cross_entropy` is what 'ce' stands for."""
+    if not (isinstance(given, str) and given in (*_NOW_ONLY_LOSSES, "ce", "crossentropy")):
+        return given
+    name = cross_entropy if given in ("ce", "crossentropy") else current_loss(given)
+    return keras.metrics.MeanMetricWrapper(losses.get(name), name=given)
 
 
 def builtin_name(loss: Any) -> str | None:

@@ -16,11 +16,11 @@ import numpy as np
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, partial_prefix
 from hepnets.data.origins import Origins
-from hepnets.data.ragged import offsets_of
+from hepnets.data.ragged import OFFSETS, offsets_of
 from hepnets.data.rows import Data
 from hepnets.training.streams.stream import PAGE_ROWS
 
-SHELF = "unpacked-rows"
+SCRATCH_NAME = "unpacked-rows"
 _NULLS = "nulls"  # of the kept columns that have any
 
 # An index has a row for each page: these columns, and then the length of each of its arrays.
@@ -39,7 +39,7 @@ class Scratch(Generic[Data]):
     def new_file(self) -> IO[bytes]:
         if self.shared:
             return tempfile.NamedTemporaryFile(
-                prefix=partial_prefix(SHELF), dir=self.folder, delete=False
+                prefix=partial_prefix(SCRATCH_NAME), dir=self.folder, delete=False
             )
         return tempfile.TemporaryFile(dir=self.folder)
 
@@ -48,8 +48,7 @@ class Scratch(Generic[Data]):
         values = {field.name: getattr(data, field.name) for field in fields(data)}  # type: ignore[arg-type]
         files = np.array([self._places[path] for path in data.origins.paths], np.int32)
         values["origins"] = {"file": files[data.origins.file], "row": data.origins.row}
-        if "offsets" in values:
-            values["offsets"] = np.diff(values["offsets"])
+        values |= {name: np.diff(values[name]) for name in self._offset_fields}
         constants: Json = {}
         arrays: dict[tuple[str, str | None], np.ndarray] = {}
         for name, value in values.items():
@@ -79,9 +78,13 @@ class Scratch(Generic[Data]):
         is_used = np.bincount(file) > 0
         paths = tuple(compress(self.paths, is_used))
         values["origins"] = Origins(paths, (np.cumsum(is_used, dtype=np.int32) - 1)[file], row)
-        if "offsets" in values:
-            values["offsets"] = offsets_of(values["offsets"])
+        values |= {name: offsets_of(values[name]) for name in self._offset_fields}
         return self.kind(**values)
+
+    @cached_property
+    def _offset_fields(self) -> list[str]:
+        """They are stored as counts, which join end to end."""
+        return [f.name for f in fields(self.kind) if f.metadata == OFFSETS]  # type: ignore[arg-type]
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -93,11 +96,11 @@ def _as_tuples(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class PageFile:
     """One scratch file, whose pages have one layout."""
 
     layout: Json
-    file: IO[bytes]
+    handle: IO[bytes]
     index: np.ndarray
 
     @property
@@ -129,31 +132,31 @@ class Shelf:
             strict=True,
         ):
             parts = [view[begin:end] for view, begin, end in zip(views, begins, ends, strict=True)]
-            if os.preadv(self.file.fileno(), parts, offset) != sum(ends) - sum(begins):
-                raise OSError(f"the scratch file {self.file.name} was cut short")
+            if os.preadv(self.handle.fileno(), parts, offset) != sum(ends) - sum(begins):
+                raise OSError(f"the scratch file {self.handle.name} was cut short")
         return arrays
 
-    def note(self) -> Json:
+    def description(self) -> Json:
         """What another process needs to open it. The index goes at the end of the file."""
-        start = self.file.seek(0, os.SEEK_END)
-        np.save(self.file, self.index)
-        self.file.flush()
-        os.fsync(self.file.fileno())
-        return {"layout": self.layout, "path": self.file.name, "index_start": start}
+        start = self.handle.seek(0, os.SEEK_END)
+        np.save(self.handle, self.index)
+        self.handle.flush()
+        os.fsync(self.handle.fileno())
+        return {"layout": self.layout, "path": self.handle.name, "index_start": start}
 
     @classmethod
-    def from_note(cls, note: Json) -> Self:
-        if not Path(note["path"]).exists():
+    def from_description(cls, given: Json) -> Self:
+        if not Path(given["path"]).exists():
             raise InputError(
-                f"{note['path']}, which another process wrote, is not here; --out and --scratch "
+                f"{given['path']}, which another process wrote, is not here; --out and --scratch "
                 "must be on a file system that all hosts share"
             )
-        file = Path(note["path"]).open("rb")  # noqa: SIM115
-        file.seek(note["index_start"])
-        return cls(note["layout"], file, np.load(file))
+        file = Path(given["path"]).open("rb")  # noqa: SIM115
+        file.seek(given["index_start"])
+        return cls(given["layout"], file, np.load(file))
 
 
-class Shelver(Generic[Data]):
+class PageWriter(Generic[Data]):
     """Cuts the rows of each source into pages, whatever the size of the blocks they come in."""
 
     def __init__(self, scratch: Scratch[Data]) -> None:
@@ -180,14 +183,14 @@ class Shelver(Generic[Data]):
             self._write(source, self._scratch.kind.concatenate(self._left_over))
         self._left_over = []
 
-    def shelves(self) -> list[Shelf]:
-        shelves = []
+    def files(self) -> list[PageFile]:
+        files = []
         for text, (file, index) in self._open.items():
             file.flush()
             layout = json.loads(text)
             width = LENGTHS + len(layout["columns"])
-            shelves.append(Shelf(layout, file, np.array(index).reshape(-1, width)))
-        return shelves
+            files.append(PageFile(layout, file, np.array(index).reshape(-1, width)))
+        return files
 
     def _write(self, source: int, page: Data) -> None:
         layout, arrays = self._scratch.taken_apart(page)
