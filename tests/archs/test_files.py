@@ -53,6 +53,13 @@ def test_energyflow_files(name):
         np.testing.assert_allclose(fresh.predict(inputs), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("suffix", [".keras", ".h5"])
+def test_a_saved_model_with_an_architecture_inside_it_opens(suffix):
+    expected = np.load(DATA / "nested.npz")
+    found = hepnets.load_model(DATA / f"nested{suffix}").predict(expected["x"], verbose=0)
+    np.testing.assert_allclose(found, expected["output"], atol=1e-5)
+
+
 def test_filters_equal_energyflows():
     expected = np.load(DATA / "efn.npz")
     found = hepnets.load_model(DATA / "efn.h5").eval_filters([-0.4, -0.3, 0.4, 0.5], n=[5, 7])
@@ -90,7 +97,7 @@ def test_code_in_a_keras_file_is_refused(tmp_path, suffix):
 
 def test_every_name_loads_again(efn, jets, tmp_path):
     *x, _ = jets
-    model, other = efn(Phi_acts="PReLU"), efn(Phi_acts="PReLU")
+    model, other = (efn(Phi_sizes=(3,), F_sizes=(), Phi_acts="PReLU") for _ in range(2))
     expected = model.predict(x)
     for name in ("m.h5", "m.keras", "m", "m.weights.h5", "new/folder/m.v1"):
         model.save(tmp_path / name)
@@ -119,7 +126,8 @@ def test_what_fit_writes_loads_again(dnn, rows, tmp_path, weights_only, while_tr
 
 
 def test_training_goes_on_where_it_stopped(pfn, jets, tmp_path):
-    model, options = pfn(), {"batch_size": 48, "shuffle": False, "epochs": 3, "verbose": 0}
+    model = pfn(Phi_sizes=(3,), F_sizes=())
+    options = {"batch_size": 48, "shuffle": False, "epochs": 3, "verbose": 0}
     model.fit(*jets[1:], **options)
     model.save(tmp_path / "m.h5")
     copies = [
@@ -217,5 +225,6 @@ import hepnets
 check(hepnets.load_model("pfn.keras"), "pfn")
 check(keras.saving.load_model("pfn.keras"), "pfn")
 """
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ, check=False)
+    quick = os.environ | {"JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=quick, check=False)
     assert done.returncode == 0

@@ -4,6 +4,7 @@ import pytest
 
 from hepnets.archs import DNN, EFN
 from hepnets.archs.fitting.batches import filled_size
+from hepnets.runtime.filled_batches import FilledWeights
 
 
 @pytest.mark.parametrize("reduction", ["sum_over_batch_size", "sum"])
@@ -31,12 +32,40 @@ def test_a_filled_last_batch_trains_and_logs_as_a_short_one(reduction):
         np.testing.assert_allclose(ours, expected, rtol=1e-5, atol=1e-6)
 
 
+class Largest(keras.metrics.Metric):
+    def __init__(self):
+        super().__init__(name="largest")
+        self.value = self.add_variable((), "zeros")
+
+    def update_state(self, y, y_pred, sample_weight=None):
+        self.value.assign(keras.ops.maximum(self.value, keras.ops.max(y_pred)))
+
+    def result(self):
+        return self.value.value
+
+
+def test_no_kind_of_metric_counts_the_filler(dnn, rows):
+    model = dnn(metrics=["mape", "AUC", Largest()], compile_opts={"weighted_metrics": ["mae"]})
+    x, y, weights = rows[0][:9], np.eye(2)[rows[1][:9]] * 0.8 + 0.1, np.linspace(0, 2, 9)
+    short = [(x[:8], y[:8], weights[:8]), (x[8:], y[8:], weights[8:])]
+    filled = [
+        (*(np.pad(a, [(0, 8 - len(w)), (0, 0)]) for a in arrays), FilledWeights.of(w, len(w), 8))
+        for *arrays, w in short
+    ]
+    found, expected = (
+        model.model.evaluate((batch for batch in batches), steps=2, verbose=0, return_dict=True)
+        for batches in (filled, short)
+    )
+    assert found == pytest.approx(expected, rel=1e-5)
+
+
 @pytest.mark.parametrize(
     "mixing",
     [
         {"acts": keras.layers.BatchNormalization()},
         {"acts": lambda values: values - keras.ops.mean(values)},
         {"loss": lambda y, y_pred: keras.ops.std(y_pred - y)},
+        {"acts": keras.Sequential([keras.layers.BatchNormalization()])},
         {"loss": "dice"},
         {"metrics": [lambda y, y_pred: keras.ops.max(y_pred)]},
     ],

@@ -7,6 +7,9 @@ from scipy.special import log_softmax
 
 import hepnets
 from hepnets import InputError
+from hepnets.archs.fitting.batches import array_batches
+from hepnets.archs.fitting.checks import CheckedArrays
+from hepnets.archs.fitting.feeds import Feed
 from hepnets.training.divergence import TrainingDiverged
 
 
@@ -71,13 +74,44 @@ def test_a_keras_dataset_is_checked_and_told_of_epochs(dnn, rows):
         model.predict(itertools.repeat(x), steps=2)
 
 
-def test_tensorflow_datasets(dnn, rows):
-    tf = pytest.importorskip("tensorflow")
-    model = frozen(dnn)
-    history = model.fit(tf.data.Dataset.from_tensor_slices(rows).batch(16), verbose=0).history
-    assert history["loss"][0] == pytest.approx(row_losses(model, *rows).mean(), rel=1e-4)
-    batches = tf.data.Dataset.from_tensor_slices(rows[0]).batch(16)
-    np.testing.assert_allclose(model.predict(batches), model.predict(rows[0]), atol=1e-6)
+class DataLoader:
+    """Keras knows another library's data set, such as TensorFlow's, by the name of its class."""
+
+    __module__ = "torch.utils.data"
+    dataset = batch_size = None
+
+    def __init__(self, batches):
+        self.batches = list(batches)
+
+    def __len__(self):
+        return len(self.batches)
+
+    def __iter__(self):
+        return iter(self.batches)
+
+
+def test_another_librarys_data_set_goes_to_keras_unread(dnn, rows):
+    x, y = rows[0].astype("f"), rows[1].astype("f")
+    model, batches = frozen(dnn), DataLoader(zip(np.split(x, 4), np.split(y, 4), strict=True))
+    history = model.fit(batches, validation_data=batches, verbose=0).history
+    for name in ("loss", "val_loss"):
+        assert history[name][0] == pytest.approx(row_losses(model, x, y).mean(), rel=1e-4)
+    np.testing.assert_allclose(model.predict(batches), model.predict(x), atol=1e-6)
+    x[3, 1] = np.nan
+    with pytest.raises(TrainingDiverged):
+        model.fit(batches, verbose=0)
+
+
+def test_each_pass_has_every_row_once_in_a_new_order(dnn):
+    model, numbers = dnn(loss="dice").model, np.arange(700)
+    feed = Feed(700, lambda rows: numbers[rows], 1)
+    data = CheckedArrays(feed, numbers, None, range(100, 700))
+    shuffled = array_batches(data, model, 128, shuffle=True)
+    first, second = ([x for x, _ in shuffled] for _ in range(2))
+    assert list(map(len, first)) == [128, 128, 128, 128, 88]
+    assert sorted(np.hstack(first)) == sorted(np.hstack(second)) == list(data.rows)
+    assert len(np.intersect1d(first[0], second[0])) < 50
+    assert np.hstack([x for x, _ in array_batches(data, model, 128)]).tolist() == list(data.rows)
 
 
 @pytest.mark.parametrize(
@@ -188,6 +222,25 @@ def test_epochs_without_validation_save_nothing(dnn, rows, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["2"]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"monitor": "accuracy"},
+        {"monitor": "loss", "mode": "max", "initial_value_threshold": 0.1},
+        {"monitor": "accuracy", "save_freq": 3},
+        {"save_best_only": False, "save_freq": 3},
+    ],
+)
+def test_fit_saves_when_kerass_callback_does(dnn, rows, tmp_path, options):
+    name = "{epoch}-{batch}.weights.h5" if "save_freq" in options else "{epoch}.weights.h5"
+    options = {"save_best_only": True, "save_weights_only": True, **options}
+    model = dnn(filepath=tmp_path / "ours" / name, modelcheck_opts=options)
+    callback = keras.callbacks.ModelCheckpoint(tmp_path / "keras" / name, **options)
+    model.fit(*rows, epochs=4, callbacks=[callback], verbose=0)
+    ours, expected = ({path.name for path in (tmp_path / f).iterdir()} for f in ("ours", "keras"))
+    assert ours == expected
+
+
 def test_the_seed_decides_the_result(dnn, rows):
     def trained(seed):
         keras.utils.set_random_seed(seed)
@@ -199,7 +252,8 @@ def test_the_seed_decides_the_result(dnn, rows):
 
 def test_several_steps_per_execution_train_as_single_ones_do(pfn, jets):
     _, angles, labels = jets
-    single, several = pfn(), pfn(compile_opts={"steps_per_execution": 2})
+    small = {"Phi_sizes": (3,), "F_sizes": (), "optimizer": "sgd"}
+    single, several = pfn(**small), pfn(**small, compile_opts={"steps_per_execution": 2})
     several.model.set_weights(single.model.get_weights())
     for model in (single, several):
         model.fit(angles, labels, batch_size=12, shuffle=False, verbose=0)

@@ -36,6 +36,8 @@ def test_former_names():
     model = PFN(input_dim=2, ppm_sizes=[3], dense_sizes=[4], dense_dropouts=0.5, summary=False)
     assert (model.Phi_sizes, model.F_sizes) == ([3], [4])
     assert model.get_layer("dense_0_dropout").rate == 0.5
+    cnn = CNN(input_shape=(3, 3, 1), filter_sizes=2, num_filters=1, padding="same", summary=False)
+    assert cnn.paddings == cnn.get_layer("conv2d_0").padding == "same"
 
 
 def test_global_features_from_a_positional_dict():
@@ -123,9 +125,8 @@ def test_l2_penalises_kernels_and_biases(pfn, jets):
     assert extra == pytest.approx(0.1 * sum(squares[:4]) + 0.2 * sum(squares[4:6]), rel=1e-3)
 
 
-@pytest.mark.parametrize("spelling", ["padding", "paddings"])
-def test_channels_first_against_scipy(random, spelling):
-    options = {"filter_sizes": [3], "num_filters": [1], "pool_sizes": 2, spelling: "same"}
+def test_channels_first_against_scipy(random):
+    options = {"filter_sizes": [3], "num_filters": [1], "pool_sizes": 2, "paddings": "same"}
     model = CNN(options, input_shape=(2, 6, 6), data_format="channels_first", summary=False)
     images = random.normal(size=(4, 2, 6, 6))
     kernel, _, dense, _ = model.get_weights()

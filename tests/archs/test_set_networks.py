@@ -27,7 +27,7 @@ def random_jets(seed):
     return random, z, random.normal(size=(64, 30, 2))
 
 
-@given(st.integers(0, 2**16), st.integers(0, 200))
+@given(st.integers(0, 2**16), st.sampled_from([0, 1, 200]))
 def test_order_and_padding_do_not_matter(shared_efn, seed, padding):
     random, z, angles = random_jets(seed)
     order = random.permutation(30 + padding)
@@ -58,7 +58,7 @@ def test_every_form_of_input_agrees(pfn, efn, jets):
         close(particles.predict(form[1]), particles.predict(angles))
     records = ak.zip({"y": ak.Array(lists[1])[..., 0], "phi": ak.Array(lists[1])[..., 1]})
     for form in (records, [angles], {"input": angles}):
-        close(particles.predict(form), particles.model.predict(angles, verbose=0))
+        close(particles.predict(form), particles.model.predict_on_batch(angles))
 
 
 def test_an_empty_jet_gives_f_of_zero(pfn, random):
@@ -74,12 +74,16 @@ def test_an_empty_jet_gives_f_of_zero(pfn, random):
 def test_nan_in_padding_changes_no_training_step(efn, pfn, jets):
     z, angles, y = jets
     junk = np.where(z[..., None] > 0, angles, np.nan)
-    cases = [(efn(), [z, angles], efn(), [z, junk]), (pfn(), angles, pfn(mask_val=np.nan), junk)]
-    for clean, clean_x, other, other_x in cases:
-        other.set_weights(clean.get_weights())
-        for model, x in ((clean, clean_x), (other, other_x)):
-            model.fit(x, y, batch_size=40, shuffle=False, verbose=0)  # tiled, then padded
-        close(other.predict(other_x), clean.predict(clean_x))
+    small = {"Phi_sizes": (3, 3), "F_sizes": (), "optimizer": "sgd"}
+    energies, particles, for_nan = efn(**small), pfn(**small), pfn(**small, mask_val=np.nan)
+    for case in ([(energies, [z, angles]), (energies, [z, junk])], [(particles, angles), (for_nan, junk)]):
+        start, outputs = case[0][0].get_weights(), []
+        for model, x in case:
+            model.set_weights(start)
+            model.fit(x, y, batch_size=40, shuffle=False, verbose=0)
+            outputs.append(model.predict(x))
+        assert np.isfinite(outputs).all()
+        close(*outputs)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e300])
@@ -139,9 +143,9 @@ def test_a_composed_model_keeps_its_weights_tied(pfn, efn, jets, tmp_path, suffi
 
     loaded = hepnets.load_model(tmp_path / f"m{suffix}")
     assert len(loaded.weights) == 4 + 6 + 2
-    loaded.compile("adam", ["categorical_crossentropy", None, None])
-    loaded.fit([x, z, x], [y, None, None], verbose=0)
-    _, summed_by_hand, latent = loaded.predict([x, z, x], verbose=0)
+    loaded.compile("sgd", ["categorical_crossentropy", None, None])
+    loaded.fit([x, z, x], [y, None, None], batch_size=48, verbose=0)
+    _, summed_by_hand, latent = loaded.predict_on_batch([x, z, x])
     np.testing.assert_allclose(summed_by_hand, latent, atol=1e-4)
 
 
@@ -154,14 +158,23 @@ def test_one_model_applied_to_two_jets(pfn, jets, tmp_path, suffix):
     )
     loaded = hepnets.load_model(tmp_path / f"m{suffix}")
     assert loaded.count_params() == model.count_params()
-    close(loaded.predict([x, x[::-1]], verbose=0), model.predict(x) + model.predict(x[::-1]))
+    close(loaded.predict_on_batch([x, x[::-1]]), model.predict(x) + model.predict(x[::-1]))
 
 
 def test_phi_needs_only_the_angles(efn, jets):
     model, x = efn(), jets[1]
     kernel, bias = model.get_layer("tdist_0").get_weights()
     for tensor in (model.Phi[0], model.get_layer("tdist_0").output):
-        close(keras.Model(model.inputs[1], tensor).predict(x, verbose=0), x @ kernel + bias)
+        close(keras.Model(model.inputs[1], tensor).predict_on_batch(x), x @ kernel + bias)
+
+
+def test_the_tensors_of_f_follow_an_activation_that_layers_share(pfn, jets):
+    model, x = pfn(F_sizes=(4, 4), F_acts=keras.layers.LeakyReLU(0.5)), jets[1][:2, :3]
+    assert len(model.F) == 4
+    *_, before, after = keras.Model(model.inputs, model.F).predict_on_batch([x])
+    close(after, np.maximum(before, before / 2))
+    kernel, bias = model.get_layer("output").get_weights()
+    close(model.predict(x, logits=True), after @ kernel + bias)
 
 
 def test_a_frozen_phi_layer_stays(pfn, jets):

@@ -48,6 +48,6 @@ def test_tiles_and_named_outputs_give_the_whole_step(monkeypatch):
     tiled = core_steps.StepByCore(model, whole, tile_rows=16)
     jax.tree.map(
         lambda ours, expected: np.testing.assert_allclose(ours, expected, rtol=1e-4, atol=1e-6),
-        tiled(state, batch)[1][0],
-        whole(state, batch)[1][0],
+        tiled(state, batch),
+        whole(state, batch),
     )

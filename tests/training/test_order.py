@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -26,6 +28,12 @@ def test_an_epoch_has_every_row_once_and_can_begin_anywhere(order, epoch):
     first = order.batches // 2
     assert_array_equal(np.vstack(list(order.windows(epoch, first))), batches[first:])
     assert not list(order.windows(epoch, order.batches))
+
+
+@given(orders)
+def test_without_a_seed_the_rows_keep_their_order(order):
+    rows, count = np.vstack(list(replace(order, seed=None).windows(1))).ravel(), order.page_rows.sum()
+    assert_array_equal(rows, np.r_[:count, [FILLER] * (-count % order.batch_rows)])
 
 
 def test_rows_sorted_by_class_come_as_well_mixed_as_after_a_full_shuffle():
