@@ -75,6 +75,7 @@ def rows(inputs: Inputs, energyflow: Environment) -> Iterator[Row]:
     ]:
         for method in ("fit", "predict"):
             yield versus(case, method, small_and_large(small), Target(speedup))
+    yield from convolution_rows(inputs)
     yield from script_rows(inputs, energyflow)
 
 
@@ -142,6 +143,28 @@ def image_case(inputs: Inputs, filters: int) -> Case:
     return Case(f"CNN, {filters} filters", model, path, lambda _: layers, 100)
 
 
+def convolution_rows(inputs: Inputs) -> Iterator[Row]:
+    """What Winograd's convolution gains, on the CNNs above and on the `cnn` tagger's layers."""
+
+    def make(count: int) -> dict[str, np.ndarray]:
+        jets = inputs.jets(count)
+        return {"x": jet_images(jets, pixels=32), "labels": jets.labels}
+
+    def path(count: int) -> Path:
+        return inputs.arrays(f"tagger-images-{count}", lambda: make(count))
+
+    model = {"kind": "CNN", "input_shape": (32, 32, 1), "pool_sizes": 2, "dense_sizes": [64]}
+    model |= {"filter_sizes": (3, 3, 3), "num_filters": (16, 32, 32)}
+    tagger = Case("CNN, as the `cnn` tagger", model, path, lambda _: [], 128)
+    for case in (image_case(inputs, 8), image_case(inputs, 32), tagger):
+        for method in ("fit", "predict"):
+            given = {"method": method, "model": case.model, "path": case.path}
+            given["batch_size"] = case.fit_batch if method == "fit" else 500
+            peers = [Call("convolution.run", given | {"plain": plain}) for plain in (False, True)]
+            sides = Call("archs.run", given | {"library": "hepnets"}), "XLA's convolution", peers
+            yield Row(f"{case.name}, Winograd: {method}", [2000], "jets", *sides, Target(1))
+
+
 def dense_case(inputs: Inputs) -> Case:
     def make(count: int) -> dict[str, np.ndarray]:
         x = np.random.default_rng(inputs.seed).standard_normal((count, 20))
@@ -155,10 +178,15 @@ def dense_case(inputs: Inputs) -> Case:
 
 
 def script_rows(inputs: Inputs, energyflow: Environment) -> Iterator[Row]:
-    ours = Command([sys.executable, SCRIPT, "hepnets", inputs.jet_file])
+    script = [sys.executable, SCRIPT, "hepnets", inputs.jet_file]
     words = [energyflow.python, SCRIPT, "energyflow", inputs.jet_file]
-    sides = ours, "EnergyFlow", [Command(words, energyflow)]
-    yield Row("A whole script, one epoch", [1000], "jets", *sides, Target(2), shows="total")
+    peer = "EnergyFlow", [Command(words, energyflow)]
+    # `env` gives each round an empty cache. Otherwise the uncounted round has filled the run's.
+    cache = inputs.new_path()
+    first = Command(["env", lambda size: f"XDG_CACHE_HOME={cache(size)}", *script])
+    ours = Command(script)
+    yield Row("A whole script, first run", [1000], "jets", first, *peer, shows="total")
+    yield Row("A whole script, repeated", [1000], "jets", ours, *peer, Target(2), shows="total")
     # glibc's defaults keep the least memory.
     sides = ours, "EnergyFlow", [Command(words, Environment(energyflow.python))]
     yield Row("Its peak memory", [10_000], "jets", *sides, Target(1), shows="memory", once=True)

@@ -7,10 +7,12 @@ import re
 import secrets
 import signal
 import sys
+import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
+from unittest import mock
 
 from suite import report
 from suite.processes import Call, Environment, Failure, Workers
@@ -66,7 +68,7 @@ def run_tables(
     warning = "**A quick run: these figures are no measurement.** " * options.quick
     results, failed = report.Report(warning + preamble, None if options.quick else options.out), []
     for title, rows in chosen.items():
-        with closing(Workers()) as workers:
+        with _empty_cache(), closing(Workers()) as workers:
             for row in rows:
                 start = time.perf_counter()
                 try:
@@ -81,6 +83,16 @@ def run_tables(
     print(results.markdown())
     if failed:
         sys.exit(f"failed: {'; '.join(failed)}")
+
+
+@contextmanager
+def _empty_cache() -> Iterator[None]:
+    """No earlier run's compiled programs count. Killed workers leave their scratch there too."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, XDG_CACHE_HOME=folder, TMPDIR=folder),
+    ):
+        yield
 
 
 def _lines(row: Row | Agreement, workers: Workers, quick: bool) -> list[report.Line]:

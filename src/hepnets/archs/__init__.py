@@ -1,6 +1,6 @@
 """The architectures of `energyflow.archs`, with the same hyperparameters and methods."""
 
-import hepnets.layers  # noqa: F401  (the quick way to import Keras)
+import hepnets.layers  # noqa: F401 (checks the backend, and imports Keras)
 from hepnets.archs.archbase import ArchBase
 from hepnets.archs.cnn import CNN
 from hepnets.archs.dnn import DNN

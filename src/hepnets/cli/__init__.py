@@ -12,6 +12,7 @@ import typer
 
 from hepnets.cli import common, export, jets, muons, quantize, typos
 from hepnets.core.errors import InputError, PeerLost
+from hepnets.runtime.backend import check_backend
 
 app = common.app
 app.command()(quantize.quantize)
@@ -30,6 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         typos.refuse_misplaced_command(words, _APPS)
         typos.refuse_unquoted_tests(words)
+        if "--help" not in words:
+            check_backend()
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             sys.exit(app(words, prog_name="hepnets", standalone_mode=False))

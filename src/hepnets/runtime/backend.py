@@ -1,52 +1,46 @@
-"""What must happen before Keras is imported: its backend, its threads, a quicker import."""
+"""What must happen before Keras is imported: the choice of its backend, and its threads."""
 
 import gc
 import json
 import os
-import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
-from typing import Any
 
 from hepnets.core.cores import limit_library_threads
+from hepnets.core.errors import InputError, check_choice
 from hepnets.runtime.forks import watch_forks
 
-# These parts of Keras import pyplot and scikit-learn, which take as long as all the rest.
-_IMPORTED_ON_USE = ("keras.src.visualization", "keras.visualization", "keras.wrappers")
+_BACKENDS = ("jax", "torch", "tensorflow", "numpy", "openvino")
 
 limit_library_threads()
 watch_forks()
 
 
 def select_backend() -> None:
-    """Select JAX, unless the user chose another backend that is installed."""
-    chosen = os.environ.get("KERAS_BACKEND") or _configured_backend()
-    os.environ["KERAS_BACKEND"] = chosen if chosen and find_spec(chosen) else "jax"
+    """Select JAX, unless `KERAS_BACKEND` or `keras.json` holds another choice."""
+    if not os.environ.get("KERAS_BACKEND"):
+        chosen = _configured_backend()
+        os.environ["KERAS_BACKEND"] = chosen if chosen and find_spec(chosen) else "jax"
+
+
+def check_backend() -> None:
+    chosen = os.environ.get("KERAS_BACKEND") or "jax"
+    check_choice("KERAS_BACKEND", chosen, _BACKENDS)
+    if not find_spec(chosen):
+        raise InputError(f"KERAS_BACKEND is {chosen!r}, which is not installed; unset it to use JAX")
 
 
 def import_keras() -> None:
-    """Import Keras in half the time. Its plots and scikit-learn wrappers load when first used."""
-    if "keras" in sys.modules:
-        return
-    sys.modules.update({name: _ImportedOnUse(name) for name in _IMPORTED_ON_USE})
+    """With the garbage collector paused: the import makes many objects and frees hardly any."""
+    check_backend()
     was_collecting = gc.isenabled()
-    gc.disable()  # an import makes many objects and frees hardly any
+    gc.disable()
     try:
         import_module("keras")
     finally:
-        for name in _IMPORTED_ON_USE:
-            del sys.modules[name]
         if was_collecting:
             gc.enable()
-
-
-class _ImportedOnUse(ModuleType):
-    def __getattr__(self, name: str) -> Any:
-        if sys.modules.get(self.__name__) is self:  # Keras is still being imported
-            raise AttributeError(name)
-        return getattr(import_module(self.__name__), name)
 
 
 def _configured_backend() -> str | None:

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 import jax
 import keras
 
+HAS_POOLED = ContextVar("has_pooled", default=False)  # set when a sum over particles is traced
 _ONE_CORE = ContextVar("one_core", default=False)
 
 

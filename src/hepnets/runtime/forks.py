@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hepnets.core.errors import InputError
+from hepnets.runtime import jax_internals
 
 _COMPILING = "/jax/core/compile/backend_compile_duration"
 _first_process = os.getpid()
@@ -58,8 +59,8 @@ class _StandIn:
 
 
 def _has_jax_started() -> bool:
-    bridge = sys.modules.get("jax._src.xla_bridge")  # every public way to ask would start it
-    return bridge is not None and bridge.backends_are_initialized()
+    has_started = "jax" in sys.modules and jax_internals.find("backends_are_initialized")
+    return bool(has_started and has_started())
 
 
 def _before_fork() -> None:

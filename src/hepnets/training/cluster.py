@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from hepnets.core.errors import InputError, PeerFailed, PeerLost
+from hepnets.runtime import jax_internals
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,6 +22,7 @@ _SILENCE_SECONDS = 30  # after which a process counts as dead
 _FAREWELL_SECONDS = 10
 _POLL_MILLISECONDS = 1000
 _FAILURES = "hepnets/failures"
+_SLURM_PORTS = range(61440, 2**16)
 _VISIBLE_GPUS = ("CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
 _exchanges = itertools.count()
 
@@ -47,16 +49,14 @@ class Hosts:
     @classmethod
     def from_slurm(cls, coordinator: str | None = None) -> Self:
         """The tasks of the `srun` that started this process."""
-        from jax._src.clusters import SlurmCluster
-
-        if not SlurmCluster.is_env_present():
+        names = ("JOB_ID", "STEP_NODELIST", "NTASKS", "PROCID", "LOCALID")
+        job, nodes, tasks, task, _ = found = [os.getenv(f"SLURM_{name}", "") for name in names]
+        if not all(found):
             raise InputError("Slurm's environment is not set; start the command with srun")
-        return cls(
-            coordinator or SlurmCluster.get_coordinator_address(None, None),
-            SlurmCluster.get_process_count(),
-            SlurmCluster.get_process_id(),
-            _own_gpu(),
-        )
+        # 'rack[1-2]n[07,09],other' starts with rack1n07.
+        first_node = re.sub(r"\[(\w+)[^]]*\]", r"\1", nodes).partition(",")[0]
+        port = _SLURM_PORTS[int(job) % len(_SLURM_PORTS)]
+        return cls(coordinator or f"{first_node}:{port}", int(tasks), int(task), _own_gpu())
 
 
 def _own_gpu() -> int | None:
@@ -118,7 +118,8 @@ def joined(hosts: Hosts | None) -> Iterator[None]:
         if re.search("Gloo|NCCL", str(error), re.I) and not isinstance(error, InputError | OSError):
             raise _lost(error) from error
         cause = str(error).partition("\n")[0] or type(error).__name__
-        _client().key_value_set(f"{_FAILURES}/{index()}", f"process {index()} failed: {cause}")
+        if store := _store():
+            store.key_value_set(f"{_FAILURES}/{index()}", f"process {index()} failed: {cause}")
         raise
     jax.distributed.shutdown()
 
@@ -181,24 +182,34 @@ def exchange(value: Result) -> list[Result]:
     """Every process's JSON value. It waits for as long as the others are alive."""
     if size() == 1:
         return [value]
+    if not _store():
+        return _gathered(value)
     key = f"hepnets/{next(_exchanges)}"
-    _client().key_value_set(f"{key}/{index()}", json.dumps(value))
+    _store().key_value_set(f"{key}/{index()}", json.dumps(value))
     return [json.loads(_awaited(f"{key}/{other}")) for other in range(size())]
 
 
 def _awaited(key: str) -> str:
     while True:
         try:
-            return _client().blocking_key_value_get(key, _POLL_MILLISECONDS)
+            return _store().blocking_key_value_get(key, _POLL_MILLISECONDS)
         except RuntimeError as error:
             if "DEADLINE_EXCEEDED" not in str(error):
                 raise _lost(error) from error
-        for _, message in _client().key_value_dir_get(_FAILURES):
+        for _, message in _store().key_value_dir_get(_FAILURES):
             raise PeerFailed(message)
 
 
-def _client() -> Any:
-    # JAX's public collectives time out, and one process may read files for hours.
-    from jax._src.distributed import global_state
+def _store() -> Any:
+    """The keys and values that the processes share, or None if this JAX keeps them elsewhere."""
+    return getattr(jax_internals.find("global_state"), "client", None)
 
-    return global_state.client
+
+def _gathered(value: Result) -> list[Result]:
+    """`exchange` by JAX's collectives, which time out if one process reads files for long."""
+    import numpy as np
+    from jax.experimental.multihost_utils import process_allgather
+
+    text = json.dumps(value).encode()
+    padded = text.ljust(int(process_allgather(len(text)).max()))
+    return [json.loads(row.tobytes()) for row in process_allgather(np.frombuffer(padded, "u1"))]

@@ -1,11 +1,10 @@
 """Prediction without the per-call set-up of `keras.Model.predict`."""
 
 import math
-import operator
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
@@ -15,13 +14,14 @@ import numpy as np
 
 from hepnets.core.cores import usable_cores
 from hepnets.data.origins import Rows
-from hepnets.runtime.compiler_options import one_core_options
-from hepnets.runtime.device import on_jax_cpu, tracing_for_one_core
+from hepnets.runtime.device import on_jax_cpu
+from hepnets.runtime.few_rows import FewRows
 from hepnets.runtime.forks import require_living_jax
+from hepnets.runtime.programs import Program
 
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
 _SIZE_STEP = 8
-_TILE_ROWS = 256
+_FEW_ROWS, _TILE_ROWS = 64, 256
 
 Forward = Callable[[Any], Any]
 
@@ -31,9 +31,9 @@ class CompiledModel:
 
     It runs on this process's devices only, and takes no notice of `keras.distribution`.
 
-    `small` suits a network of few operations on rows of fixed size. Its weights are compiled in
-    as constants, so one row takes half the time but a change to them compiles anew; and on a CPU
-    each core takes whole batches, in tiles that stay in its cache.
+    `small` suits a network of few operations on rows of fixed size. For a few rows its weights
+    are compiled in as constants, which halves the time, but a change to them compiles anew. On a
+    CPU it takes a batch in tiles that stay in the cache.
     """
 
     def __init__(self, model: keras.Model, small: bool = False) -> None:
@@ -42,23 +42,18 @@ class CompiledModel:
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
         self._on_cpu = on_jax_cpu()
-        self._embedded: list[Any] | None = None
-        self._compiled_for: set[tuple] = set()
-        self._on_all_cores = jax.jit(self._forward)
+        self._few_rows = FewRows(self._variables, lambda: partial(self._forward, self._local_values()))
+        self._on_all_cores = Program(self._forward)
+        self._on_one_core = Program(self._forward, one_core=True)
 
     def __reduce__(self) -> tuple:
         """Compiled programs do not pickle. An owner's own reference to the model stays shared."""
         return type(self), (self._model, self._small)
 
-    @cached_property
-    def _on_one_core(self) -> Callable[..., Any]:
-        options = one_core_options(self._model)
-        return jax.jit(partial(self._forward, one_core=True), compiler_options=options)
-
-    def _forward(self, values: list[Any], x: Any, one_core: bool = False) -> Any:
+    def _forward(self, values: list[Any], x: Any) -> Any:
         def apply(batch: Any) -> Any:
             state = keras.StatelessScope(list(zip(self._variables, values, strict=True)))
-            with state, _on_one_device(), _exact_products(), tracing_for_one_core(one_core):
+            with state, _on_one_device(), _exact_products():
                 return self._model(batch, training=False)
 
         tiles, rest = divmod(len(jax.tree.leaves(x)[0]), _TILE_ROWS)
@@ -72,17 +67,9 @@ class CompiledModel:
         if not self._on_jax:
             return self._model.predict_on_batch(x)
         require_living_jax()
-        if not self._small:
-            return self._on_all_cores(self._local_values(), x)
-        return self._current_constants()(x)
-
-    def _current_constants(self) -> Forward:
-        # The public `value` would take as long as the network itself.
-        values = [variable._value for variable in self._variables]
-        if self._embedded is None or not all(map(operator.is_, values, self._embedded)):
-            self._with_constants = jax.jit(partial(self._forward, self._local_values()))
-            self._embedded, self._compiled_for = values, set()
-        return self._with_constants
+        if self._small and len(jax.tree.leaves(x)[0]) <= _FEW_ROWS:
+            return self._few_rows(x)
+        return self._on_all_cores(self._local_values(), x)
 
     def predict(
         self, count: int, inputs: Callable[[Rows], Any], batch_size: int, filler: Any = 0.0
@@ -103,15 +90,9 @@ class CompiledModel:
         forwards, at_once = self._schedule() if count > size else ([self], 1)
         parts = _even_parts(count, size, at_once)
 
-        first = filled(inputs(parts[0]), size, filler)
-        shapes = tuple(values.shape for values in jax.tree.leaves(first))
-        if at_once > 1 and shapes not in self._compiled_for:
-            forwards[0](first)  # or every thread would compile it
-            self._compiled_for.add(shapes)
-
         def output(index: int) -> Any:
             rows = parts[index]
-            batch = filled(inputs(rows), size, filler) if index else first
+            batch = filled(inputs(rows), size, filler)
             outputs = forwards[index % len(forwards)](batch)
             return jax.tree.map(lambda a: np.asarray(a)[: rows.stop - rows.start], outputs)
 
@@ -129,8 +110,7 @@ class CompiledModel:
             # One batch is built and sent while another is computed.
             return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
         # Cores that each take a batch wait for one another less than cores that share one.
-        forward = self._current_constants() if self._small else partial(self._on_one_core, values)
-        return [forward], cores
+        return [partial(self._on_one_core, values)], cores
 
     def _local_values(self) -> list[Any]:
         return [_local(variable.value) for variable in self._variables]

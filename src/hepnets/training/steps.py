@@ -9,13 +9,13 @@ from typing import Any
 import jax
 import keras
 import numpy as np
-from jax.sharding import NamedSharding, PartitionSpec, make_single_device_sharding
+from jax.sharding import NamedSharding, PartitionSpec
 
 from hepnets.core.cores import usable_cores
 from hepnets.layers.precision import bfloat16_products
-from hepnets.runtime.compiler_options import step_options
 from hepnets.runtime.core_steps import StepByCore
 from hepnets.runtime.device import on_jax_cpu
+from hepnets.runtime.programs import Program
 from hepnets.training import cluster
 
 
@@ -62,16 +62,15 @@ class JaxSteps(Steps):
             range(first, first + jax.local_device_count()),
         )
         self._distribution = None
-        self._by_row: Any = make_single_device_sharding(devices[0])
+        self._by_row: Any = jax.device_put(0, devices[0]).sharding
         self._whole: Any = self._by_row
         if len(devices) > 1:
             self._distribution = keras.distribution.DataParallel(devices=devices)
             self._by_row = self._distribution.get_data_layout((None,)).backend_layout
             self._whole = NamedSharding(self._by_row.mesh, PartitionSpec())
         self._state: Any = None
-        options = step_options(model)
         self._train, self._test = (
-            jax.jit(partial(self._loop, step), out_shardings=self._whole, compiler_options=options)
+            Program(partial(self._loop, step), out_shardings=self._whole)
             for step in (model.train_step, self._test_step)
         )
 
@@ -132,11 +131,11 @@ class JaxSteps(Steps):
             if self._passes == 1:
                 logs, state = step(state, batch)
                 return logs["loss"], state
-            # Dealt out like cards, so that each device's rows stay its own.
-            hands = jax.tree.map(
+            # A pass takes every n-th row, so that no row has to change its device.
+            parts = jax.tree.map(
                 lambda a: a.reshape(-1, self._passes, *a.shape[1:]).swapaxes(0, 1), batch
             )
-            state, logs = jax.lax.scan(lambda s, hand: step(s, hand)[::-1], state, hands)
+            state, logs = jax.lax.scan(lambda s, part: step(s, part)[::-1], state, parts)
             return logs["loss"][-1], state
 
 
@@ -159,8 +158,8 @@ class CoreSteps(JaxSteps):
     def train(self, batch: tuple) -> Any:
         self._state = self._state or self._gathered()
         for first in range(self._passes):
-            hand = jax.tree.map(itemgetter(slice(first, None, self._passes)), batch)
-            logs, self._state = self._step(self._state, hand)
+            part = jax.tree.map(itemgetter(slice(first, None, self._passes)), batch)
+            logs, self._state = self._step(self._state, part)
         return logs["loss"]
 
 

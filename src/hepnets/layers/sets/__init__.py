@@ -1,1 +1,27 @@
-"""Layers for unordered sets of particles."""
+"""Layers for unordered sets of particles, which take padded jets: (jets, slots, features).
+
+They are built on `pack(features, real).pool(function)`, a sum over each jet's real particles.
+A layer of your own that calls it is scheduled and compiled just as they are.
+"""
+
+from hepnets.layers.sets.centring import CentredParticles, JetScale
+from hepnets.layers.sets.flow_geometry import JetCore
+from hepnets.layers.sets.flow_sum import FlowSum
+from hepnets.layers.sets.orientation import RandomOrientation
+from hepnets.layers.sets.particle_codes import ParticleCodes
+from hepnets.layers.sets.particle_sum import ParticleSum
+from hepnets.layers.sets.particle_weights import ParticleWeights
+from hepnets.layers.sets.particles import Particles, pack
+
+__all__ = [
+    "CentredParticles",
+    "FlowSum",
+    "JetCore",
+    "JetScale",
+    "ParticleCodes",
+    "ParticleSum",
+    "ParticleWeights",
+    "Particles",
+    "RandomOrientation",
+    "pack",
+]

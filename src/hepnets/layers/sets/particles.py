@@ -9,7 +9,8 @@ import keras
 from keras import ops
 
 from hepnets.layers import Tensor
-from hepnets.runtime.device import on_jax_cpu
+from hepnets.runtime.device import HAS_POOLED, on_jax_cpu
+from hepnets.runtime.jax_internals import can_loop_over_tiles
 from hepnets.runtime.pooling import large_tile, tiles
 from hepnets.runtime.pooling.shards import ShardedParticles, batch_sharding
 
@@ -34,6 +35,7 @@ class PaddedParticles:
     real: Tensor
 
     def pool(self, function: Callable[..., Tensor], *per_jet: Tensor) -> Tensor:
+        HAS_POOLED.set(True)
         real = ops.expand_dims(self.real, -1)
         # Even a discarded NaN ruins the gradient, so padding becomes 1, which is safe in a log.
         features = [ops.where(real, feature, ops.ones_like(feature)) for feature in self.features]
@@ -49,8 +51,10 @@ def pack(features: Sequence[Tensor], real: Tensor) -> Particles:
     `features` are (jets, slots, k) and `real` is a boolean (jets, slots). Whatever is in the
     other slots, even NaN, affects neither values nor gradients.
     """
-    if keras.backend.backend() != "jax" or not all(isinstance(size, int) for size in real.shape):
+    is_fixed = all(isinstance(size, int) for size in real.shape)
+    if not (keras.backend.backend() == "jax" and is_fixed and can_loop_over_tiles()):
         return PaddedParticles(features, real)
+    HAS_POOLED.set(True)
     if sharding := batch_sharding(len(real)):
         return ShardedParticles(features, real, sharding, _pack_on_one_device)
     return _pack_on_one_device(features, real)

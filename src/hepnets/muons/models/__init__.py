@@ -3,7 +3,7 @@
 `build` and `load` give predictors by name; the Keras builders are in `study` and `compact`.
 """
 
-import hepnets.layers  # noqa: F401 (it imports Keras the quick way)
+import hepnets.layers  # noqa: F401 (checks the backend, and imports Keras)
 from hepnets.muons.models.table import MODELS, build, load
 from hepnets.muons.models.table import default_settings as settings
 

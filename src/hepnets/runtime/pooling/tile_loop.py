@@ -13,10 +13,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.core import eval_jaxpr
-from jax.custom_derivatives import custom_vjp_primal_tree_values
-from jax.extend.core import Jaxpr
 
+from hepnets.runtime import jax_internals
 from hepnets.runtime.pooling.compaction import Compacted, Tile, add_rows, rows
 from hepnets.runtime.pooling.residuals import costly_outputs
 
@@ -40,7 +38,7 @@ class Operands(NamedTuple):
 class Loop:
     """What is known of a loop over tiles when it is compiled."""
 
-    function: Jaxpr
+    function: Any  # the jaxpr of one tile
     jets: int
     slots: int
     size: int  # particles in a tile
@@ -62,7 +60,8 @@ class Loop:
 
     def apply(self, arguments: Sequence[Array]) -> Array:
         weights = len(self.function.constvars)
-        return eval_jaxpr(self.function, arguments[:weights], *arguments[weights:])[0]
+        evaluate = jax_internals.find("eval_jaxpr")
+        return evaluate(self.function, arguments[:weights], *arguments[weights:])[0]
 
     def linearise(self, arguments: Sequence[Array], gradients: Operands) -> tuple[Array, Any]:
         """A tile's values, and their pull-back to the operands that have one of `gradients`."""
@@ -90,7 +89,7 @@ def _forward(loop: Loop, listed: Compacted, operands: Operands) -> Any:
     zeros = jax.tree.map(
         lambda x: jnp.zeros(x.value.shape, x.value.dtype) if x.perturbed else None, operands
     )
-    listed, operands = custom_vjp_primal_tree_values((listed, operands))
+    listed, operands = jax.tree.map(lambda x: x.value, (listed, operands))
 
     def add_tile(index: Array, carried: tuple[Array, Store]) -> tuple[Array, Store]:
         sums, store = carried

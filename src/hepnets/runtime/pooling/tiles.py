@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import jax
 from jax import Array
-from jax.extend.core import get_opaque_trace_state
 
+from hepnets.runtime import jax_internals
 from hepnets.runtime.device import has_one_core
 from hepnets.runtime.pooling.compaction import Compacted
 from hepnets.runtime.pooling.tile_loop import Loop, Operands, summed
@@ -71,5 +71,6 @@ class TiledParticles:
     @classmethod
     def _store_bytes(cls) -> int:
         """There is room for one store in a step, which goes to its first sum."""
-        previous, cls._trace_with_store = cls._trace_with_store, get_opaque_trace_state()
-        return 0 if cls._trace_with_store == previous else _STORE_BYTES
+        trace = jax_internals.find("get_opaque_trace_state")()
+        previous, cls._trace_with_store = cls._trace_with_store, trace
+        return 0 if trace == previous else _STORE_BYTES

@@ -7,7 +7,6 @@ from typing import Any
 import jax
 import keras
 import numpy as np
-from jax.extend.core import JaxprEqn, Literal
 
 from hepnets.core.errors import InputError
 from hepnets.export.onnx.compiler import arithmetic, movement, products
@@ -46,7 +45,7 @@ def _run(function: Any, arguments: Sequence[View], layer: str) -> list[View]:
     known.update(zip(program.constvars, (view(constant(c)) for c in function.consts), strict=True))
 
     def read(atom: Any) -> View:
-        is_literal = isinstance(atom, Literal)
+        is_literal = hasattr(atom, "val")
         return view(constant(atom.val, atom.aval.dtype)) if is_literal else known[atom]
 
     for step in program.eqns:
@@ -60,7 +59,7 @@ def _run(function: Any, arguments: Sequence[View], layer: str) -> list[View]:
     return [read(atom) for atom in program.outvars]
 
 
-def _translated(step: JaxprEqn, operands: list[View], layer: str) -> list[View]:
+def _translated(step: Any, operands: list[View], layer: str) -> list[View]:
     name = step.primitive.name
     if name == "jit" and step.params["name"] in _FUNCTIONS and len(operands) == 1:
         return [arithmetic.each(_FUNCTIONS[step.params["name"]], *operands)]
