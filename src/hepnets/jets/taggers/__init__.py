@@ -1,6 +1,6 @@
 """Jet classifiers and regressors: `flow`, `flow-safe` and the established networks."""
 
-import hepnets.layers  # noqa: F401 (it imports Keras the quick way)
+import hepnets.layers  # noqa: F401 (checks the backend, and imports Keras)
 from hepnets.jets.jets import JET_FEATURES, MOMENTA, PARTICLE_FEATURES
 from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
 from hepnets.jets.taggers.models import MODELS, RECIPE, default_settings
