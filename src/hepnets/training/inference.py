@@ -42,7 +42,9 @@ class CompiledModel:
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
         self._on_cpu = on_jax_cpu()
-        self._few_rows = FewRows(self._variables, lambda: partial(self._forward, self._local_values()))
+        self._few_rows = FewRows(
+            self._variables, lambda: partial(self._forward, self._local_values())
+        )
         self._on_all_cores = Program(self._forward)
         self._on_one_core = Program(self._forward, one_core=True)
 

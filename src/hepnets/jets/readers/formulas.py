@@ -9,7 +9,6 @@ from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, TYPE_FLAGS
 
 
-
 def formulas_of(layout: JetLayout) -> tuple[Formula, ...]:
     mapping = layout.mapping
 
