@@ -17,6 +17,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 bench: .venv/extra-pythia .venv/extra-fpga $(ENERGYFLOW_PYTHON) $(TORCH_PYTHON)
 	$(BIN)/python benchmarks/speed.py --out build/bench \

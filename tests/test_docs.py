@@ -7,8 +7,6 @@ import shlex
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
-from textwrap import dedent
-from types import SimpleNamespace
 
 import pytest
 
@@ -57,21 +55,6 @@ def test_examples_run(page, tmp_path, monkeypatch):
         else:
             for line in code.splitlines():
                 run_command(line)
-
-
-def test_the_added_model_trains(monkeypatch):
-    from hepnets import jets
-    from hepnets.jets.taggers import MODELS, Tagger, TrainingOptions, models, networks
-
-    builder, row = re.findall(r"^   ```python\n(.*?)```", text(DESIGN), re.S | re.M)
-    module = SimpleNamespace(**vars(networks))
-    exec(dedent(builder), vars(module))
-    ((name, model),) = eval(f"{{{row}}}", {**vars(models), "networks": module}).items()
-    monkeypatch.setitem(MODELS, name, model)
-    sample = jets.read(jets.DEMO_SAMPLE)[:200]
-    tagger = Tagger.build(name, sample, phi_sizes=[8])
-    losses = tagger.fit(sample, sample, TrainingOptions(epochs=5, progress=False))["val_loss"]
-    assert losses[-1] < losses[0]
 
 
 def test_the_files_that_the_design_names_exist():

@@ -10,13 +10,11 @@ from collections.abc import Sequence
 
 import typer
 
-from hepnets.cli import common, export, jets, muons, quantize, typos
+from hepnets.cli import common, jets, muons, typos
 from hepnets.core.errors import InputError, PeerLost
 from hepnets.runtime.backend import check_backend
 
 app = common.app
-app.command()(quantize.quantize)
-app.command()(export.export)
 app.add_typer(jets.app, name="jets")
 app.add_typer(muons.app, name="muons")
 _APPS = {"hepnets": app, "hepnets jets": jets.app, "hepnets muons": muons.app}

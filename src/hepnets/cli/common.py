@@ -1,8 +1,7 @@
 """The commands that serve jets and muons alike."""
 
-import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
@@ -10,16 +9,17 @@ import hepnets
 from hepnets.cli.commands import new_app, show, show_comparison, with_groups
 from hepnets.cli.options import (
     Balance,
-    BatchJob,
     Files,
     IgnoreRanges,
     JetReading,
+    ModelSettings,
     Overwrite,
     Plugins,
+    Quiet,
     RunFolder,
+    Seed,
     Signal,
-    Training,
-    model_names,
+    option,
 )
 
 app = new_app("Collider-physics neural networks, from data files to the trigger.")
@@ -42,7 +42,7 @@ def _top(
 
 @app.command()
 def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="The folder to write.")] = Path("hepnets-demo"),
+    out: Annotated[Path, option("DIR", "The folder to write.")] = Path("hepnets-demo"),
     overwrite: Overwrite = False,
 ) -> None:
     """Train and report on shipped jets and simulated muons, offline."""
@@ -70,7 +70,7 @@ def evaluate(
     run: RunFolder,
     files: Files = None,
     *,
-    out: Annotated[Path, Option(metavar="DIR", help="For metrics.json and report.html.")],
+    out: Annotated[Path, option("DIR", "For metrics.json and report.html.")],
     signal: Signal = None,
     balance: Balance = None,
     plugin: Plugins = None,
@@ -100,10 +100,8 @@ def predict(
     run: RunFolder,
     files: Files = None,
     *,
-    out: Annotated[Path, Option(metavar="FILE", help="A .csv, .parquet or .root file.")],
-    keep: Annotated[
-        list[str] | None, Option(metavar="A,B,...", help="Columns to copy from the input.")
-    ] = None,
+    out: Annotated[Path, option("FILE", "A .csv, .parquet or .root file.")],
+    keep: Annotated[list[str] | None, option("A,B,...", "Columns to copy from the input.")] = None,
     plugin: Plugins = None,
     ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
@@ -119,34 +117,66 @@ def predict(
     print(f"Wrote {rows:,} rows of {', '.join(columns)} to {out}")
 
 
-def train_and_show(
-    task: str, files: list[Path] | None, out: Path, training: Training, job: BatchJob, **more: Any
+@app.command()
+@with_groups
+def quantize(
+    run: RunFolder,
+    files: Files = None,
+    *,
+    out: Annotated[Path, option("QRUN", "The run folder to write.")],
+    max_luts: Annotated[
+        int | None, option("N", "By default each student has its own budget.")
+    ] = None,
+    student: Annotated[
+        str | None, option("NAME", "compact, gnn, pfn or efn; by default the run's own model.")
+    ] = None,
+    particles: Annotated[
+        int | None, option("N", "Jets: the circuit sees the N hardest (default 16).")
+    ] = None,
+    plugin: Plugins = None,
+    settings: ModelSettings,
+    epochs: Annotated[
+        int | None, option("N", "By default 400, or 200,000 steps if that is less.")
+    ] = None,
+    batch_size: Annotated[int | None, option("N", "By default 512.")] = None,
+    max_minutes: Annotated[float | None, option("M", "Fit the training into this time.")] = None,
+    seed: Seed = 0,
+    quiet: Quiet = False,
+    overwrite: Overwrite = False,
+    reading: JetReading,
 ) -> None:
+    """Train a fixed-point student of a run, for firmware."""
     from hepnets import workflows
-    from hepnets.workflows.folders import CHECKPOINT
+    from hepnets.export.firmware.report import size_table
 
-    hosts = job.hosts()
-    more |= {"resume": job.resume, "hosts": hosts}
-    try:
-        run = workflows.train(task, files or [], out, **training.arguments(), **more)
-    except KeyboardInterrupt:
-        if (out / CHECKPOINT).exists():
-            print("Interrupted. The same command with --resume goes on.", file=sys.stderr)
-        raise
-    if hosts is None or hosts.process_id == 0:
-        show(run.headline, out / "report.html")
+    quantized = workflows.quantize(
+        run,
+        files or [],
+        out,
+        max_luts=max_luts,
+        student=student,
+        settings=settings.values() | ({} if particles is None else {"particles": particles}),
+        reading=reading.options(),
+        options=workflows.TrainingOptions(
+            epochs, batch_size, max_minutes, seed, progress=not quiet
+        ),
+        overwrite=overwrite,
+    )
+    show(quantized.headline)
+    print()
+    show(size_table(quantized.record["firmware"]), out / "report.html")
 
 
-def compare_and_show(
-    task: str,
-    files: list[Path] | None,
-    out: Path,
-    models: list[str] | None,
-    training: Training,
-    **more: Any,
+@app.command()
+def export(
+    run: RunFolder,
+    *,
+    to: Annotated[str, option("FORMAT", "onnx, or verilog or hls once quantized.")],
+    out: Annotated[Path, option("PATH", "A .onnx file, or a folder for firmware.")],
+    plugin: Plugins = None,
+    overwrite: Overwrite = False,
 ) -> None:
+    """Write a run's model as checked ONNX, Verilog or HLS."""
     from hepnets import workflows
 
-    names = model_names(models)
-    table = workflows.compare(task, files or [], out, models=names, **training.arguments(), **more)
-    show_comparison(table, out / "report.html")
+    show(workflows.export(run, to, out, overwrite=overwrite))

@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from weakref import WeakKeyDictionary
@@ -54,8 +56,7 @@ class Checkpoint:
         """Set the variables to the saved ones, if there are any."""
         if not (self._path and self._path.exists()):
             return Progress()
-        with reading(self._path, "a checkpoint"), np.load(self._path) as saved:
-            notes = json.loads(saved["notes"].item())
+        with _opened(self._path) as (notes, saved):
             self._require_same(notes["terms"])
             arrays = [saved[f"arr_{index}"] for index in range(len(saved.files) - 1)]
         for variable, value in zip(self._variables, arrays, strict=False):
@@ -106,6 +107,12 @@ def seconds_trained(folder: Path) -> float:
     """The time that the trainings checkpointed in `folder` have taken so far."""
     total = 0.0
     for path in folder.glob("*.npz"):
-        with reading(path, "a checkpoint"), np.load(path) as saved:
-            total += json.loads(saved["notes"].item())["progress"]["seconds"]
+        with _opened(path) as (notes, _):
+            total += notes["progress"]["seconds"]
     return total
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Json, np.lib.npyio.NpzFile]]:
+    with reading(path, "a checkpoint"), np.load(path) as saved:
+        yield json.loads(saved["notes"].item()), saved

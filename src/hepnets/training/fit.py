@@ -11,9 +11,9 @@ from hepnets.core.cores import usable_cores
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json
 from hepnets.core.threads import in_threads
+from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.device import on_jax_cpu
 from hepnets.runtime.forks import require_living_jax
-from hepnets.runtime.initial_weights import weights_drawn_on_host
 from hepnets.training import cluster
 from hepnets.training.batches import Batches, Examples
 from hepnets.training.checkpoints import Checkpoint
@@ -68,7 +68,7 @@ class _Training:
         if tiles > 1:
             optimizer.gradient_accumulation_steps = tiles
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
-        with weights_drawn_on_host():
+        with cached_compilation():
             _build_state(model, next(self.validation.makers(0))())
         self.callbacks = keras.callbacks.CallbackList(
             list(options.callbacks),

@@ -6,11 +6,11 @@ from pathlib import Path
 import keras
 
 from hepnets.core.files import reading
-from hepnets.runtime.initial_weights import weights_drawn_on_host
+from hepnets.runtime.cache import cached_compilation
 
 
 def load_keras_model(path: Path) -> keras.Model:
     """The layers and weights, uncompiled. Their classes must already be imported."""
-    with reading(path, "a Keras model"), weights_drawn_on_host():
+    with reading(path, "a Keras model"), cached_compilation():
         zipfile.ZipFile(path).close()  # Keras would call a truncated file missing
         return keras.saving.load_model(path, compile=False)

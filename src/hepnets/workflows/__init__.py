@@ -6,11 +6,11 @@ from hepnets.workflows.comparison import compare
 from hepnets.workflows.demonstration import demo
 from hepnets.workflows.evaluation import evaluate
 from hepnets.workflows.exporting import export
-from hepnets.workflows.inspection import inspect
 from hepnets.workflows.prediction import predict
 from hepnets.workflows.quantization import quantize
 from hepnets.workflows.run import Run, open_run
 from hepnets.workflows.samples import Division
+from hepnets.workflows.tasks import inspect
 from hepnets.workflows.training import train
 
 __all__ = [

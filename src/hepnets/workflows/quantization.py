@@ -13,9 +13,9 @@ from hepnets.workflows.folders import check_run_folder, locked
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import RangeCheck
 from hepnets.workflows.reading import Given
-from hepnets.workflows.run import Run, calibrated, open_run, save_run
+from hepnets.workflows.run import Run, open_run
 from hepnets.workflows.samples import Division, Sample
-from hepnets.workflows.training import write_test_results
+from hepnets.workflows.training import finished_run, write_test_results
 
 
 def quantize(
@@ -64,18 +64,10 @@ def quantize(
         started = time.perf_counter()
         rows = sample.train.load(), sample.validation.load()
         predictor, results = train_student(plan, teacher.predictor, *rows, options)
-        facts = {
-            **job.facts,
-            **sample.facts,
-            "teacher": {name: record[name] for name in ("model", "settings", "data")},
-            "training_seconds": round(time.perf_counter() - started, 1),
-            "parameters": predictor.count_params(),
-            "history": {},
-            "inputs": RangeCheck(task.quantities, job.needs).ranges(sample.some_train),
-            "calibration": calibrated(task, predictor, sample.validation, folder),
-            **results,
-        }
-        saved = save_run(folder, task, predictor, facts)
+        facts = job.facts | sample.facts | results
+        facts["teacher"] = {name: record[name] for name in ("model", "settings", "data")}
+        facts["inputs"] = RangeCheck(task.quantities, job.needs).ranges(sample.some_train)
+        saved = finished_run(task, predictor, sample, folder, started, facts | {"history": {}})
         write_test_results(saved, sample)
     return open_run(folder)  # which pickles without its HGQ2 model
 

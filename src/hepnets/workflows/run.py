@@ -4,27 +4,19 @@ import platform
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import hepnets
 from hepnets.core.errors import InputError
-from hepnets.core.files import (
-    Json,
-    PathLike,
-    Paths,
-    partial_prefix,
-    read_json,
-    reading,
-    write_json,
-)
+from hepnets.core.files import Json, PathLike, partial_prefix, read_json, reading, write_json
 from hepnets.data.rows import Columns, Predictions
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned
-from hepnets.training.streams import FileStream, Stream, blockwise
+from hepnets.training.streams import FileStream, blockwise
 from hepnets.workflows.ranges import RangeCheck, shift_note, shifts
 from hepnets.workflows.reading import Given, streamed
 from hepnets.workflows.tasks import find_task
@@ -91,7 +83,7 @@ class Run:
         trained_with, needs = self.record["reading"], self.range_check.needs
         return streamed(self.task, files, labelled, reading or {}, trained_with, needs, whole)
 
-    def read(self, files: Paths, labelled: bool = False, reading: Json | None = None) -> Any:
+    def read(self, files: Given, labelled: bool = False, reading: Json | None = None) -> Any:
         """All of that stream at once."""
         return self.stream(files, labelled, reading).load()
 
@@ -169,12 +161,6 @@ def open_run(folder: PathLike) -> Run:
         if record["format_version"] == 1:
             record, predictor = task.migrated(record | {"inputs": {}}, predictor)
     return Run(folder, record, predictor)
-
-
-def calibrated(task: Task, predictor: Predictor, validation: Stream, scratch: PathLike) -> Json:
-    """A run's `calibration`."""
-    digest, columns = scanned(predictor, validation, partial(task.digest, predictor), scratch)
-    return task.calibrate(predictor, digest, columns)
 
 
 def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,12 @@ from hepnets.data.rows import Predictions
 from hepnets.training import cluster
 from hepnets.training.cluster import Hosts
 from hepnets.training.protocols import Outcome, Predictor, Task, TrainingOptions
+from hepnets.training.scanning import scanned
 from hepnets.workflows.folders import Start, checkpointing, locked, starting_point
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import CHECKPOINT, REPORT, Run, calibrated, open_run, save_run
+from hepnets.workflows.run import CHECKPOINT, REPORT, Run, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
 
@@ -67,6 +69,7 @@ def _facts(job: Job, sample: Sample) -> Json:
 
 
 def write_test_results(run: Run, sample: Sample) -> None:
+    """Write `metrics.json` and `report.html` into the run's folder."""
     model, run = run.record["model"], replace(run, ignores_ranges=True)  # they were checked before
     digest, columns = run.scan(sample.test, run.folder)
     outcomes = {model: tested(run, sample, digest, columns)}
@@ -74,6 +77,7 @@ def write_test_results(run: Run, sample: Sample) -> None:
 
 
 def tested(run: Run, sample: Sample, digest: Any, columns: Predictions) -> Outcome:
+    """The run's metrics, from the digest and the predictions of the sample's test rows."""
     outcome = run.outcome(digest, columns)
     if sample.bad_rows:
         outcome.metrics["bad_rows"] = sample.bad_rows
@@ -88,10 +92,10 @@ def built(
     """The untrained model and the ranges of its inputs, if it can take all the sample's files."""
     import keras  # slow to import, like the next, and not needed to refuse a mistake
 
-    from hepnets.runtime.initial_weights import weights_drawn_on_host
+    from hepnets.runtime.cache import cached_compilation
 
     keras.utils.set_random_seed(job.options.seed)
-    with weights_drawn_on_host():
+    with cached_compilation():
         predictor = task.build(job.model, sample.train, job.settings, trained)
     return predictor, sample.check(task, job.model, predictor)
 
@@ -116,11 +120,18 @@ def fit_run(
         history = predictor.fit(sample.train, sample.validation, options)
         if not cluster.is_leader():
             return None
-        results = {
-            "training_seconds": round(time.perf_counter() - started, 1),
-            "parameters": predictor.count_params(),
-            "history": history,
-            "inputs": ranges,
-            "calibration": calibrated(task, predictor, sample.validation, folder),
-        }
-        return save_run(folder, task, predictor, facts | results)
+        results = {"history": history, "inputs": ranges}
+        return finished_run(task, predictor, sample, folder, started, facts | results)
+
+
+def finished_run(
+    task: Task, predictor: Predictor, sample: Sample, folder: Path, started: float, facts: Json
+) -> Run:
+    """Calibrate a trained model on the validation rows, and save it with its `facts`."""
+    cost = {
+        "training_seconds": round(time.perf_counter() - started, 1),
+        "parameters": predictor.count_params(),
+    }
+    digest, columns = scanned(predictor, sample.validation, partial(task.digest, predictor), folder)
+    calibration = task.calibrate(predictor, digest, columns)
+    return save_run(folder, task, predictor, facts | cost | {"calibration": calibration})
