@@ -1,7 +1,5 @@
 """The command line. Commands import the library when they run, so that `--help` is instant."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -12,7 +10,7 @@ import typer
 
 from hepnets.cli import common, export, jets, muons, quantize, typos
 from hepnets.core.errors import InputError, PeerLost
-from hepnets.runtime.backend import check_backend
+from hepnets.runtime.backend import check_backend, own_process
 
 app = common.app
 app.command()(quantize.quantize)
@@ -25,7 +23,7 @@ _APPS = {"hepnets": app, "hepnets jets": jets.app, "hepnets muons": muons.app}
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command. A user's mistake ends in one line on standard error."""
     words = sys.argv[1:] if arguments is None else arguments
-    atexit.register(gc.freeze)  # collecting JAX's objects at exit takes half a second
+    own_process()
     # A batch system ends jobs with SIGTERM; as an exception, it lets them tidy up.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

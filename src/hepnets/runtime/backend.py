@@ -1,5 +1,6 @@
 """What must happen before Keras is imported: the choice of its backend, and its threads."""
 
+import atexit
 import gc
 import json
 import os
@@ -12,6 +13,7 @@ from hepnets.core.errors import InputError, check_choice
 from hepnets.runtime.forks import watch_forks
 
 _BACKENDS = ("jax", "torch", "tensorflow", "numpy", "openvino")
+_owns_process = False
 
 limit_library_threads()
 watch_forks()
@@ -31,6 +33,16 @@ def check_backend() -> None:
         raise InputError(f"KERAS_BACKEND is {chosen!r}, which is not installed; unset it to use JAX")
 
 
+def own_process() -> None:
+    """Spare the garbage collector the libraries' objects, which takes a second off a command.
+
+    No library may do so for its caller: a file that a frozen object holds is never flushed.
+    """
+    global _owns_process
+    _owns_process = True
+    atexit.register(gc.freeze)
+
+
 def import_keras() -> None:
     """With the garbage collector paused: the import makes many objects and frees hardly any."""
     check_backend()
@@ -39,6 +51,11 @@ def import_keras() -> None:
     try:
         import_module("keras")
     finally:
+        if _owns_process:
+            gc.freeze()
+        elif not gc.get_freeze_count():  # this ages them all, and spares two searches of them
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
 

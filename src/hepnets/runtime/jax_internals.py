@@ -16,6 +16,8 @@ HOMES = {
     "global_state": "jax._src.distributed",
     # Every public way to ask would start JAX. Without it, a forked process gets JAX's own warning.
     "backends_are_initialized": "jax._src.xla_bridge",
+    # Public calls hand even one row to a worker thread, which doubles a small network's time.
+    "make_cpu_client": "jaxlib.xla_client",
 }
 
 

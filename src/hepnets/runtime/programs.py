@@ -32,6 +32,7 @@ class Program:
             with tracing_for_one_core(one_core):
                 return function(*arguments)
 
+        step.__name__ = getattr(function, "__name__", "step")
         self._jit = partial(jax.jit, step, **settings)
         self._one_core = one_core
         self._lock = threading.Lock()

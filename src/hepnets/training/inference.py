@@ -14,14 +14,16 @@ import numpy as np
 
 from hepnets.core.cores import usable_cores
 from hepnets.data.origins import Rows
+from hepnets.runtime.constant_weights import ConstantWeights
 from hepnets.runtime.device import on_jax_cpu
-from hepnets.runtime.few_rows import FewRows
 from hepnets.runtime.forks import require_living_jax
 from hepnets.runtime.programs import Program
 
 # Short inputs are filled up to one of a few sizes, because each new size compiles anew.
 _SIZE_STEP = 8
 _FEW_ROWS, _TILE_ROWS = 64, 256
+# Up to here constants gain a batch nothing, and a program without them can come from the cache.
+_FEW_WEIGHTS = 20_000
 
 Forward = Callable[[Any], Any]
 
@@ -31,9 +33,9 @@ class CompiledModel:
 
     It runs on this process's devices only, and takes no notice of `keras.distribution`.
 
-    `small` suits a network of few operations on rows of fixed size. For a few rows its weights
-    are compiled in as constants, which halves the time, but a change to them compiles anew. On a
-    CPU it takes a batch in tiles that stay in the cache.
+    `small` suits a network of few operations on rows of fixed size. Where that is quicker, its
+    weights are compiled in as constants, so that a change to them compiles anew. On a CPU it takes
+    a batch in tiles that stay in the processor's cache.
     """
 
     def __init__(self, model: keras.Model, small: bool = False) -> None:
@@ -42,9 +44,9 @@ class CompiledModel:
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
         self._on_cpu = on_jax_cpu()
-        self._few_rows = FewRows(self._variables, lambda: partial(self._forward, self._local_values()))
         self._on_all_cores = Program(self._forward)
         self._on_one_core = Program(self._forward, one_core=True)
+        self._constant = ConstantWeights(self._forward, self._variables) if small else None
 
     def __reduce__(self) -> tuple:
         """Compiled programs do not pickle. An owner's own reference to the model stays shared."""
@@ -67,8 +69,8 @@ class CompiledModel:
         if not self._on_jax:
             return self._model.predict_on_batch(x)
         require_living_jax()
-        if self._small and len(jax.tree.leaves(x)[0]) <= _FEW_ROWS:
-            return self._few_rows(x)
+        if self._constant and len(jax.tree.leaves(x)[0]) <= _FEW_ROWS:
+            return self._constant.for_few_rows()(x)
         return self._on_all_cores(self._local_values(), x)
 
     def predict(
@@ -110,6 +112,8 @@ class CompiledModel:
             # One batch is built and sent while another is computed.
             return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
         # Cores that each take a batch wait for one another less than cores that share one.
+        if self._constant and sum(value.size for value in values) > _FEW_WEIGHTS:
+            return [self._constant.for_one_core()], cores
         return [partial(self._on_one_core, values)], cores
 
     def _local_values(self) -> list[Any]:
