@@ -30,7 +30,9 @@ def check_backend() -> None:
     chosen = os.environ.get("KERAS_BACKEND") or "jax"
     check_choice("KERAS_BACKEND", chosen, _BACKENDS)
     if not find_spec(chosen):
-        raise InputError(f"KERAS_BACKEND is {chosen!r}, which is not installed; unset it to use JAX")
+        raise InputError(
+            f"KERAS_BACKEND is {chosen!r}, which is not installed; unset it to use JAX"
+        )
 
 
 def own_process() -> None:

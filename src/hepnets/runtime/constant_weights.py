@@ -25,9 +25,9 @@ class ConstantWeights:
         self._read = operator.attrgetter("_value" if is_known else "value")
         self._values: list[Any] | None = None
 
-    def for_few_rows(self) -> Callable[[Any], Any]:
+    def for_all_cores(self) -> Callable[[Any], Any]:
         self._refresh()
-        return self._for_few_rows
+        return self._for_all_cores
 
     def for_one_core(self) -> Program:
         self._refresh()
@@ -39,7 +39,7 @@ class ConstantWeights:
             return
         forward: Any = partial(self._forward, list(map(np.asarray, values)))
         forward.__name__ = NEVER_KEPT
-        self._for_few_rows = jax.jit(forward, **_in_the_calling_thread())
+        self._for_all_cores = jax.jit(forward, **_in_the_calling_thread())
         self._for_one_core, self._values = Program(forward, one_core=True), values
 
 

@@ -16,7 +16,10 @@ Options = dict[str, Any]
 
 _WIDE_VECTORS = ("xla_cpu_prefer_vector_width", 512)
 # Products go to XLA's older kernels, which are about a tenth faster at the shapes of a tile.
-FOR_POOLING = [("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_REDUCE"), _WIDE_VECTORS]
+FOR_POOLING = [
+    ("xla_cpu_experimental_ynn_fusion_type", "LIBRARY_FUSION_TYPE_REDUCE"),
+    _WIDE_VECTORS,
+]
 FOR_ONE_CORE = [("xla_disable_hlo_passes", "cpu-parallel-task-assigner"), _WIDE_VECTORS]
 
 

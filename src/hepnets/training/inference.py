@@ -46,7 +46,9 @@ class CompiledModel:
         self._on_cpu = on_jax_cpu()
         self._on_all_cores = Program(self._forward)
         self._on_one_core = Program(self._forward, one_core=True)
-        self._constant = ConstantWeights(self._forward, self._variables) if small else None
+        self._has_many_weights = sum(math.prod(v.shape) for v in self._variables) > _FEW_WEIGHTS
+        if small:
+            self._constant = ConstantWeights(self._forward, self._variables)
 
     def __reduce__(self) -> tuple:
         """Compiled programs do not pickle. An owner's own reference to the model stays shared."""
@@ -69,8 +71,8 @@ class CompiledModel:
         if not self._on_jax:
             return self._model.predict_on_batch(x)
         require_living_jax()
-        if self._constant and len(jax.tree.leaves(x)[0]) <= _FEW_ROWS:
-            return self._constant.for_few_rows()(x)
+        if self._small and (self._has_many_weights or len(jax.tree.leaves(x)[0]) <= _FEW_ROWS):
+            return self._constant.for_all_cores()(x)
         return self._on_all_cores(self._local_values(), x)
 
     def predict(
@@ -112,7 +114,7 @@ class CompiledModel:
             # One batch is built and sent while another is computed.
             return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
         # Cores that each take a batch wait for one another less than cores that share one.
-        if self._constant and sum(value.size for value in values) > _FEW_WEIGHTS:
+        if self._small and self._has_many_weights:
             return [self._constant.for_one_core()], cores
         return [partial(self._on_one_core, values)], cores
 
