@@ -76,7 +76,10 @@ def test_nan_in_padding_changes_no_training_step(efn, pfn, jets):
     junk = np.where(z[..., None] > 0, angles, np.nan)
     small = {"Phi_sizes": (3, 3), "F_sizes": (), "optimizer": "sgd"}
     energies, particles, for_nan = efn(**small), pfn(**small), pfn(**small, mask_val=np.nan)
-    for case in ([(energies, [z, angles]), (energies, [z, junk])], [(particles, angles), (for_nan, junk)]):
+    for case in (
+        [(energies, [z, angles]), (energies, [z, junk])],
+        [(particles, angles), (for_nan, junk)],
+    ):
         start, outputs = case[0][0].get_weights(), []
         for model, x in case:
             model.set_weights(start)

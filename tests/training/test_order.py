@@ -32,7 +32,10 @@ def test_an_epoch_has_every_row_once_and_can_begin_anywhere(order, epoch):
 
 @given(orders)
 def test_without_a_seed_the_rows_keep_their_order(order):
-    rows, count = np.vstack(list(replace(order, seed=None).windows(1))).ravel(), order.page_rows.sum()
+    rows, count = (
+        np.vstack(list(replace(order, seed=None).windows(1))).ravel(),
+        order.page_rows.sum(),
+    )
     assert_array_equal(rows, np.r_[:count, [FILLER] * (-count % order.batch_rows)])
 
 

@@ -1,5 +1,6 @@
 """A CNN's layers, run so that each convolution does the pooling that follows it."""
 
+from functools import partial
 from typing import Any
 
 import keras
@@ -19,18 +20,25 @@ class ImageChain(keras.Model):
     An activation that never falls keeps the largest pixel the largest, so the result is the same.
     """
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._run = partial(_run, [call.layer for call in trunk(self)])
+
     def call(self, inputs: Any, training: bool | None = None, mask: Any = None) -> Tensor:
-        (images,) = keras.tree.flatten(inputs)
-        values = ops.reshape(images, (-1, *self.input_shape[1:]))  # one channel may lack its axis
-        waiting = [step.layer for step in trunk(self)]
-        while waiting:
-            layer = waiting.pop(0)
-            if len(waiting) > 1 and _can_pool_early(layer, *waiting[:2]):
-                values = layer(values, training=training, pooled=True)
-                del waiting[1]
-            else:
-                values = layer(values, training=training)
-        return values
+        (images,) = keras.tree.flatten(inputs)  # in which a single channel may lack its axis
+        return self._run(ops.reshape(images, (-1, *self.input_shape[1:])), training)
+
+
+def _run(stack: list[layers.Layer], values: Tensor, training: bool | None) -> Tensor:
+    waiting = list(stack)
+    while waiting:
+        layer = waiting.pop(0)
+        if len(waiting) > 1 and _can_pool_early(layer, *waiting[:2]):
+            values = layer(values, training=training, pooled=True)
+            del waiting[1]
+        else:
+            values = layer(values, training=training)
+    return values
 
 
 def _can_pool_early(conv: layers.Layer, activation: layers.Layer, pool: layers.Layer) -> bool:

@@ -29,7 +29,7 @@ _BY_ROW = ("crossentropy", "mean_", "huber", "log_cosh")  # in the names of loss
 
 @dataclass
 class _Head:
-    """The model split before its last activation. Kept apart so that Keras does not save it."""
+    """The model split before its last activation. Keras would save these as attributes of it."""
 
     trunk: list[Call]
     body: keras.Model

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-OFFSETS = {"holds": "offsets"}  # the metadata of a dataclass field that does
+OFFSETS = {"holds": "offsets"}  # as metadata, it marks the field of a dataclass that holds them
 
 
 def offsets_of(counts: np.ndarray) -> np.ndarray:

@@ -1,16 +1,17 @@
 """Centring a padded array of jets in place, as EnergyFlow's examples do jet by jet."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.core.threads import in_threads
 from hepnets.data.geometry import about_centroid, pt_fractions
 from hepnets.data.padding import real_particles
 from hepnets.data.ragged import spread
 
-_SLOTS_IN_A_BLOCK = 1 << 17
+_SLOTS_IN_A_BLOCK = 1 << 16
+_THREADS = 2  # more would only wait for memory
 
 
 def center_jets(jets: Any) -> None:
@@ -26,15 +27,18 @@ def center_jets(jets: Any) -> None:
         raise InputError(f"center_jets writes fractions in place, so cannot take {jets.dtype}")
     step = max(1, _SLOTS_IN_A_BLOCK // max(1, jets.shape[1]))
 
-    def centre(start: int) -> None:
-        block = jets[start : start + step]
-        places, (pt, rapidity, phi, *_) = real_particles(np.ma.filled(block, 0), start)
-        offsets = np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1])
-        z = pt_fractions(pt, offsets)
-        jet = spread(np.arange(len(block)), offsets)
-        slot = places - jet * block.shape[1]
-        for column, values in enumerate((z, *about_centroid(z, rapidity, phi, offsets))):
-            block[jet, slot, column] = values
+    def centre(starts: np.ndarray) -> None:
+        # In one loop, each block's arrays take over the memory of those of the block before.
+        for start in starts:
+            block = jets[start : start + step]
+            places, (pt, rapidity, phi, *_) = real_particles(np.ma.filled(block, 0), start)
+            offsets = np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1])
+            z = pt_fractions(pt, offsets)
+            centred = z, *about_centroid(z, rapidity, phi, offsets)
+            jet = spread(np.arange(len(block)), offsets)
+            slot = places - jet * block.shape[1]
+            for column, values in enumerate(centred):
+                block[jet, slot, column] = values
 
-    for _ in in_threads(centre, range(0, len(jets), step)):
-        pass
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(centre, np.array_split(np.arange(0, len(jets), step), _THREADS)))

@@ -8,7 +8,7 @@ import numpy as np
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.data.geometry import add_to_images, hardest_phi, wrap_phi
 from hepnets.data.padding import real_particles
-from hepnets.data.ragged import row_maxima
+from hepnets.data.ragged import offsets_of
 from hepnets.utils.pids import is_charged
 
 Channels = int | Sequence[int] | None
@@ -101,12 +101,12 @@ def zero_center(
 def _grid_places(jet: np.ndarray, particles: np.ndarray, pixel_width: float) -> np.ndarray:
     """Each particle's pixel in φ and y, (2, particles), counted from that of its jet's centroid."""
     pt, position = particles[0], particles[2:0:-1]
-    phi = position[0]
-    if len(phi) and phi.max() - phi.min() > np.pi:  # or no particle would move
-        offsets = np.searchsorted(jet, np.arange(jet[-1] + 2))
+    phi, highest = position[0], np.full(jet[-1] + 1 if len(jet) else 0, -np.inf)
+    np.maximum.at(highest, jet, phi)
+    if (highest[jet] - phi > np.pi).any():
+        hardest = hardest_phi(pt, phi, offsets_of(np.bincount(jet)))
         # The grid is fixed in the detector, so the side matters: a jet is joined on the upper one.
-        hardest = wrap_phi(hardest_phi(pt, phi, offsets), row_maxima(phi, offsets))
-        position[0] = wrap_phi(phi, hardest)
+        position[0] = wrap_phi(phi, wrap_phi(hardest, highest[jet]))
     moments = np.array([np.bincount(jet, values) for values in position * pt])
     centroid = moments.take(jet, axis=1) / np.bincount(jet, pt)[jet]
     return np.ceil(position / pixel_width - 0.5) - np.ceil(centroid / pixel_width - 0.5)

@@ -45,7 +45,7 @@ def description(folder: PathLike) -> Json:
 
 def weights_by_layer(index: Path) -> list[list[np.ndarray]]:
     """The arrays of each layer that has any, in the model's order."""
-    checkpoint = _Checkpoint(index)
+    checkpoint = _TensorBundle(index)
     objects = [_message(data) for data in checkpoint.object_graph()[1]]
 
     def children(parent: Message) -> dict[bytes, Message]:
@@ -60,7 +60,9 @@ def weights_by_layer(index: Path) -> list[list[np.ndarray]]:
     return [arrays(layer) for name, layer in layers if name.startswith(b"layer_with_weights-")]
 
 
-class _Checkpoint:
+class _TensorBundle:
+    """The arrays of a TensorFlow checkpoint, by key."""
+
     def __init__(self, index: Path) -> None:
         self._index = index
         self._entries = {key: _message(value) for key, value in _table(index.read_bytes())}

@@ -61,7 +61,8 @@ class Spool(Stored[Data]):
 
     def _read(self, pages: np.ndarray) -> tuple[Data, np.ndarray]:
         """The pages' rows, and for each page how far from their own numbers they lie in those."""
-        in_file = {n: pages[self._file[pages] == n] for n in self._files_of(pages)}
+        files = self._file[pages]
+        in_file = {n: pages[files == n] for n in dict.fromkeys(files.tolist())}
         parts = [
             self._scratch.put_together(self._files[n].layout, self._files[n].read(self._place[own]))
             for n, own in in_file.items()
@@ -70,9 +71,6 @@ class Spool(Stored[Data]):
         shifts = np.zeros(len(self._ends), np.int64)
         shifts[pages] = np.cumsum(self.page_rows[pages]) - self._ends[pages]
         return self._scratch.kind.concatenate(parts), shifts
-
-    def _files_of(self, pages: np.ndarray) -> list[int]:
-        return list(dict.fromkeys(self._file[pages].tolist()))
 
 
 def spooled(scratch: Scratch[Data], sources: Sequence[Divided], parts: int) -> list[Spool[Data]]:
