@@ -46,7 +46,8 @@ class Largest(keras.metrics.Metric):
 
 def test_no_kind_of_metric_counts_the_filler(dnn, rows):
     model = dnn(metrics=["mape", "AUC", Largest()], compile_opts={"weighted_metrics": ["mae"]})
-    x, y, weights = rows[0][:9], np.eye(2)[rows[1][:9]] * 0.8 + 0.1, np.linspace(0, 2, 9)
+    y = np.eye(2, dtype="f")[rows[1][:9]] * 0.8 + 0.1
+    x, weights = rows[0][:9].astype("f"), np.linspace(0, 2, 9, dtype="f")
     short = [(x[:8], y[:8], weights[:8]), (x[8:], y[8:], weights[8:])]
     filled = [
         (*(np.pad(a, [(0, 8 - len(w)), (0, 0)]) for a in arrays), FilledWeights.of(w, len(w), 8))

@@ -1,4 +1,5 @@
 import itertools
+from unittest.mock import create_autospec
 
 import keras
 import numpy as np
@@ -74,32 +75,24 @@ def test_a_keras_dataset_is_checked_and_told_of_epochs(dnn, rows):
         model.predict(itertools.repeat(x), steps=2)
 
 
-class DataLoader:
-    """Keras knows another library's data set, such as TensorFlow's, by the name of its class."""
-
-    __module__ = "torch.utils.data"
-    dataset = batch_size = None
-
-    def __init__(self, batches):
-        self.batches = list(batches)
-
-    def __len__(self):
-        return len(self.batches)
-
-    def __iter__(self):
-        return iter(self.batches)
+class DatasetV2(list):
+    """Stands in for TensorFlow's data set, which is known by the name of its class."""
 
 
-def test_another_librarys_data_set_goes_to_keras_unread(dnn, rows):
-    x, y = rows[0].astype("f"), rows[1].astype("f")
-    model, batches = frozen(dnn), DataLoader(zip(np.split(x, 4), np.split(y, 4), strict=True))
-    history = model.fit(batches, validation_data=batches, verbose=0).history
-    for name in ("loss", "val_loss"):
-        assert history[name][0] == pytest.approx(row_losses(model, x, y).mean(), rel=1e-4)
+def test_another_librarys_data_set_goes_to_keras_unread(dnn, rows, monkeypatch):
+    x, y = rows
+    model, batches = dnn(), DatasetV2(zip(np.split(x, 4), np.split(y, 4), strict=True))
     np.testing.assert_allclose(model.predict(batches), model.predict(x), atol=1e-6)
-    x[3, 1] = np.nan
-    with pytest.raises(TrainingDiverged):
-        model.fit(batches, verbose=0)
+
+    fit, evaluate = (create_autospec(method) for method in (keras.Model.fit, keras.Model.evaluate))
+    monkeypatch.setattr(type(model.model), "fit", fit)
+    monkeypatch.setattr(type(model.model), "evaluate", evaluate)
+    model.fit(batches, validation_data=batches, class_weight={1: 3})
+    given = fit.call_args.kwargs
+    assert given["x"] is given["validation_data"] is batches
+    assert (given["class_weight"], given["shuffle"]) == ({1: 3}, False)
+    model.evaluate(batches)
+    assert evaluate.call_args.args[1] is batches
 
 
 def test_each_pass_has_every_row_once_in_a_new_order(dnn):

@@ -10,7 +10,7 @@ import hepnets as ef
 from hepnets import InputError
 from hepnets.utils import particle_utils
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:vector")
 
 
 @pytest.fixture
