@@ -21,7 +21,11 @@ def centred_by_a_loop(jets):
     return jets
 
 
-@pytest.mark.parametrize("stored", [np.array, np.asfortranarray, np.float32, np.ma.array])
+def masked(jets):
+    return np.ma.masked_equal(jets, 0)
+
+
+@pytest.mark.parametrize("stored", [np.array, np.asfortranarray, np.float32, np.ma.array, masked])
 @pytest.mark.parametrize("rotation", [0, 2 * np.pi - 2.45])
 def test_centring_agrees_with_a_loop_also_across_the_seam(stored, rotation, monkeypatch):
     monkeypatch.setattr("hepnets.utils.centring._SLOTS_IN_A_BLOCK", 40)

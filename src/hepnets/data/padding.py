@@ -44,8 +44,13 @@ def real_particles(jets: np.ndarray, first_jet: int) -> tuple[np.ndarray, np.nda
     """
     places = (jets[..., 0] != 0).ravel().nonzero()[0]
     real = jets.reshape(-1, jets.shape[2]).take(places, axis=0).T.astype(np.float64, order="C")
+    check_momenta(real, places, jets.shape[1], first_jet)
+    return places, real
+
+
+def check_momenta(real: np.ndarray, places: np.ndarray, slots: int, first_jet: int) -> None:
+    """`real` has rows of pT, y and φ, for the particles at these places among all slots."""
     if len(places) and not (np.isfinite(real[:3]).all() and real[0].min() > 0):
         bad = ~np.isfinite(real[:3]).all(axis=0) | (real[0] < 0)
-        jet, slot = divmod(int(places[bad.argmax()]), jets.shape[1])
+        jet, slot = divmod(int(places[bad.argmax()]), slots)
         raise InputError(f"jet {first_jet + jet}, particle {slot}: NaN, infinity or negative pT")
-    return places, real

@@ -7,8 +7,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.data.geometry import about_centroid, pt_fractions
-from hepnets.data.padding import real_particles
-from hepnets.data.ragged import spread
+from hepnets.data.padding import check_momenta
 
 _SLOTS_IN_A_BLOCK = 1 << 16
 _THREADS = 2  # more would only wait for memory
@@ -25,20 +24,27 @@ def center_jets(jets: Any) -> None:
         raise InputError("center_jets works in place on a NumPy array (jets, slots, 3 or more)")
     if jets.dtype.kind != "f":
         raise InputError(f"center_jets writes fractions in place, so cannot take {jets.dtype}")
-    step = max(1, _SLOTS_IN_A_BLOCK // max(1, jets.shape[1]))
+    _, slots, columns = jets.shape
+    step = max(1, _SLOTS_IN_A_BLOCK // max(1, slots))
 
     def centre(starts: np.ndarray) -> None:
-        # In one loop, each block's arrays take over the memory of those of the block before.
+        # Fresh memory for every block would take as long as the arithmetic.
+        buffer = np.empty((3, step * slots))
         for start in starts:
             block = jets[start : start + step]
-            places, (pt, rapidity, phi, *_) = real_particles(np.ma.filled(block, 0), start)
-            offsets = np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1])
-            z = pt_fractions(pt, offsets)
-            centred = z, *about_centroid(z, rapidity, phi, offsets)
-            jet = spread(np.arange(len(block)), offsets)
-            slot = places - jet * block.shape[1]
-            for column, values in enumerate(centred):
-                block[jet, slot, column] = values
+            values = np.ascontiguousarray(np.ma.filled(block, 0))
+            is_real, memory = values[..., 0] != 0, values.reshape(-1)
+            places = np.flatnonzero(is_real)
+            firsts, real = places * columns, buffer[:, : len(places)]
+            for column, row in enumerate(real):
+                row[:] = memory[column:].take(firsts)
+            check_momenta(real, places, slots, start)
+            offsets = np.searchsorted(places, np.arange(len(block) + 1) * slots)
+            z = pt_fractions(real[0], offsets)
+            for column, row in enumerate((z, *about_centroid(z, real[1], real[2], offsets))):
+                memory[column:][firsts] = row
+            if not np.may_share_memory(values, block):
+                block[is_real, :3] = values[is_real, :3]
 
     with ThreadPoolExecutor(_THREADS) as pool:
         list(pool.map(centre, np.array_split(np.arange(0, len(jets), step), _THREADS)))
