@@ -45,7 +45,14 @@ def run_command(line):
     assert not stop.value.code, line
 
 
-@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda page: page.name)
+def marked(page):
+    """Nothing is spared in a quick start's compiling and drawing."""
+    marks = [pytest.mark.optimised, pytest.mark.drawn] if page.name in QUICK_STARTS else []
+    return pytest.param(page, marks=marks, id=page.name)
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if blocks(page)])
+@pytest.mark.usefixtures("few_trees")
 def test_examples_run(page, tmp_path, monkeypatch):
     for module in re.findall(r"<!-- needs (\w+) -->", text(page)):
         pytest.importorskip(module)

@@ -75,6 +75,7 @@ def test_a_bad_value_that_the_model_does_not_take_is_no_fault(hepnets, demo, jet
     hepnets("jets", "train", "d.parquet", "--model", "linear", "--epochs", 1, "--out", "run")
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_muons(hepnets, muon_run):
     tracks = muons.simulate(50, seed=1, complete=True)
     expected = workflows.open_run(muon_run).predict(tracks)["pt"].copy()

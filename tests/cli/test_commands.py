@@ -1,6 +1,7 @@
 """The commands as a user types them, and through them the workflows."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -10,10 +11,11 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 import uproot
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 
-from hepnets import jets, workflows
+from hepnets import jets, muons, workflows
 from hepnets.cli import main
+from hepnets.jets.features import observables
 from hepnets.workflows import demonstration
 from hepnets.workflows.tasks import find_task
 
@@ -64,8 +66,9 @@ def test_help_imports_nothing_heavy():
 @pytest.mark.parametrize("name", ["jets", "muons"])
 def test_help_names_every_model(name, capsys):
     succeeds(name, "train", "--help")
-    text, task = "".join(capsys.readouterr().out.split()), find_task(name)
-    assert all(model in text for model in task.models)
+    option = re.search(r"--model +NAME(.*?)--\w", capsys.readouterr().out, re.S)[1]
+    unwrapped = re.sub(r"-[\s│]+", "-", option)
+    assert set(find_task(name).models) <= set(re.findall(r"[\w-]+", unwrapped))
 
 
 def test_the_run_folder(run):
@@ -79,7 +82,9 @@ def test_the_run_folder(run):
     assert (record["format_version"], record["task"], record["model"]) == (2, "jets", "linear")
     assert sum(record["split"]["rows"].values()) == record["data"][0]["rows"] == 900
     assert content(run / "metrics.json")["auc"] > 0.7
-    assert "http" not in "".join((run / "report.html").read_text().split('"')[::2])
+    page = (run / "report.html").read_text()
+    assert "://" not in page
+    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
 
 
 def test_predict_keeps_the_order_in_every_format_and_agrees_with_evaluate(run, files, tmp_path):
@@ -187,6 +192,44 @@ def test_compare_resumes_and_never_mixes_runs(files, tmp_path, capsys):
     assert "other split" in refusal(capsys, *command, "linear", "--split-seed", "5")
 
 
+@pytest.mark.parametrize("task", ["jets", "muons"])
+@pytest.mark.usefixtures("few_trees")
+def test_compare_trains_and_judges_every_model(task, files, tmp_path):
+    if task == "jets":
+        file, figure = files / "other.npz", "auc"
+        small = ["phi_sizes=[4]", "f_sizes=[4]", "dense_sizes=[4]", "filters=[2]", "pixels=8"]
+    else:
+        file, figure, small = tmp_path / "tracks.csv", "accuracy_20", ["conv=egconv"]
+        muons.simulate_to_file(file, 300)
+    options = [*(f"--set={one}" for one in small), "--epochs", 1, "--out", tmp_path / "all"]
+    succeeds(task, "compare", file, "--models", "all", *options)
+    metrics = content(tmp_path / "all" / "metrics.json")
+    assert list(metrics) == list(find_task(task).models)
+    for model, own in metrics.items():
+        assert own[figure] > 0, model
+        assert own["cost"]["parameters"] > 0, model
+        assert content(tmp_path / "all" / model / "run.json")["model"] == model
+
+
+@pytest.mark.drawn
+def test_several_targets_each_get_their_own_column_and_figures(files, tmp_path):
+    sample = jets.read(files / "train.npz")
+    # Unrelated and of unlike sizes, so that a mix-up of their columns or their scales shows.
+    truth = {"many": 1000.0 * sample.counts, "few": observables(sample)["pt_gev"] / -1000}
+    np.savez(file := tmp_path / "targets.npz", X=np.load(files / "train.npz")["X"], **truth)
+    options = ["--model", "linear", "--target=many", "--target=few", "--epochs", 40, "--batch-size", 64]
+    succeeds("jets", "train", file, *options, "--out", tmp_path / "run")
+    succeeds("predict", tmp_path / "run", file, "--out", tmp_path / "out.parquet")
+    succeeds("evaluate", tmp_path / "run", file, "--out", tmp_path / "judged")
+    predicted = pyarrow.parquet.read_table(tmp_path / "out.parquet")
+    assert predicted.column_names == ["predicted_many", "predicted_few"]
+    scores = {name: r2_score(truth[name], predicted[f"predicted_{name}"]) for name in truth}
+    assert min(scores.values()) > 0.9
+    metrics = content(tmp_path / "judged" / "metrics.json")
+    assert {name: own["r2"] for name, own in metrics["targets"].items()} == pytest.approx(scores)
+    assert metrics["r2"] == pytest.approx(np.mean([*scores.values()]))
+
+
 def test_a_run_remembers_its_mapping_and_settings(tmp_path):
     sample = jets.read(jets.DEMO_SAMPLE)[:300]
     cuts = sample.offsets[1:-1]
@@ -210,7 +253,7 @@ def test_muons_from_simulation_to_prediction(tmp_path, capsys):
     succeeds("muons", "simulate", "--tracks", 4000, "--out", raw)
     succeeds("muons", "simulate", "--tracks", 50, "--seed", 1, "--pt-range", 5, 50, "--out", table)
     succeeds("inspect", table)
-    assert "50" in capsys.readouterr().out
+    assert re.search(r"tracks\W+50\s", capsys.readouterr().out)
     succeeds("muons", "train", raw, "--epochs", 1, "--out", run)
     succeeds("predict", run, table, "--keep", "q/pt", "--out", tmp_path / "pt.csv")
     written = pyarrow.csv.read_csv(tmp_path / "pt.csv")
@@ -218,9 +261,10 @@ def test_muons_from_simulation_to_prediction(tmp_path, capsys):
     assert written["q/pt"] == pyarrow.csv.read_csv(table)["q/pt"]
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_demo(files, tmp_path, monkeypatch):
     monkeypatch.setattr(jets, "DEMO_SAMPLE", files / "other.npz")
     monkeypatch.setattr(demonstration, "_TRACKS", 1500)
     succeeds("demo", "--out", tmp_path)
     assert "auc" in content(tmp_path / "jets" / "metrics.json")
-    assert len(content(tmp_path / "muons" / "metrics.json")) == 3
+    assert list(content(tmp_path / "muons" / "metrics.json")) == ["compact", "bdt", "gnn:epochs=5"]

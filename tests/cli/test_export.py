@@ -14,11 +14,10 @@ def command(capsys, *words):
     return stop.value.code or 0, "".join(capsys.readouterr())
 
 
-def test_a_run_becomes_a_file_that_predicts_alike(capsys, tmp_path):
+def test_a_run_becomes_a_file_that_predicts_alike(capsys, jet_run, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     pytest.importorskip("onnx")
-    options = workflows.TrainingOptions(epochs=1, progress=False)
-    run = workflows.train("jets", DEMO_SAMPLE, tmp_path / "run", model="linear", options=options)
+    run = workflows.open_run(jet_run)
     words = (run.folder, "--to", "onnx", "--out", tmp_path / "new" / "tagger.onnx")
 
     status, said = command(capsys, *words)

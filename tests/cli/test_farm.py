@@ -25,10 +25,11 @@ SMALL = {"phi_sizes": [8], "f_sizes": [8]}
 JOB = """
 import os, select, sys
 from hepnets.cli import main
-from hepnets.core.files import atomic_path
+from hepnets.reporting import page
 from hepnets.training import checkpoints
 from hepnets.training.streams import spool
 
+page._data_url = lambda figure: "data:,"
 spool._WINDOW_BYTES = 400_000
 if pause_at := os.getenv("PAUSE_AT"):
     checkpoints._SECONDS_BETWEEN, checkpoints._MOST_TIME_SPENT = 0, float("inf")
@@ -126,7 +127,10 @@ def pair(start, out, *more, first=(), second=()):
     ]
 
 
-def test_a_job_survives_every_way_of_ending_and_matches_two_processes(start, files, tmp_path):
+@pytest.mark.optimised
+def test_a_job_survives_every_way_of_ending_and_matches_two_processes(
+    start, files, tmp_path, monkeypatch
+):
     """One test, so that the undisturbed run is made once."""
     whole, out, shared = tmp_path / "whole", tmp_path / "out", tmp_path / "shared"
     succeeds(start(whole))
@@ -163,6 +167,7 @@ def test_a_job_survives_every_way_of_ending_and_matches_two_processes(start, fil
     assert np.array_equal(weights(out), weights(whole))
     assert (out / "metrics.json").read_text() == (whole / "metrics.json").read_text()
 
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # nothing below is held to the bit
     leader, follower = pair(start, shared, first={"env": {"PAUSE_AT": "1:3"}})
     paused(leader)
     follower.kill()

@@ -18,6 +18,7 @@ from hepnets.workflows.folders import locked
 
 
 @pytest.mark.parametrize("folder", ["job::2", "s3:x[1]"])
+@pytest.mark.usefixtures("few_trees")
 def test_colons_and_brackets_are_plain_in_every_path(hepnets, demo, folder):
     neighbour = Path(folder.partition(":")[0])
     neighbour.write_text("my batch script")

@@ -63,6 +63,7 @@ def test_each_of_several_classes_gets_a_roc_curve(jets):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.drawn
 def test_background_alone_still_shows_sculpting_and_names_stay_text(jets, tmp_path):
     jets = replace(jets, class_names=("gluon", r"$\nonsense$ <b>"))
     gluons = jets[jets.labels == 0]

@@ -81,6 +81,7 @@ def test_small_and_narrow_samples_have_a_report_without_empty_plots(
         assert any(np.isfinite(curve).all(axis=1).any() for curve in curves), axes.get_ylabel()
 
 
+@pytest.mark.drawn
 def test_a_comparison_overlays_its_models(tracks, tmp_path):
     outcomes = {"$net<": outcome(tracks, tracks), "bdt": outcome(tracks, tracks, ME11_AND_ME2)}
     for model, paired in TASK.contrast(tracks, outcomes).items():

@@ -17,6 +17,9 @@ from hepnets.training.batches import Batches, Examples, Labelled
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.streams import spool
 
+# Rounding that depends on where a training resumes comes from the compiler's optimisations.
+pytestmark = pytest.mark.optimised
+
 
 class Killed(Exception):
     pass

@@ -45,6 +45,7 @@ def run_of(student):
     return SimpleNamespace(predictor=student, record={"firmware": {}, "trade_off": curve})
 
 
+@pytest.mark.drawn
 def test_without_the_tools_the_project_says_so(student, tmp_path, without_tools):
     out = tmp_path / "project"
     write_project(run_of(student), "verilog", out)

@@ -57,6 +57,7 @@ def quantized(teacher, data):
     return workflows.open_run(out)
 
 
+@pytest.mark.drawn
 def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
     """One test, since each parallel worker would train and synthesise the design anew."""
     tracks = quantized.read(data, labelled=True)
@@ -131,6 +132,7 @@ def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, 
     assert sorted([*seen, *held_out]) == list(range(TRACKS))
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_the_teachers_test_file_is_refused(data, tmp_path):
     muons.simulate_to_file(tmp_path / "small.npz", 300, seed=1)
     division = workflows.Division(test_files=data)

@@ -66,6 +66,7 @@ def test_a_saved_model_gives_the_same_on_the_other_file_format(trained, name, tm
     assert loaded.predict(table[:0])["pt"].shape == (0,)
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_the_forests_cope_with_tracks_of_one_hit_or_none():
     hits = FEW.hits.copy()
     hits[:8, :4] = hits[:4] = MISSING_HIT
