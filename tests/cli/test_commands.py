@@ -217,8 +217,8 @@ def test_several_targets_each_get_their_own_column_and_figures(files, tmp_path):
     # Unrelated and of unlike sizes, so that a mix-up of their columns or their scales shows.
     truth = {"many": 1000.0 * sample.counts, "few": observables(sample)["pt_gev"] / -1000}
     np.savez(file := tmp_path / "targets.npz", X=np.load(files / "train.npz")["X"], **truth)
-    options = ["--model", "linear", "--target=many", "--target=few", "--epochs", 40, "--batch-size", 64]
-    succeeds("jets", "train", file, *options, "--out", tmp_path / "run")
+    options = ["--model", "linear", "--epochs", 40, "--batch-size", 64, "--out", tmp_path / "run"]
+    succeeds("jets", "train", file, "--target", "many", "--target", "few", *options)
     succeeds("predict", tmp_path / "run", file, "--out", tmp_path / "out.parquet")
     succeeds("evaluate", tmp_path / "run", file, "--out", tmp_path / "judged")
     predicted = pyarrow.parquet.read_table(tmp_path / "out.parquet")

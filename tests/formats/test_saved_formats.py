@@ -41,7 +41,8 @@ def test_runs_predict_evaluate_and_export(saved, tmp_path, monkeypatch):
     folder = tmp_path / "run"
     (shutil.copytree if saved.is_dir() else shutil.unpack_archive)(saved, folder)
     run, release = open_run(folder), saved.parents[1]
-    file = release / ("features.npz" if run.record["reading"] else f"{run.record['task']}.npz")
+    task = run.record["task"]
+    file = release / ("features.npz" if "mapping" in run.record["reading"] else f"{task}.npz")
 
     columns = run.predict(run.read(file))
     expected = np.load(folder / "expected.npz")
@@ -53,7 +54,7 @@ def test_runs_predict_evaluate_and_export(saved, tmp_path, monkeypatch):
         assert run.headline.rows
     evaluate(folder, file, tmp_path / "judged", progress=False)
     metrics = json.loads((tmp_path / "judged" / "metrics.json").read_text())
-    assert metrics[{"jets": "jets", "muons": "tracks"}[run.record["task"]]] == len(values)
+    assert metrics["jets" if task == "jets" else "tracks"] == len(values)
     if (release / "figures.json").exists():
         figures = json.loads((release / "figures.json").read_text())[saved.stem]
         assert {name: metrics[name] for name in figures} == pytest.approx(figures, 1e-3, 1e-4)
