@@ -19,6 +19,9 @@ from hepnets.training.network import Network
 from hepnets.training.protocols import TrainingOptions
 from hepnets.training.streams import spool
 
+# Rounding that depends on where a training resumes comes from the compiler's optimisations.
+pytestmark = pytest.mark.optimised
+
 
 class Killed(Exception):
     pass

@@ -45,6 +45,7 @@ def write(student, to, out, overwrite=False):
     write_project(student, {"firmware": {}, "trade_off": curve}, to, out, overwrite)
 
 
+@pytest.mark.drawn
 def test_without_the_tools_the_project_says_so(student, tmp_path, without_tools):
     out = tmp_path / "project"
     write(student, "verilog", out)

@@ -57,6 +57,7 @@ def quantized(teacher, data):
     return workflows.open_run(out)
 
 
+@pytest.mark.drawn
 def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
     """One test, since each parallel worker would train and synthesise the design anew."""
     tracks = quantized.read(data, labelled=True)
@@ -101,7 +102,6 @@ def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
         ({"settings": {"width": 3}}, "did you mean 'widths'"),
         ({"settings": {"widths": [0]}}, "widths must be"),
         ({"max_luts": 100}, "max_luts must be at least 2,000"),
-        ({"reading": {"split_by": "event"}}, "leave out --split-by"),
     ],
 )
 def test_mistakes_are_named(teacher, data, tmp_path, arguments, message):
@@ -133,6 +133,7 @@ def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, 
     assert sorted([*seen, *held_out]) == list(range(TRACKS))
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_the_teachers_test_file_is_refused(data, tmp_path):
     muons.simulate_to_file(tmp_path / "small.npz", 300, seed=1)
     division = workflows.Division(test_files=data)
@@ -149,6 +150,9 @@ def test_a_floating_point_model_is_refused_by_its_layer(teacher, tmp_path):
     workflows.train("jets", jets.DEMO_SAMPLE, tmp_path / "run", model="linear", options=quickly(1))
     with pytest.raises(InputError, match=r"linear cannot.*layer.*Squash.*--student pfn or efn"):
         workflows.quantize(tmp_path / "run", jets.DEMO_SAMPLE, tmp_path / "out")
+    with pytest.raises(InputError, match="leave out --split-by"):
+        other = {"student": "pfn", "reading": {"split_by": "event"}}
+        workflows.quantize(tmp_path / "run", jets.DEMO_SAMPLE, tmp_path / "out", **other)
 
 
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
