@@ -4,8 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-from hepnets.jets.taggers import MODELS
 from sklearn import metrics as sk
 
 from hepnets import workflows

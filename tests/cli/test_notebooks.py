@@ -87,6 +87,7 @@ def test_callbacks_see_the_training_and_can_stop_it(sample, tmp_path):
     class Watcher(keras.callbacks.Callback):
         def on_train_batch_end(self, batch, logs):
             weights.append(self.model.get_weights()[0])
+            assert self.model.optimizer.learning_rate.numpy() > 0  # as W&B's logger reads it
 
     never_better = keras.callbacks.EarlyStopping(min_delta=10, patience=2)
     callbacks = [keras.callbacks.CSVLogger(tmp_path / "log.csv"), never_better, Watcher()]

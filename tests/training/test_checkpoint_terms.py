@@ -84,7 +84,7 @@ def trained_elsewhere():
         ({"model": trained_elsewhere}, "starting weights"),
         ({"recipe": {"optimizer": lambda _: keras.optimizers.Adam(0.0101)}}, "learning rate"),
         ({"recipe": {"optimizer": lambda _: keras.optimizers.Adam(0.01, 0.8)}}, "optimizer"),
-        ({"recipe": {"cool_down": 0.5}}, "halving or cooling"),
+        ({"recipe": {"cool_down": 0.5}}, "schedule of the rate"),
         ({"recipe": {"loss": "mae"}}, "loss"),
         ({"recipe": {"loss_weights": 2.0}}, "loss weights"),
     ],

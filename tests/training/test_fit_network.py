@@ -62,17 +62,23 @@ def test_cores_take_the_same_steps_as_one(monkeypatch):
     assert_allclose(*results, rtol=1e-4)
 
 
-def test_many_steps_a_call_are_as_many_as_the_cosine_was_planned_for():
-    model = fitted(replace(SGD, learning_rate=0.4, cosine=True, batch_size=8, rows_per_call=32))
-    schedule = model.optimizer.get_config()["learning_rate"]["config"]
-    assert schedule["warmup_steps"] + schedule["decay_steps"] == 24 == model.optimizer.iterations
+def test_many_steps_a_call_are_all_taken():
+    model = fitted(replace(SGD, learning_rate=0.2, batch_size=8, rows_per_call=32))
+    assert model.optimizer.iterations == 24
     assert_allclose(model.get_weights()[0][:, 0], [1, -2, 0.5], atol=0.01)
 
 
 def test_cooling_down_lowers_the_rate_in_a_straight_line():
     model = fitted(replace(SGD, epochs=8, cool_down=0.5))
-    expected = gradient_descent([0.1] * 5 + [0.075, 0.05, 0.025])
+    expected = gradient_descent([0.1] * 4 + [0.0875, 0.0625, 0.0375, 0.0125])
     assert_allclose(model.get_weights()[0], expected, rtol=1e-5)
+
+
+def test_the_cosine_is_keras_s_at_the_middle_of_each_step():
+    model = fitted(replace(SGD, learning_rate=0.02, epochs=40, cosine=True))
+    cosine = keras.optimizers.schedules.CosineDecay(0.0, 76, warmup_target=0.02, warmup_steps=4)
+    expected = gradient_descent(np.asarray(cosine(np.arange(1, 80, 2))))
+    assert_allclose(model.get_weights()[0], expected, rtol=1e-4)
 
 
 def test_the_rate_is_halved_on_a_plateau_and_the_best_epoch_is_kept():

@@ -32,7 +32,7 @@ class Progress:
     finished: bool = False
     history: History = field(default_factory=dict)
     stale_epochs: int = 0  # since the best one
-    cooling: float = 1.0  # the factor by which the learning rate has cooled down
+    rate_factor: float = 1.0  # by which the recipe's schedule has scaled the learning rate
     best_weights: list[np.ndarray] = field(default_factory=list)
 
 

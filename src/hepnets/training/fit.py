@@ -26,7 +26,6 @@ from hepnets.training.terms import configuration, sketch
 
 _MOST_BATCH_MAKERS = 8
 _CALLS_BETWEEN_CLOCKS = 16
-_WARM_UP_SHARE = 0.05
 
 
 def fit_network(
@@ -62,9 +61,11 @@ class _Training:
         self.train = Batches(train, call_rows, passes, options.seed, *devices)
         self.validation = Batches(validation, call_rows, passes, options.seed, *devices)
 
-        self.is_scheduled = recipe.cosine and not options.max_minutes
-        rate, steps = recipe.learning_rate, self.epochs * len(self.train) * updates
-        optimizer = recipe.optimizer(_cosine(rate, steps) if self.is_scheduled else rate)
+        optimizer = recipe.optimizer(recipe.learning_rate)
+        if not isinstance(optimizer.learning_rate, keras.Variable):
+            raise InputError(
+                "the recipe's optimizer must take the rate it is given, not a schedule"
+            )
         if tiles > 1:
             optimizer.gradient_accumulation_steps = tiles
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
@@ -105,7 +106,7 @@ class _Training:
             {"model settings": configuration(self.model)},
             {
                 "learning rate": optimizer["config"].pop("learning_rate"),
-                "halving or cooling of the rate": [recipe.halve_after, recipe.cool_down],
+                "schedule of the rate": [recipe.halve_after, recipe.cool_down, recipe.cosine],
                 "optimizer settings": optimizer,
                 "loss": configuration(recipe.loss),
                 "loss weights": configuration(recipe.loss_weights),
@@ -134,7 +135,7 @@ class _Training:
         is_watched = any(map(_watches_batches, self.options.callbacks))
         train = self.called_back if is_watched else self.steps.train
         for batch in self.placed(self.train.makers(progress.epoch, progress.call)):
-            self.cool_down()
+            self.follow_schedule()
             loss = train(batch)
             progress.call += 1
             # Waiting for the call before this one leaves the device with work to do.
@@ -171,7 +172,8 @@ class _Training:
         if logs["val_loss"] < min(progress.history.get("val_loss", [math.inf])):
             progress.best_weights, progress.stale_epochs = self.model.get_weights(), 0
         elif self.recipe.halve_after and progress.stale_epochs % self.recipe.halve_after == 0:
-            self.scale_rate(0.5)
+            self.steps.scale_rate(0.5)
+            self.steps.settle()
         for name, value in logs.items():
             progress.history.setdefault(name, []).append(value)
         self.show(self.share_done(), self.status())
@@ -194,34 +196,20 @@ class _Training:
         self.progress.seconds, self.model.stop_training = state
         return self.progress.seconds > self.time_limit or self.model.stop_training
 
-    def share_done(self) -> float:
-        calls = self.progress.epoch * len(self.train) + self.progress.call
+    def share_done(self, further_calls: float = 0) -> float:
+        calls = self.progress.epoch * len(self.train) + self.progress.call + further_calls
         return max(calls / (self.epochs * len(self.train)), self.progress.seconds / self.time_limit)
 
-    def cool_down(self) -> None:
-        factor = (1 - self.share_done()) / self.recipe.cool_down if self.recipe.cool_down else 1
-        if 0 < factor < 0.98 * self.progress.cooling:  # each change gathers the whole state
-            self.scale_rate(factor / self.progress.cooling)
-            self.progress.cooling = factor
-
-    def scale_rate(self, factor: float) -> None:
-        """Relative to the present rate, so that a callback's change to it lasts."""
-        if not self.is_scheduled:
-            self.steps.settle()
-            optimizer = self.model.optimizer
-            optimizer.learning_rate = float(optimizer.learning_rate) * factor
+    def follow_schedule(self) -> None:
+        factor = self.recipe.rate_factor(self.share_done(further_calls=0.5))
+        if factor != self.progress.rate_factor:
+            self.steps.scale_rate(factor / self.progress.rate_factor)
+            self.progress.rate_factor = factor
 
     def status(self) -> str:
         losses = self.progress.history.get("val_loss")
         best = f", best val_loss {min(losses):.4g}" if losses else ""
         return f"epoch {self.progress.epoch + 1}/{self.epochs}{best}"
-
-
-def _cosine(rate: float, steps: int) -> keras.optimizers.schedules.LearningRateSchedule:
-    warm_up = int(_WARM_UP_SHARE * steps)
-    return keras.optimizers.schedules.CosineDecay(
-        0.0 if warm_up else rate, steps - warm_up, warmup_target=rate, warmup_steps=warm_up
-    )
 
 
 def _build_state(model: keras.Model, batch: tuple) -> None:

@@ -44,6 +44,10 @@ class Steps:
         self._model.reset_metrics()
         return logs
 
+    def scale_rate(self, factor: float) -> None:
+        """Relative to the present learning rate, so that a callback's change to it lasts."""
+        self._model.optimizer.learning_rate = float(self._model.optimizer.learning_rate) * factor
+
     def settle(self) -> None:
         """Bring the model's variables up to date, so that they can be read or changed."""
 
@@ -93,6 +97,11 @@ class JaxSteps(Steps):
         logs = super().take_logs()
         self._state = *others, self._on_devices(self._model.metrics_variables)
         return logs
+
+    def scale_rate(self, factor: float) -> None:
+        self._state, optimizer = self._state or self._gathered(), self._model.optimizer
+        place = list(map(id, optimizer.variables)).index(id(optimizer.learning_rate))
+        self._state[2][place] *= factor
 
     def settle(self) -> None:
         for variables, values in zip(self._variables(), self._state or (), strict=False):
