@@ -77,7 +77,7 @@ def test_cooling_down_lowers_the_rate_in_a_straight_line():
 def test_the_cosine_is_keras_s_at_the_middle_of_each_step():
     model = fitted(replace(SGD, learning_rate=0.02, epochs=40, cosine=True))
     cosine = keras.optimizers.schedules.CosineDecay(0.0, 76, warmup_target=0.02, warmup_steps=4)
-    expected = gradient_descent(np.asarray(cosine(np.arange(1, 80, 2))))
+    expected = gradient_descent([float(cosine(step)) for step in range(1, 80, 2)])
     assert_allclose(model.get_weights()[0], expected, rtol=1e-4)
 
 
