@@ -7,8 +7,7 @@ import numpy as np
 from hepnets.cli.commands import show
 from hepnets.muons.judging import trigger
 from hepnets.muons.judging.contrast import RATE_RATIO, contrast
-from hepnets.muons.judging.summary import shown
-from hepnets.reporting.content import Table
+from hepnets.reporting.content import Table, shown
 from hepnets.workflows import open_run
 
 SIZES = ("luts", "flip_flops", "dsps", "stages")

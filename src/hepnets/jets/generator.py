@@ -11,6 +11,7 @@ from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike, atomic_path
 from hepnets.data.origins import Origins
 from hepnets.jets.jets import Jets
+from hepnets.training.display import progress_bar
 
 DEMO_SAMPLE = Path(__file__).parent / "data" / "demo_qg.npz"
 MAX_JETS = 10_000_000
@@ -71,8 +72,6 @@ def write_npz(jets: Jets, path: Path) -> None:
 def _simulate_all(process: str, count: int, seed: int, workers: int | None, progress: bool) -> Jets:
     import fastjet
     import joblib
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
 
     from hepnets.jets.simulation import PROCESSES, simulate
 
@@ -85,13 +84,12 @@ def _simulate_all(process: str, count: int, seed: int, workers: int | None, prog
     jobs = zip((classes[label] for label in labels), sizes, seeds, strict=True)
     if progress:
         fastjet._swig.ClusterSequence.print_banner()
-    parts = []
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
-        task = bar.add_task(f"Simulating {process} jets", total=count)
+    parts, done = [], 0
+    with progress_bar(f"Simulating {process} jets", progress) as show:
         for part in pool(joblib.delayed(simulate)(*job) for job in jobs):
             parts.append(part)
-            bar.advance(task, len(part))
+            done += len(part)
+            show(done / count, f"{done:,} of {count:,}")
     ordered = replace(
         Jets.concatenate(parts),
         labels=np.repeat(labels, sizes).astype(np.int32),

@@ -21,7 +21,7 @@ from hepnets.jets.readers.layouts import JetLayout, recognise
 from hepnets.jets.readers.request import Request
 from hepnets.jets.readers.suggestion import likeliest, suggested_mapping
 from hepnets.jets.readers.trees import UnknownLayout
-from hepnets.reporting.content import Table
+from hepnets.reporting.content import Table, shares_table
 
 _MOST_EVENTS_COUNTED = 1_000_000
 
@@ -41,17 +41,17 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
     For an unknown layout: its columns, and a mapping to start from.
     """
     request = Request(**{f.name: reading[f.name] for f in fields(Request) if f.name in reading})
-    files, tally = expand(path), _Tally()
+    files, tally, last_layout = expand(path), _Tally(), None
     try:
         request.refuse_unused_options(files)
         for file in files:
             with request.open(file) as layout:
                 for block in extract(layout, (), None, _with_quantities) if layout else ():
-                    tally.layout = layout
+                    last_layout = layout
                     tally.add(*block)
     except UnknownLayout:
         return _unknown(files[0], request.tree)
-    if tally.layout is None:
+    if last_layout is None:
         raise no_rows(files, Jets)
     ranges = [
         [name, *(f"{figure:.5g}" for figure in (span.least, span.mean, span.greatest))]
@@ -62,11 +62,10 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
         (fault, f"{count:,}", tally.first_bad_rows[fault].removeprefix(f"{path}, row "))
         for fault, count in tally.bad.items()
     ]
-    types = _shares(tally.types, tally.particles)
     tables = [
-        _facts(path, tally.layout, tally),
-        Table("Classes", ("class", "jets", "share"), _shares(tally.classes, tally.jets)),
-        Table("Particle types", ("type", "particles", "share"), types),
+        _facts(path, last_layout, tally),
+        shares_table("Classes", ("class", "jets"), tally.classes, tally.jets),
+        shares_table("Particle types", ("type", "particles"), tally.types, tally.particles),
         Table("Ranges", ("quantity", "least", "mean", "greatest"), ranges),
         Table("Bad values", ("fault", "jets", "first row"), bad or [("none", "0", "")]),
     ]
@@ -77,7 +76,6 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
 class _Tally:
     """Running counts and ranges over a file's blocks, in a bounded amount of memory."""
 
-    layout: JetLayout | None = None
     jets: int = 0
     empty_jets: int = 0
     particles: int = 0
@@ -146,10 +144,6 @@ def _counts(names: tuple[str, ...], codes: np.ndarray | None) -> dict[str, int]:
         return {}
     counts = np.bincount(codes[codes >= 0], minlength=len(names))
     return dict(zip(names, counts.tolist(), strict=True))
-
-
-def _shares(counts: Counter[str], total: int) -> list[tuple[str, str, str]]:
-    return [(name, f"{n:,}", f"{n / total:.1%}") for name, n in counts.items() if n]
 
 
 def _with_quantities(jets: Jets, found: list[Fault]) -> tuple[Jets, list[Fault], Columns]:

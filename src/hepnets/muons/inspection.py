@@ -13,7 +13,7 @@ from hepnets.data.span import Span
 from hepnets.muons.readers import reader_of, unchecked_blocks
 from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks, combination_name, combinations_of
-from hepnets.reporting.content import Table
+from hepnets.reporting.content import Table, shares_table
 
 _HIGH_PT_GEV = 20
 _DROPPED_BITS = 12  # of a float32, which leaves the median good to 0.05%
@@ -48,21 +48,17 @@ def describe(path: PathLike) -> list[Table]:
     if not rows:
         raise no_rows(files, Tracks)
 
-    def shares(names: list[str], counts: np.ndarray) -> list[list[str]]:
-        named = zip(names, counts, strict=True)
-        return [[name, f"{count:,}", f"{count / rows:.1%}"] for name, count in named if count]
-
     with reader_of(files[0]) as reader:
         facts = [["format", reader.NAME], ["tracks", f"{rows:,}"]]
     facts += truth.facts() or [["truth", "none: for predict only"]]
     facts.append(["bad cells", f"{bad.total():,}"])
     commonest = np.argsort(-combinations, kind="stable")
-    combination_rows = shares([combination_name(one) for one in commonest], combinations[commonest])
+    by_stations = {combination_name(one): combinations[one] for one in commonest}
     problems = [[name, f"{count:,}", first_problems[name]] for name, count in bad.items()]
     tables = [
         Table("Muon tracks", (), facts),
-        Table("Hits", ("slot", "tracks", "share"), shares(list(SLOTS), slot_hits)),
-        Table("Station combinations", ("CSC stations", "tracks", "share"), combination_rows),
+        shares_table("Hits", ("slot", "tracks"), dict(zip(SLOTS, slot_hits, strict=True)), rows),
+        shares_table("Station combinations", ("CSC stations", "tracks"), by_stations, rows),
         Table("Bad cells", ("column", "cells", "the first"), problems),
     ]
     return [table for table in tables if table.rows]

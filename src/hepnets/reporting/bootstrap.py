@@ -18,25 +18,8 @@ _BUCKETS = 512
 _REPLICAS = 400
 _BLOCK_ROWS = 2**16
 
-
-@dataclass(frozen=True)
-class Estimate:
-    """A figure, and its value in each bootstrap replica (NaN where it has none)."""
-
-    value: float
-    replicas: np.ndarray
-
-    @property
-    def error(self) -> float:
-        defined = self.replicas[np.isfinite(self.replicas)]
-        return float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
-
-    def __sub__(self, other: "Estimate") -> "Estimate":
-        with np.errstate(invalid="ignore"):
-            return Estimate(self.value - other.value, self.replicas - other.replicas)
-
-
-Estimates = dict[str, Estimate]
+# Figures by name, each (1 + replicas,): its value in the sample, then in each replica (or NaN).
+Estimates = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -91,17 +74,18 @@ def short_groups(groups: np.ndarray) -> np.ndarray:
     return scramble(groups.astype(np.uint64)).astype(np.uint16)
 
 
-def estimate(sample_then_replicas: np.ndarray) -> Estimate:
-    return Estimate(float(sample_then_replicas[0]), sample_then_replicas[1:])
+def error_of(figure: np.ndarray) -> float:
+    """The standard deviation over the replicas in which a figure of `Estimates` has a value."""
+    defined = figure[1:][np.isfinite(figure[1:])]
+    return float(defined.std(ddof=1)) if len(defined) > 1 else np.nan
 
 
 def with_errors(estimates: Estimates) -> Json:
     """Each figure as a plain number, followed by its error under `NAME_error`."""
-    return {
-        key: number
-        for name, figure in estimates.items()
-        for key, number in ((name, figure.value), (f"{name}_error", figure.error))
-    }
+    numbers = {}
+    for name, figure in estimates.items():
+        numbers |= {name: float(figure[0]), f"{name}_error": error_of(figure)}
+    return numbers
 
 
 def ratio(part: np.ndarray, total: np.ndarray) -> np.ndarray:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import TYPE_CHECKING
+
+from hepnets.core.files import Json
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -52,3 +54,26 @@ def with_error(value: float | None, error: float | None) -> str:
         return f"{value:.4g}"
     decimals = max(0, -math.floor(math.log10(error / 3)))  # two digits for errors of 1x and 2x
     return f"{value:.{decimals}f} ± {error:.{decimals}f}"
+
+
+def shown(figures: Json, name: str, scale: float = 1) -> str:
+    """The figure under `name` with the error under `NAME_error`, both times `scale`, as text."""
+    value, error = figures.get(name), figures.get(f"{name}_error")
+    return with_error(value and value * scale, error and error * scale)
+
+
+def figures_table(
+    title: str, models: Mapping[str, Json], columns: Mapping[str, tuple[str, float]]
+) -> Table:
+    """A row for each model. `columns` maps each heading to a metric's name and a scale factor."""
+    rows = [
+        [model, *(shown(metrics, name, scale) for name, scale in columns.values())]
+        for model, metrics in models.items()
+    ]
+    return Table(title, ("model", *columns), rows)
+
+
+def shares_table(title: str, heads: Sequence[str], counts: Mapping[str, int], total: int) -> Table:
+    """A row for each count that is not zero: its name, the count, and its share of `total`."""
+    rows = [(name, f"{n:,}", f"{n / total:.1%}") for name, n in counts.items() if n]
+    return Table(title, (*heads, "share"), rows)

@@ -1,19 +1,16 @@
 """The report of a classifier."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hepnets.jets.figures.curves import (
-    Discriminant,
-    Panel,
-    calibration_plot,
-    efficiency_plot,
-    roc_plot,
-)
-from hepnets.jets.metrics import TITLES, shown
+from hepnets.jets.figures.binned import Profile
+from hepnets.jets.metrics import TITLES, shown_rejection
 from hepnets.jets.metrics.classification import scores_for
 from hepnets.jets.metrics.digest import Digest
+from hepnets.jets.metrics.roc import CURVE_EFFICIENCIES, Roc, first_reaching
+from hepnets.reporting.bootstrap import ratio
 from hepnets.reporting.content import Plot, Section, Table
 from hepnets.reporting.style import literal, new_plot
 from hepnets.training.protocols import Outcome
@@ -23,27 +20,31 @@ Outcomes = Mapping[str, Outcome]
 _MOST_CLASSES_DRAWN = 10
 _CLASS_FIGURES = ("auc", "rejection_50", "rejection_30")
 _SPECTRA = {"pt_gev": r"Jet $p_\mathrm{T}$ [GeV]", "mass_gev": "Jet mass [GeV]"}
+_PLAIN_CUTS = (("multiplicity", "multiplicity", "--"), ("mass_gev", "jet mass", ":"))
+
+
+class _Panel(NamedTuple):
+    """Curves that are overlaid in the same plots. Each is of one model's score for one class."""
+
+    title: str
+    curves: Mapping[str, tuple[Outcome, int]]  # by their labels: the model, and the signal class
 
 
 def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
-    names, known = jets.class_names, jets.observables
+    names = jets.class_names
     totals = np.bincount(jets.labels, jets.given_weights, len(names))
     counts = np.bincount(jets.labels, minlength=len(names))
     largest = np.argsort(-counts, kind="stable")[:_MOST_CLASSES_DRAWN]
     present = sorted(int(index) for index in largest if totals[index] > 0)
 
-    def discriminant(label: str, outcome: Outcome, index: int) -> Discriminant:
-        cut = outcome.calibration["cuts_50"][index]
-        return Discriminant(label, jets, outcome.columns, index, cut)
-
-    def models_on(index: int) -> Panel:
+    def models_on(index: int) -> _Panel:
         rest = names[1 - index] if len(names) == 2 else "the rest"
-        overlaid = [discriminant(model, outcome, index) for model, outcome in outcomes.items()]
-        return Panel(f"{names[index]} against {rest}", overlaid)
+        curves = {model: (outcome, index) for model, outcome in outcomes.items()}
+        return _Panel(f"{names[index]} against {rest}", curves)
 
-    def classes_of(model: str) -> Panel:
-        overlaid = [discriminant(names[index], outcomes[model], index) for index in present]
-        return Panel(f"{model}: each class against the rest", overlaid)
+    def classes_of(model: str) -> _Panel:
+        curves = {names[index]: (outcomes[model], index) for index in present}
+        return _Panel(f"{model}: each class against the rest", curves)
 
     if len(names) == 2:
         metrics = next(iter(outcomes.values())).metrics
@@ -51,28 +52,77 @@ def classification_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
         by_class = panels = list(map(models_on, signals))
     else:
         by_class, panels = list(map(models_on, present)), list(map(classes_of, outcomes))
-    for_scale = {"multiplicity": known["multiplicity"], "jet mass": known["mass_gev"]}
     scores = [_score_plot(jets, model, outcome, present) for model, outcome in outcomes.items()]
-    efficiencies = [
-        efficiency_plot(panel, known[name], xlabel)
-        for panel in panels
-        for name, xlabel in _SPECTRA.items()
-    ]
+    efficiencies = [_efficiency_plot(jets, panel, name) for panel in panels for name in _SPECTRA]
     sculpting = Section("Efficiency against jet pT and mass", efficiencies)
     if len(present) < 2:
         note = "These jets are of one class, so there is no ROC curve."
         return [Section("Scores", scores, note), sculpting]
     confusions = [_confusion_plot(names, model, out, present) for model, out in outcomes.items()]
-    rocs = [roc_plot(panel, for_scale) for panel in by_class]
+    rocs = [_roc_plot(jets, panel) for panel in by_class]
+    calibrations = [_calibration_plot(jets, panel) for panel in panels]
     note = f"Plots show the {len(present)} largest classes." if len(names) > len(largest) else ""
     return [
         Section("ROC curves and scores", [*rocs, *scores], note),
-        Section(
-            "Confusion and calibration",
-            [*confusions, *map(calibration_plot, panels), _class_table(outcomes)],
-        ),
+        Section("Confusion and calibration", [*confusions, *calibrations, _class_table(outcomes)]),
         sculpting,
     ]
+
+
+def _roc_plot(jets: Digest, panel: _Panel) -> Plot:
+    """Rejection against efficiency. For scale, plain cuts on observables are drawn in grey."""
+    figure, axes = new_plot("Signal efficiency", "Background rejection")
+
+    def draw(label: str, roc: Roc, **style: Any) -> None:
+        points = np.unique(first_reaching(roc.signal, CURVE_EFFICIENCIES))
+        rejection = ratio(np.ones(len(points)), roc.background[points])
+        legend = literal(f"{label} (AUC {roc.auc:.3f})")
+        axes.plot(roc.signal[points], rejection, label=legend, **style)
+
+    for label, (outcome, signal) in panel.curves.items():
+        is_signal = jets.labels == signal  # the same for every curve of a ROC plot
+        draw(label, Roc.of(scores_for(signal, jets, outcome.columns), is_signal, jets.weights))
+    for name, label, dashes in _PLAIN_CUTS:
+        roc = Roc.of(jets.observables[name], is_signal, jets.weights)
+        if roc.auc < 0.5:
+            roc = Roc.of(-jets.observables[name], is_signal, jets.weights)
+        draw(label, roc, color="grey", linestyle=dashes)
+    axes.set(xlim=(0, 1), yscale="log", title=literal(panel.title))
+    axes.set_ylim(bottom=1)
+    axes.legend(loc="upper right")
+    return Plot(figure, "Rejection is 1 / background efficiency. Higher is better.")
+
+
+def _efficiency_plot(jets: Digest, panel: _Panel, observable: str) -> Plot:
+    figure, axes = new_plot(_SPECTRA[observable], "Efficiency")
+    for index, (label, (outcome, signal)) in enumerate(panel.curves.items()):
+        if (cut := outcome.calibration["cuts_50"][signal]) is None:
+            continue
+        passes = scores_for(signal, jets, outcome.columns) >= cut
+        for rows, style in ((jets.labels != signal, "-"), (jets.labels == signal, "--")):
+            profile = Profile.of(jets.observables[observable], passes, jets.weights, rows)
+            profile.draw(axes, c=f"C{index}", ls=style)
+        axes.plot([], color=f"C{index}", label=literal(label))
+    axes.plot([], color="grey", ls="--", label="signal")
+    axes.plot([], color="grey", label="background")
+    axes.set(ylim=(0, 1.25), yticks=np.linspace(0, 1, 6), title=literal(panel.title))
+    axes.legend(loc="upper center", ncols=4, columnspacing=1)
+    return Plot(
+        figure,
+        "At the cut that kept half of the validation signal. "
+        "A background curve that is not flat sculpts this spectrum.",
+    )
+
+
+def _calibration_plot(jets: Digest, panel: _Panel) -> Plot:
+    figure, axes = new_plot("Score", "Fraction of jets in the class")
+    axes.axline((0, 0), slope=1, color="grey", linewidth=1, linestyle=":")
+    for label, (outcome, signal) in panel.curves.items():
+        scores = scores_for(signal, jets, outcome.columns)
+        Profile.of(scores, jets.labels == signal, jets.weights).draw(axes, label=literal(label))
+    axes.set(xlim=(0, 1), ylim=(0, 1), title=literal(panel.title))
+    axes.legend(loc="upper left")
+    return Plot(figure, "On the diagonal, a score is a probability for this mixture of classes.")
 
 
 def _score_plot(jets: Digest, model: str, outcome: Outcome, present: Sequence[int]) -> Plot:
@@ -119,7 +169,7 @@ def _class_table(outcomes: Outcomes) -> Table:
             opponents = {"the rest": own, "the background": own.get("against_background")}
             rows += [
                 [model, name, f"{own['jets']:,}", opponent]
-                + [shown(figures, key) for key in _CLASS_FIGURES]
+                + [shown_rejection(figures, key) for key in _CLASS_FIGURES]
                 for opponent, figures in opponents.items()
                 if figures and own["jets"]
             ]

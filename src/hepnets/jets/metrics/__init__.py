@@ -12,7 +12,7 @@ from hepnets.jets.metrics.classification import classification_estimates, classi
 from hepnets.jets.metrics.digest import Digest, digested
 from hepnets.jets.metrics.regression import regression_estimates, regression_metrics
 from hepnets.reporting.bootstrap import with_errors
-from hepnets.reporting.content import with_error
+from hepnets.reporting.content import shown
 
 __all__ = ["Digest", "contrasts", "headline", "measure"]
 
@@ -64,13 +64,12 @@ def contrasts(
     )
     figures = {model: estimates(jets, columns) for model, columns in predictions.items()}
     baseline, reference = next(iter(figures.items()))
-    return {
-        model: {
-            "baseline": baseline,
-            **with_errors({f"{name}_difference": own[name] - reference[name] for name in own}),
-        }
-        for model, own in figures.items()
-    }
+    contrasted = {}
+    for model, own in figures.items():
+        with np.errstate(invalid="ignore"):  # two infinite rejections
+            differences = {f"{name}_difference": own[name] - reference[name] for name in own}
+        contrasted[model] = {"baseline": baseline, **with_errors(differences)}
+    return contrasted
 
 
 def headline(metrics: Json) -> dict[str, str]:
@@ -80,7 +79,7 @@ def headline(metrics: Json) -> dict[str, str]:
         if name.startswith("rejection") and (rejections := _rejections(metrics, name)):
             figures |= rejections
         elif name in metrics:
-            figures[title] = shown(metrics, name)
+            figures[title] = shown_rejection(metrics, name)
     for name in ("auc", "r2"):
         if f"{name}_difference" in metrics:
             title = f"{TITLES[name]} − {metrics['baseline']}"
@@ -93,10 +92,12 @@ def _rejections(metrics: Json, name: str) -> dict[str, str]:
     classes, at = metrics.get("classes", {}), TITLES[name].removeprefix("rejection ")
     if metrics.get("both_directions"):
         pairs = zip(classes, reversed(classes), strict=True)
-        return {f"{other} rejection {at} {own}": shown(classes[own], name) for own, other in pairs}
-    if len(classes) > 2 and (signal := metrics.get("signal")):
-        return {f"rejection of the rest {at} {signal}": shown(classes[signal], name)}
-    return {}
+        titles = {own: f"{other} rejection {at} {own}" for own, other in pairs}
+    elif len(classes) > 2 and (signal := metrics.get("signal")):
+        titles = {signal: f"rejection of the rest {at} {signal}"}
+    else:
+        return {}
+    return {title: shown_rejection(classes[own], name) for own, title in titles.items()}
 
 
 def conditions(metrics: Json) -> dict[str, str]:
@@ -115,8 +116,6 @@ def conditions(metrics: Json) -> dict[str, str]:
     return stated
 
 
-def shown(metrics: Json, name: str) -> str:
-    """A metric as text, such as '0.892 ± 0.003'."""
-    if metrics[name] == np.inf:
-        return "∞ (no background passes)"
-    return with_error(metrics[name], metrics[f"{name}_error"])
+def shown_rejection(metrics: Json, name: str) -> str:
+    """Like `shown`, for a figure that may be a rejection, which can be infinite."""
+    return "∞ (no background passes)" if metrics[name] == np.inf else shown(metrics, name)

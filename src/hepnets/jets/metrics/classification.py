@@ -9,7 +9,7 @@ from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import Tail, separation
 from hepnets.jets.metrics.signal import background_class, signal_class
-from hepnets.reporting.bootstrap import Estimate, Estimates, estimate, ratio, with_errors
+from hepnets.reporting.bootstrap import Estimates, ratio, with_errors
 
 
 def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:
@@ -74,7 +74,7 @@ def _overall(
         figures = of_class(0 if signal_class(names, signal) == 0 else 1)
     else:
         figures = {"auc": _mean_auc([of_class(i) for i in range(len(names))])}
-    return {**figures, "accuracy": estimate(jets.bootstrap.mean(chosen == jets.labels))}
+    return {**figures, "accuracy": jets.bootstrap.mean(chosen == jets.labels)}
 
 
 def _confusion(jets: Digest, chosen: np.ndarray) -> np.ndarray:
@@ -85,13 +85,12 @@ def _confusion(jets: Digest, chosen: np.ndarray) -> np.ndarray:
     return ratio(sums, sums.sum(axis=1, keepdims=True))
 
 
-def _mean_auc(each: list[Estimates]) -> Estimate:
+def _mean_auc(each: list[Estimates]) -> np.ndarray:
     """The mean AUC of the classes that are present, each against all the others."""
     aucs = [figures["auc"] for figures in each]
-    aucs = [auc for auc in aucs if np.isfinite(auc.value)] or aucs
+    aucs = [auc for auc in aucs if np.isfinite(auc[0])] or aucs
     # Nearly every replica lacks some rare class, whose AUC is then taken from the whole sample.
-    replicas = np.mean([np.nan_to_num(auc.replicas, nan=auc.value) for auc in aucs], axis=0)
-    return Estimate(float(np.mean([auc.value for auc in aucs])), replicas)
+    return np.mean([np.nan_to_num(auc, nan=auc[0]) for auc in aucs], axis=0)
 
 
 def _against_the_rest(signal: int, jets: Digest, columns: Predictions) -> Estimates:

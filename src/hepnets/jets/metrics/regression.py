@@ -5,7 +5,7 @@ import numpy as np
 from hepnets.core.files import Json
 from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
-from hepnets.reporting.bootstrap import Estimates, estimate, ratio, with_errors
+from hepnets.reporting.bootstrap import Estimates, ratio, with_errors
 
 
 def prediction_column(target: str) -> str:
@@ -18,9 +18,9 @@ def residuals(jets: Digest, columns: Predictions, target: str) -> np.ndarray:
 
 def regression_metrics(jets: Digest, columns: Predictions) -> Json:
     """The content of `metrics.json`. With several targets, only the mean R² is at the top."""
-    each = _each_target(jets, columns)
+    each = {target: _of_target(jets, columns, target) for target in jets.targets}
     return {
-        **with_errors(_overall(each)),
+        **with_errors(_overall(list(each.values()))),
         "jets": len(jets),
         "targets": {name: with_errors(figures) for name, figures in each.items()},
     }
@@ -28,11 +28,7 @@ def regression_metrics(jets: Digest, columns: Predictions) -> Json:
 
 def regression_estimates(jets: Digest, columns: Predictions) -> Estimates:
     """The top-level figures of `regression_metrics`, with their replicas."""
-    return _overall(_each_target(jets, columns))
-
-
-def _each_target(jets: Digest, columns: Predictions) -> dict[str, Estimates]:
-    return {target: _of_target(jets, columns, target) for target in jets.targets}
+    return _overall([_of_target(jets, columns, target) for target in jets.targets])
 
 
 def _of_target(jets: Digest, columns: Predictions, target: str) -> Estimates:
@@ -41,15 +37,14 @@ def _of_target(jets: Digest, columns: Predictions, target: str) -> Estimates:
     residual = residuals(jets, columns, target)
     squared = mean(residual**2)
     return {
-        "rmse": estimate(np.sqrt(np.where(squared >= 0, squared, np.nan))),  # negative weights
-        "mae": estimate(mean(np.abs(residual))),
-        "bias": estimate(mean(residual)),
-        "r2": estimate(1 - ratio(squared, variance)),
+        "rmse": np.sqrt(np.where(squared >= 0, squared, np.nan)),  # negative weights
+        "mae": mean(np.abs(residual)),
+        "bias": mean(residual),
+        "r2": 1 - ratio(squared, variance),
     }
 
 
-def _overall(each: dict[str, Estimates]) -> Estimates:
+def _overall(each: list[Estimates]) -> Estimates:
     if len(each) == 1:
-        return next(iter(each.values()))
-    r2 = [np.append(figures["r2"].value, figures["r2"].replicas) for figures in each.values()]
-    return {"r2": estimate(np.mean(r2, axis=0))}
+        return each[0]
+    return {"r2": np.mean([figures["r2"] for figures in each], axis=0)}

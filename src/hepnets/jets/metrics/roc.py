@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.reporting.bootstrap import Bootstrap, Estimate, Estimates, blocks, ratio
+from hepnets.reporting.bootstrap import Bootstrap, Estimates, blocks, ratio
 
 EFFICIENCIES_PERCENT = (50, 30)
 CURVE_EFFICIENCIES = np.arange(1, 1001) / 1000
@@ -92,14 +92,14 @@ def separation(scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap) 
     """`auc`, `rejection_50` and `rejection_30`. Values are exact; replicas use binned scores."""
     exact = Roc.of(scores, is_signal, bootstrap.weights)
     replicas = _replicas(exact, scores, is_signal, bootstrap)
-    figures = {"auc": Estimate(float(exact.auc), replicas.auc[1:])}
+    figures = {"auc": np.append(exact.auc, replicas.auc[1:])}
     for percent in EFFICIENCIES_PERCENT:
         passing = float(exact.background_at(percent / 100))
-        rejection = np.inf if passing <= 0 else 1 / passing
+        value = np.inf if passing <= 0 else 1 / passing
         # To first order, because a replica in which no background passes has no inverse.
         shifts = replicas.background_at(percent / 100)[1:] - passing
         with np.errstate(invalid="ignore"):
-            figures[f"rejection_{percent}"] = Estimate(rejection, rejection - rejection**2 * shifts)
+            figures[f"rejection_{percent}"] = np.append(value, value - value**2 * shifts)
     return figures
 
 

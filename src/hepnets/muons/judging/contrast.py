@@ -7,7 +7,7 @@ import numpy as np
 from hepnets.core.files import Json
 from hepnets.muons.judging import study, trigger
 from hepnets.muons.judging.spectrum import Spectrum
-from hepnets.reporting.bootstrap import Bootstrap, estimate, ratio, with_errors
+from hepnets.reporting.bootstrap import Bootstrap, ratio, with_errors
 
 DEPLOYED_MODEL = "bdt"
 RATE_RATIO = f"rate_{trigger.MAIN_THRESHOLD_GEV}_ratio"
@@ -27,9 +27,9 @@ def contrast(true_gev: np.ndarray, predicted_gev: Mapping[str, np.ndarray]) -> d
         f1[model], _ = study.f1_and_accuracy(true_gev, predicted, bootstrap)
 
     def versus(model: str, other: str) -> Json:
-        figures = {RATE_RATIO: estimate(ratio(rate[model], rate[other]))}
+        figures = {RATE_RATIO: ratio(rate[model], rate[other])}
         for pt in study.QUOTED_GEV:
-            figures[f"f1_{pt}_difference"] = estimate(f1[model][:, pt] - f1[other][:, pt])
+            figures[f"f1_{pt}_difference"] = f1[model][:, pt] - f1[other][:, pt]
         reason = spectrum.why_no_rate(trigger.MAIN_THRESHOLD_GEV)
         return {"model": other, **with_errors(figures), "no_rate": reason}
 

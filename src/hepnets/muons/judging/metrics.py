@@ -15,7 +15,7 @@ from hepnets.muons.judging.binned import (
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
-from hepnets.reporting.bootstrap import Bootstrap, estimate
+from hepnets.reporting.bootstrap import Bootstrap, error_of
 
 PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
 ETA_EDGES = np.arange(12, 26) / 10
@@ -96,9 +96,9 @@ def _entry(curves: Json, name: str, place: int, key: str) -> Json:
 
 
 def _curve(name: str, sample_then_replicas: np.ndarray) -> Json:
-    points = [estimate(column) for column in sample_then_replicas.T]
-    errors = [round(point.error, 12) for point in points]  # replicas of one track differ by 1e-16
-    return {name: [point.value for point in points], f"{name}_error": errors}
+    # Rounded, since the replicas of one track differ by 1e-16.
+    errors = [round(error_of(point), 12) for point in sample_then_replicas.T]
+    return {name: sample_then_replicas[0].tolist(), f"{name}_error": errors}
 
 
 def _working_points(

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from hepnets.muons.judging import plots, summary
+from hepnets.core.files import Json
+from hepnets.muons.judging import plots
 from hepnets.muons.judging.contrast import RATE_RATIO
 from hepnets.muons.judging.plots import Models
 from hepnets.muons.judging.spectrum import POWER, SOFTEST_GEV
 from hepnets.muons.judging.study import QUOTED_GEV
 from hepnets.muons.judging.trigger import MIN_TRACKS_FOR_CUT
-from hepnets.reporting.content import Plot, Section, Table
+from hepnets.reporting.content import Plot, Section, Table, figures_table, shown
 
 
 def sections(models: Models) -> list[Section]:
@@ -25,12 +26,17 @@ def _any_value(models: Models, group: str, name: str) -> bool:
 
 
 def _unpredicted(models: Models) -> Section | None:
-    table = summary.unpredicted_table(models)
-    if not table.rows:
+    rows = []
+    for model, metrics in models.items():
+        bins = metrics["by_combination"]
+        for stations, count in zip(bins["stations"], bins["unpredicted"], strict=True):
+            if count:
+                rows.append([model, stations, f"{count:,}", f"{count / metrics['tracks']:.2%}"])
+    if not rows:
         return None
     return Section(
         "Tracks without a prediction",
-        [table],
+        [Table("", ("model", "stations", "tracks", "of all tracks"), rows)],
         "A model predicts nothing for a station combination that it never saw in training. These "
         "tracks fail every cut, which lowers F1, efficiency and rate. They are left out of MAE, "
         "resolution, bias, charge and coverage.",
@@ -41,9 +47,14 @@ def _comparison(models: Models) -> Section | None:
     first = next(iter(models.values()))
     if len(models) == 1 or "versus_baseline" not in first:
         return None
-    items: list[Plot | Table] = [summary.contrast_table(models, "versus_baseline")]
-    if first["versus_first"]["model"] != first["versus_baseline"]["model"]:
-        items.append(summary.contrast_table(models, "versus_first"))
+    columns = {"22 GeV rate ratio at equal efficiency": (RATE_RATIO, 1)}
+    columns |= {f"ΔF1 at {pt} GeV": (f"f1_{pt}_difference", 1) for pt in QUOTED_GEV}
+    # One table if the first model is the baseline.
+    references = {first[key]["model"]: key for key in ("versus_baseline", "versus_first")}
+    items: list[Plot | Table] = []
+    for other, key in references.items():
+        differences = {model: metrics[key] for model, metrics in models.items() if model != other}
+        items.append(figures_table(f"Against {other}", differences, columns))
     if _any_value(models, "versus_baseline", RATE_RATIO):
         items.append(Plot(plots.rate_ratios(models), "Lower is better."))
     return Section(
@@ -68,12 +79,12 @@ def _trigger(models: Models) -> Section:
     ]
     if _any_value(models, "working_points", "rate"):
         items.append(Plot(plots.rate_curve(models), "The rate at each threshold's cut."))
+    points = next(iter(models.values()))["working_points"]
     if len(models) == 1:
-        items.append(summary.working_points_table(*models.values()))
+        items.append(_working_points_table(points))
     else:
         columns = {"efficiency (%)": ("efficiency_22", 100), "rate (‰)": ("rate_22", 1000)}
-        items.append(summary.figures_table("At the 22 GeV cut from validation", models, columns))
-    points = next(iter(models.values()))["working_points"]
+        items.append(figures_table("At the 22 GeV cut from validation", models, columns))
     reasons = zip(points["threshold_gev"], points["no_rate"], strict=True)
     lowest, reason = next((pair for pair in reasons if pair[1]), (None, None))
     return Section(
@@ -87,6 +98,16 @@ def _trigger(models: Models) -> Section:
         f"from {SOFTEST_GEV} GeV. It leaves out fake tracks and pile-up."
         + _no_rate_note(f"from the {lowest} GeV threshold up", reason),
     )
+
+
+def _working_points_table(points: Json) -> Table:
+    rows = []
+    for place, threshold in enumerate(points["threshold_gev"]):
+        point = {name: values[place] for name, values in points.items()}
+        cut = [str(threshold), f"{point['validation_tracks']:,}", shown(point, "cut_gev")]
+        rows.append([*cut, shown(point, "efficiency", 100), shown(point, "rate", 1000)])
+    header = ("threshold (GeV)", "validation tracks", "cut (GeV)", "efficiency (%)", "rate (‰)")
+    return Table("Working points", header, rows)
 
 
 def _no_rate_note(which: str, reason: str | None) -> str:
@@ -109,7 +130,7 @@ def _study(models: Models) -> Section:
         for name, text in captions.items()
         if _any_value(models, "study_curves", name)
     ]
-    return Section("The study's curves", [*curves, summary.figures_table("", models, columns)])
+    return Section("The study's curves", [*curves, figures_table("", models, columns)])
 
 
 def _resolution(models: Models) -> Section | None:
@@ -142,4 +163,4 @@ def _charge_and_interval(models: Models) -> Section | None:
         return None
     giving = {model: metrics for model, metrics in models.items() if captions.keys() & metrics}
     columns = {"wrong charge (%)": ("wrong_charge", 100), "in interval (%)": ("coverage_68", 100)}
-    return Section("Charge and interval", [*items, summary.figures_table("", giving, columns)])
+    return Section("Charge and interval", [*items, figures_table("", giving, columns)])

@@ -1,20 +1,10 @@
-"""Metrics as text: the headline figures and the report's tables."""
-
-from collections.abc import Mapping
+"""The main figures of a muon model, as text."""
 
 from hepnets.core.files import Json
 from hepnets.muons.judging.contrast import RATE_RATIO
 from hepnets.muons.judging.study import QUOTED_GEV
 from hepnets.muons.judging.trigger import MAIN_THRESHOLD_GEV, MIN_TRACKS_FOR_CUT
-from hepnets.reporting.content import Table, with_error
-
-
-def shown(figures: Json, name: str, scale: float = 1, place: int | None = None) -> str:
-    """A figure, or one point of a curve, as text such as '0.892 ± 0.003'."""
-    value, error = figures.get(name), figures.get(f"{name}_error")
-    if place is not None:
-        value, error = figures[name][place], figures[f"{name}_error"][place]
-    return with_error(*(None if number is None else number * scale for number in (value, error)))
+from hepnets.reporting.content import shown
 
 
 def headline(metrics: Json) -> dict[str, str]:
@@ -45,52 +35,3 @@ def _missing_cut(metrics: Json) -> str | None:
 
 def _missing_rate(figures: Json) -> str | None:
     return f"n/a ({figures['no_rate']})" if figures.get("no_rate") else None
-
-
-def contrast_table(models: Mapping[str, Json], key: str) -> Table:
-    """Each model's paired differences under `key`: `versus_baseline` or `versus_first`."""
-    other = next(iter(models.values()))[key]["model"]
-    columns = {"22 GeV rate ratio at equal efficiency": (RATE_RATIO, 1)}
-    columns |= {f"ΔF1 at {pt} GeV": (f"f1_{pt}_difference", 1) for pt in QUOTED_GEV}
-    differences = {model: metrics[key] for model, metrics in models.items() if model != other}
-    return figures_table(f"Against {other}", differences, columns)
-
-
-def figures_table(
-    title: str, models: Mapping[str, Json], columns: Mapping[str, tuple[str, float]]
-) -> Table:
-    """A row for each model. `columns` maps each heading to a metric's name and a scale factor."""
-    rows = [
-        [model, *(shown(metrics, name, scale) for name, scale in columns.values())]
-        for model, metrics in models.items()
-    ]
-    return Table(title, ("model", *columns), rows)
-
-
-def working_points_table(metrics: Json) -> Table:
-    points = metrics["working_points"]
-    return Table(
-        "Working points",
-        ("threshold (GeV)", "validation tracks", "cut (GeV)", "efficiency (%)", "rate (‰)"),
-        [
-            [
-                str(threshold),
-                f"{points['validation_tracks'][place]:,}",
-                with_error(points["cut_gev"][place], None),
-                shown(points, "efficiency", 100, place),
-                shown(points, "rate", 1000, place),
-            ]
-            for place, threshold in enumerate(points["threshold_gev"])
-        ],
-    )
-
-
-def unpredicted_table(models: Mapping[str, Json]) -> Table:
-    """The tracks without a prediction, by model and stations. It may have no rows."""
-    rows = []
-    for model, metrics in models.items():
-        bins = metrics["by_combination"]
-        for stations, count in zip(bins["stations"], bins["unpredicted"], strict=True):
-            if count:
-                rows.append([model, stations, f"{count:,}", f"{count / metrics['tracks']:.2%}"])
-    return Table("", ("model", "stations", "tracks", "of all tracks"), rows)
