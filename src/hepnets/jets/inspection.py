@@ -15,12 +15,11 @@ from hepnets.data.span import Span
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
-from hepnets.jets.readers.columns import open_tables
 from hepnets.jets.readers.extraction import extract
+from hepnets.jets.readers.guessing import likeliest, suggested_mapping
 from hepnets.jets.readers.layouts import JetLayout, recognise
+from hepnets.jets.readers.opening import UnknownLayout, open_tables
 from hepnets.jets.readers.request import Request
-from hepnets.jets.readers.suggestion import likeliest, suggested_mapping
-from hepnets.jets.readers.trees import UnknownLayout
 from hepnets.reporting.content import Table, shares_table
 
 _MOST_EVENTS_COUNTED = 1_000_000

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hepnets.data.rows import Columns
 from hepnets.utils.pids import STABLE_PIDS, charge_of, stable_places
 
 PARTICLE_TYPES = (
@@ -17,6 +18,16 @@ PARTICLE_TYPES = (
 )
 PHOTON, NEUTRAL_HADRON, CHARGED_HADRON, _, ELECTRON, _, MUON, _, OTHER = range(len(PARTICLE_TYPES))
 
+# The type that each of JetClass's flags stands for. Those with a sign are the positive ones.
+FLAGGED_TYPES = {
+    "is_photon": PHOTON,
+    "is_neutral_hadron": NEUTRAL_HADRON,
+    "is_charged_hadron": CHARGED_HADRON,
+    "is_electron": ELECTRON,
+    "is_muon": MUON,
+}
+TYPE_FLAGS = ("charge", *FLAGGED_TYPES)
+
 _LEPTONS_AND_PHOTON = {22: PHOTON, -11: ELECTRON, 11: ELECTRON + 1, -13: MUON, 13: MUON + 1}
 BAD_TYPE = -1  # stands for a charge or flag that is NaN
 
@@ -31,23 +42,14 @@ def types_from_pdg_ids(pdg_id: np.ndarray) -> np.ndarray:
     return types
 
 
-def types_from_flags(
-    charge: np.ndarray,
-    photon: np.ndarray,
-    neutral_hadron: np.ndarray,
-    charged_hadron: np.ndarray,
-    electron: np.ndarray,
-    muon: np.ndarray,
-) -> np.ndarray:
-    """The index into `PARTICLE_TYPES` from a charge and JetClass's five flags."""
-    negative = (charge < 0).view(np.int8)
-    kinds: list = [PHOTON, NEUTRAL_HADRON]
-    kinds += [kind + negative for kind in (CHARGED_HADRON, ELECTRON, MUON)]
-    flags = (photon, neutral_hadron, charged_hadron, electron, muon)
-    types = np.full(len(charge), OTHER, np.int8)
-    for kind, flag in zip(kinds, flags, strict=True):
-        types += np.subtract(kind, types) * (flag != 0)  # quicker than assigning by mask
-    for values in (charge, *flags):
+def types_from_flags(columns: Columns) -> np.ndarray:
+    """The index into `PARTICLE_TYPES` from the columns `TYPE_FLAGS`. The last flag set wins."""
+    negative = (columns["charge"] < 0).view(np.int8)
+    types = np.full(len(negative), OTHER, np.int8)
+    for flag, kind in FLAGGED_TYPES.items():
+        signed = kind + negative if kind >= CHARGED_HADRON else kind
+        types += np.subtract(signed, types) * (columns[flag] != 0)  # quicker than assigning by mask
+    for values in (columns[name] for name in TYPE_FLAGS):
         if values.dtype.kind == "f":
             types[np.isnan(values)] = BAD_TYPE
     return types

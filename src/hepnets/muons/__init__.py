@@ -1,8 +1,7 @@
 """Muon momentum for the endcap trigger. Importing this package does not import Keras."""
 
-from hepnets.muons.readers import read
+from hepnets.muons.readers import read, stream
 from hepnets.muons.simulator.gun import simulate
-from hepnets.muons.streaming import stream
 from hepnets.muons.tracks import Tracks
 from hepnets.muons.writers import simulate_to_file, write
 

@@ -82,7 +82,7 @@ def error_of(figure: np.ndarray) -> float:
 
 def with_errors(estimates: Estimates) -> Json:
     """Each figure as a plain number, followed by its error under `NAME_error`."""
-    numbers = {}
+    numbers: Json = {}
     for name, figure in estimates.items():
         numbers |= {name: float(figure[0]), f"{name}_error": error_of(figure)}
     return numbers

@@ -16,9 +16,7 @@ from hepnets.data.rows import Fault
 from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
-from hepnets.jets.readers.columns import stored_names
-from hepnets.jets.readers.extraction import extract
-from hepnets.jets.readers.jet_columns import classes_in
+from hepnets.jets.readers.extraction import classes_in, extract
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
 
@@ -148,7 +146,7 @@ def _blocks(
         if layout is None:
             return
         if in_memory:
-            names = stored_names(layout.store, *layout.mapping.columns, *keep)
+            names = layout.store.stored_names(*layout.mapping.columns, *keep)
             check_held(file, layout.store.unpacked_bytes(names), "for a file that is read whole")
         yield from extract(layout, keep, request.needs, as_requested)
 

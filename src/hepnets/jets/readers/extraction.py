@@ -1,28 +1,36 @@
 """Turning a file's columns into blocks of `Jets`, as its mapping says."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hepnets.core.errors import InputError
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.origins import Origins
 from hepnets.data.rows import Columns, Fault
-from hepnets.jets.assembly import Flattener, from_flat
+from hepnets.jets.assembly import Flattener, filled, from_flat
 from hepnets.jets.faults import faults
 from hepnets.jets.jets import Jets
-from hepnets.jets.particles import types_from_flags
+from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
+from hepnets.jets.particles import TYPE_FLAGS, types_from_flags
 from hepnets.jets.readers import pfnano
-from hepnets.jets.readers.columns import read_columns
 from hepnets.jets.readers.formulas import formulas_of
-from hepnets.jets.readers.jet_columns import JetColumns, is_by_event, one_row_a_jet
 from hepnets.jets.readers.layouts import JetLayout
-from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, MOMENTUM_SETS, TYPE_FLAGS, ColumnMap
+from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, MOMENTUM_SETS, ColumnMap
 from hepnets.jets.readers.momenta import hadron_coordinates
-from hepnets.jets.readers.stores import Chunk
+from hepnets.jets.readers.stores import Chunk, as_numpy, is_by_event
 
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
+
+
+class _Survey(NamedTuple):
+    """What all blocks of a file must agree on."""
+
+    class_names: ClassNames
+    kept_types: dict[str, np.dtype]
 
 
 def extract(
@@ -37,23 +45,27 @@ def extract(
     is_pfnano = layout.collection and momenta.startswith("PFCands_")
     columns = [*mapping.columns, *([pfnano.IS_PARTIAL] if is_pfnano else []), *keep]
 
-    def blocks() -> Iterator[tuple[Chunk, JetColumns, int, np.ndarray | None]]:
+    def blocks() -> Iterator[tuple[Chunk, _Survey, int, np.ndarray | None]]:
         """Columns with one row a jet. A file with one row an event also gives each jet's entry."""
-        jet_columns = None
+        survey = None
         first_row = first_entry = 0
-        for chunk in read_columns(layout.store, columns):
-            jet_columns = jet_columns or JetColumns.surveyed(layout, keep, chunk)
+        for chunk in layout.store.read(columns):
+            survey = survey or _survey(layout, keep, chunk)
             entries = None
             if is_by_event(chunk[momenta]):
                 events = len(chunk[momenta])
-                chunk, entries = one_row_a_jet(path, chunk, momenta)
+                chunk, entries = _one_row_a_jet(path, chunk, momenta)
                 entries, first_entry = entries + first_entry, first_entry + events
             if count := len(chunk[momenta]):
-                yield chunk, jet_columns, first_row, entries
+                yield chunk, survey, first_row, entries
                 first_row += count
 
-    def converted(block: tuple[Chunk, JetColumns, int, np.ndarray | None]) -> Result:
-        chunk, jet_columns, first_row, entries = block
+    def converted(block: tuple[Chunk, _Survey, int, np.ndarray | None]) -> Result:
+        chunk, survey, first_row, entries = block
+
+        def per_jet(column: str) -> np.ndarray:
+            return _per_jet(path, column, chunk[column])
+
         flat = Flattener.like(path, momenta, _momenta(chunk, mapping), first_row)
         by_role = {role: flat(column, chunk[column]) for role, column in mapping.particles.items()}
         jets = from_flat(
@@ -61,7 +73,13 @@ def extract(
             flat.particles,
             **_particles(by_role, mapping),
             particle_features={n: flat(c, chunk[c]) for n, c in mapping.particle_features.items()},
-            **jet_columns.of(chunk),
+            jet_features={name: per_jet(c) for name, c in mapping.jet_features.items()},
+            labels=_labels(path, {column: per_jet(column) for column in mapping.label}),
+            class_names=survey.class_names,
+            targets={column: per_jet(column) for column in mapping.target},
+            weights=per_jet(mapping.weight) if mapping.weight else None,
+            groups=per_jet(mapping.event) if mapping.event else None,
+            kept={name: per_jet(name).astype(kind) for name, kind in survey.kept_types.items()},
         )
         jets = replace(jets, origins=Origins.of_file(path, len(jets), first_row), formulas=formulas)
         if entries is not None and not mapping.event:
@@ -69,6 +87,91 @@ def extract(
         return finish(jets, (pfnano.partial_jets(chunk) if is_pfnano else []) + faults(jets, needs))
 
     return in_threads(converted, blocks())
+
+
+def classes_in(layout: JetLayout, only_present: bool) -> tuple[str, ...]:
+    """The file's class names, or with `only_present` those that some jet has."""
+    path, label = layout.store.path, layout.mapping.label
+    chunks = layout.store.read([layout.mapping.first_momentum, *label])
+    if not label or (first_chunk := next(chunks, None)) is None:
+        return ()
+    declared = _survey(layout, (), first_chunk).class_names
+    names, present = tuple(declared), set()
+    for columns in _all_values(layout, label, first_chunk):
+        codes, names = encode_labels(path, _labels(path, columns), declared)
+        if not only_present:
+            return names
+        present.update(np.unique(codes).tolist())
+    return tuple(name for code, name in enumerate(names) if code in present)
+
+
+def _survey(layout: JetLayout, keep: Sequence[str], first_chunk: Chunk) -> _Survey:
+    """Find the classes, and types that fit the kept columns, in a pass over those columns."""
+    path, mapping = layout.store.path, layout.mapping
+    names = mapping.class_names or (mapping.label if len(mapping.label) > 1 else ())
+    label = mapping.label[0] if mapping.label and not names else None
+    labels = None
+    types: dict[str, np.dtype] = {}
+    for columns in _all_values(layout, [*keep, label] if label else keep, first_chunk):
+        for name in keep:
+            dtype = columns[name].dtype
+            types[name] = np.result_type(types.get(name, dtype), dtype)
+        if label and columns[label].size == len(columns[label]):  # else it is one-hot
+            labels = distinct_labels(path, filled(columns[label]), labels)
+    if labels is not None:
+        is_binary = layout.binary_names and np.isin(labels, (0, 1)).all()
+        names = layout.binary_names if is_binary else names_of_labels(path, labels)
+    return _Survey(names, types)
+
+
+def _one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.ndarray]:
+    """Turn rows of events into rows of jets. Also gives the event row that each jet came from."""
+    import awkward as ak
+
+    jets_in_event = ak.to_numpy(ak.fill_none(ak.num(events[of_jets]), 0))
+    entries = np.repeat(np.arange(len(jets_in_event)), jets_in_event)
+    jets = {}
+    for name, array in events.items():
+        if array.ndim > 1 and np.any(ak.to_numpy(ak.num(array)) != jets_in_event):
+            raise InputError(f"{path}: {name} has neither one value an event nor one a jet")
+        jets[name] = ak.flatten(array) if array.ndim > 1 else array[entries]
+    if (is_padding := ak.to_numpy(ak.is_none(jets[of_jets]))).any():
+        return {name: array[~is_padding] for name, array in jets.items()}, entries[~is_padding]
+    return jets, entries
+
+
+def _all_values(layout: JetLayout, columns: Sequence[str], first_chunk: Chunk) -> Iterator[Columns]:
+    if not columns:
+        return
+    path, momenta = layout.store.path, layout.mapping.first_momentum
+    of_jets = []
+    if is_by_event(first_chunk[momenta]):  # count the jets, to leave out events without any
+        may_have_nulls = "option" in str(first_chunk[momenta].type)
+        lists = [] if may_have_nulls else [name for name in columns if first_chunk[name].ndim > 1]
+        of_jets = [*lists, momenta][:1]
+    for chunk in layout.store.read([*columns, *of_jets]):
+        jets = _one_row_a_jet(path, chunk, *of_jets)[0] if of_jets else chunk
+        if len(jets[columns[0]]):
+            yield {name: _per_jet(path, name, jets[name]) for name in columns}
+
+
+def _per_jet(path: str, name: str, array: Any) -> np.ndarray:
+    with suppress(ValueError):
+        values = as_numpy(array).copy()  # a view would hold on to the whole padded chunk
+        if values.dtype != object or not any(
+            isinstance(v, np.ndarray) for v in values[:1].tolist()
+        ):
+            return values
+    raise InputError(f"{path}: {name} must have one value a jet, not a list")
+
+
+def _labels(path: str, columns: Columns) -> np.ndarray | None:
+    columns = {name: filled(values) for name, values in columns.items()}
+    if len(columns) <= 1:
+        return next(iter(columns.values()), None)
+    if any(column.dtype.kind not in "biuf" for column in columns.values()):
+        raise InputError(f"{path}: the one-hot labels {', '.join(columns)} must be numbers")
+    return np.column_stack(list(columns.values()))
 
 
 def _momenta(chunk: Chunk, mapping: ColumnMap) -> list[Any]:
@@ -94,5 +197,5 @@ def _particles(by_role: Columns, mapping: ColumnMap) -> dict[str, Any]:
     if "pdg_id" in by_role:
         columns["pdg_id"] = by_role["pdg_id"]
     if "charge" in by_role:
-        columns["particle_type"] = types_from_flags(*(by_role[flag] for flag in TYPE_FLAGS))
+        columns["particle_type"] = types_from_flags(by_role)
     return columns

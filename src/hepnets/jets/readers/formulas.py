@@ -5,8 +5,9 @@ The formulas are Python, with the functions of `math`, for one particle or jet. 
 """
 
 from hepnets.jets.jets import MASS, WEIGHTS, Formula
+from hepnets.jets.particles import CHARGED_HADRON, FLAGGED_TYPES, OTHER
 from hepnets.jets.readers.layouts import JetLayout
-from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, TYPE_FLAGS
+from hepnets.jets.readers.mapping import GEV_IN_A_UNIT
 
 
 def formulas_of(layout: JetLayout) -> tuple[Formula, ...]:
@@ -20,7 +21,7 @@ def formulas_of(layout: JetLayout) -> tuple[Formula, ...]:
     if "pdg_id" in roles:
         formulas.append(("pdg_id", "", roles["pdg_id"]))
     if "charge" in roles:
-        formulas.append(("particle_type", "", _type_from_flags(*map(roles.get, TYPE_FLAGS))))
+        formulas.append(("particle_type", "", _type_from_flags(roles)))
     elif "pdg_id" in roles:
         formulas.append(("particle_type", "", f"type_of({roles['pdg_id']})"))
     features = [*mapping.particle_features.items(), *mapping.jet_features.items()]
@@ -57,8 +58,10 @@ def _momenta(roles: dict[str, str], gev_in_a_unit: float) -> list[Formula]:
     return formulas
 
 
-def _type_from_flags(charge: str | None, *flags: str | None) -> str:
-    """What `particles.types_from_flags` computes, as text. The last flag that is set wins."""
-    types = ("0", "1", *(f"{positive} + ({charge} < 0)" for positive in (2, 4, 6)))
-    cases = [f"{kind} if {flag} else " for kind, flag in zip(types, flags, strict=True)]
-    return "".join(reversed(cases)) + "8"
+def _type_from_flags(roles: dict[str, str]) -> str:
+    """What `particles.types_from_flags` computes, as text."""
+    formula = str(OTHER)
+    for flag, kind in FLAGGED_TYPES.items():
+        sign = f" + ({roles['charge']} < 0)" if kind >= CHARGED_HADRON else ""
+        formula = f"{kind}{sign} if {roles[flag]} else {formula}"
+    return formula

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 from hepnets.core.errors import InputError
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
+from hepnets.jets.particles import TYPE_FLAGS
 from hepnets.jets.readers import pfnano
-from hepnets.jets.readers.columns import read_columns
-from hepnets.jets.readers.mapping import TYPE_FLAGS, ColumnMap
+from hepnets.jets.readers.mapping import ColumnMap
 from hepnets.jets.readers.stores import ColumnStore
 
 _JETCLASS_FLAGS = "charge isPhoton isNeutralHadron isChargedHadron isElectron isMuon"
@@ -43,7 +43,7 @@ def _energyflow(store: ColumnStore) -> JetLayout | None:
     roles = ("pt", "rapidity", "phi", "pdg_id")[: shape[2]]
     names = []
     if "class_names" in store.names:
-        chunks = read_columns(store, ["class_names"])
+        chunks = store.read(["class_names"])
         names = [name for chunk in chunks for name in chunk["class_names"].astype(str).tolist()]
     particles = {role: f"X[{index}]" for index, role in enumerate(roles)}
     mapping = ColumnMap(particles, label=_present(store, "y"), class_names=tuple(names))

@@ -9,18 +9,10 @@ from typing import Any
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import Json, PathLike, reading
 from hepnets.jets.labels import ClassNames
+from hepnets.jets.particles import TYPE_FLAGS
 
 GEV_IN_A_UNIT = {"gev": 1.0, "mev": 1e-3, "tev": 1e3}
 MOMENTUM_SETS = (("px", "py", "pz"), ("pt", "eta", "phi"), ("pt", "rapidity", "phi"))
-# In the order of the arguments of `types_from_flags`.
-TYPE_FLAGS = (
-    "charge",
-    "is_photon",
-    "is_neutral_hadron",
-    "is_charged_hadron",
-    "is_electron",
-    "is_muon",
-)
 _MOMENTA = tuple(dict.fromkeys(role for roles in MOMENTUM_SETS for role in roles))
 _ROLES = (*_MOMENTA, "energy", "mass", "pdg_id", "valid", *TYPE_FLAGS)
 

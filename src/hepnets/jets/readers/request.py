@@ -11,17 +11,11 @@ from hepnets.core.files import Json, PathLike, Paths
 from hepnets.jets.faults import is_needed
 from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, Jets
 from hepnets.jets.labels import distinct_in_any_case
-from hepnets.jets.readers.columns import has_column, open_tables
+from hepnets.jets.particles import TYPE_FLAGS
+from hepnets.jets.readers.guessing import event_column, weight_column
 from hepnets.jets.readers.layouts import JetLayout
-from hepnets.jets.readers.mapping import (
-    TYPE_FLAGS,
-    ColumnMap,
-    load_mapping,
-    names_of,
-    parse_mapping,
-)
-from hepnets.jets.readers.trees import MAPPED, layout_in
-from hepnets.jets.readers.usual_columns import event_column, weight_column
+from hepnets.jets.readers.mapping import ColumnMap, load_mapping, names_of, parse_mapping
+from hepnets.jets.readers.opening import MAPPED, layout_in, open_tables
 
 
 @dataclass(frozen=True)
@@ -111,7 +105,7 @@ class Request:
         store, mapping = layout.store, layout.mapping
         weight = None if self.labelled is False else self._weight(layout)
         event = self.split_by or mapping.event or event_column(store, mapping.first_momentum)
-        if self.labelled is False and not has_column(store, event or ""):
+        if self.labelled is False and not store.has(event or ""):
             event = None
         mapping = replace(mapping, weight=_unless_none(weight), event=_unless_none(event))
         if self.features is not None:
@@ -143,7 +137,7 @@ class Request:
         is_new_mapping = layout.name == MAPPED and "mapping" not in self.inherited
         if named and is_new_mapping and "weight" in self.inherited:
             # A new mapping's weight column wins over the run's, which its files may lack.
-            is_there = not _unless_none(named) or has_column(store, named)
+            is_there = not _unless_none(named) or store.has(named)
             named = mapping.weight or (named if is_there else None)
         return named or mapping.weight or weight_column(store, mapping, layout.name != MAPPED)
 

@@ -16,6 +16,7 @@ from hepnets.muons.readers import npz, table
 from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.readers.variables import TRUTH_NAMES, UncheckedTracks
 from hepnets.muons.tracks import CSC_SLOTS, SLOTS, Tracks, gather
+from hepnets.training.streams import FileStream
 
 
 def read(
@@ -33,6 +34,21 @@ def read(
     if not (parts := list(filter(len, (gather(file.blocks(), file.path) for file in files)))):
         raise no_rows([file.path for file in files], Tracks, "good " * (bad_rows == "skip"))
     return Tracks.concatenate(parts)
+
+
+def stream(
+    paths: Paths,
+    *,
+    labelled: bool = False,
+    keep: Sequence[str] = (),
+    bad_rows: str = "error",
+    scratch: PathLike | None = None,
+) -> FileStream[Tracks]:
+    """The tracks that `read` would give, in blocks.
+
+    To train on them, they are unpacked once into `scratch`, by default the temporary folder.
+    """
+    return FileStream(Tracks, sources_for(None, paths, labelled, keep, bad_rows), scratch)
 
 
 def sources(

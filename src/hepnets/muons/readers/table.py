@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.core.threads import in_threads
+from hepnets.data.parquet import plain_column
 from hepnets.muons.readers import table_cells
-from hepnets.muons.readers.kept_columns import KeptColumn, kept_columns
 from hepnets.muons.readers.variables import (
     FIELD_NAMES,
     HIT_NAMES,
@@ -40,6 +42,39 @@ check_fits_memory = table_cells.check_fits_memory
 _THETA_TOLERANCE_UNITS = 0.1  # θ further from a whole unit has an offset or other units
 
 
+@dataclass
+class _KeptColumn:
+    """A column to copy. `see` finds a type that fits every batch, and `of` converts one to it."""
+
+    place: int
+    is_typed: bool  # as in Parquet; the cells of a CSV file come as text
+    are_integers: bool = True
+    are_floats: bool = True
+    has_point: bool = False
+    width: int = 1
+
+    def see(self, batch: pa.RecordBatch) -> None:
+        cells = batch[self.place]
+        if self.is_typed:
+            self.width = max(self.width, plain_column(cells).itemsize // np.dtype("U1").itemsize)
+            return
+        self.width = max(self.width, pc.max(pc.utf8_length(cells)).as_py() or 0)
+        # Identifiers with leading zeros, or too long for an integer, stay text.
+        integers = _cast(cells, pa.int64())
+        self.are_integers &= integers is not None and integers.cast(cells.type).equals(cells)
+        self.are_floats &= _cast(cells, pa.float64()) is not None
+        self.has_point |= bool(pc.any(pc.match_substring(cells, ".")).as_py())
+
+    def of(self, batch: pa.RecordBatch) -> np.ndarray:
+        cells = batch[self.place]
+        if not self.is_typed:
+            is_number = self.are_integers or (self.are_floats and self.has_point)
+            number = pa.int64() if self.are_integers else pa.float64()
+            cells = cells.cast(number) if is_number else cells.fill_null("")
+        values = plain_column(cells)
+        return values.astype(f"U{self.width}" if values.dtype.kind == "U" else values.dtype)
+
+
 def recognises(path: PathLike) -> bool:
     """True for the study's table. Any other file raises `InputError`."""
     return bool(table_cells.column_names(path))
@@ -49,12 +84,12 @@ def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[UncheckedTracks
     """The file's rows. `keep` names columns to copy; an unnamed first one is called `index`."""
     file_names = table_cells.column_names(path)
     places = _places(path, file_names)
-    kept = kept_columns(path, _kept_places(path, file_names, keep))
+    kept = _kept_columns(path, file_names, keep)
     return in_threads(partial(_block, places, kept), table_cells.batches(path))
 
 
 def _block(
-    places: dict[str, int], kept: dict[str, KeptColumn], batch: pa.RecordBatch
+    places: dict[str, int], kept: dict[str, _KeptColumn], batch: pa.RecordBatch
 ) -> UncheckedTracks:
     def columns(names: Sequence[str]) -> np.ndarray:
         values = np.empty((len(names), len(batch)), np.float32)
@@ -123,14 +158,28 @@ def _places(path: PathLike, names: Sequence[str]) -> dict[str, int]:
     return places
 
 
-def _kept_places(path: PathLike, names: list[str], keep: Sequence[str]) -> dict[str, int]:
+def _kept_columns(path: PathLike, names: list[str], keep: Sequence[str]) -> dict[str, _KeptColumn]:
+    """Find each column, and settle its type in a pass over the whole file."""
     if _key(names[0]) in ("", "unnamed0"):
         names = ["index", *names[1:]]
     keys = [_key(name) for name in names]
+    columns = {}
     for name in keep:
         if _key(name) not in keys:
             raise InputError(f"{path}: {unknown_name('column', name, names)}")
-    return {name: names.index(name) if name in names else keys.index(_key(name)) for name in keep}
+        place = names.index(name) if name in names else keys.index(_key(name))
+        columns[name] = _KeptColumn(place, table_cells.is_parquet(path))
+    for batch in table_cells.batches(path) if columns else ():
+        for column in columns.values():
+            column.see(batch)
+    return columns
+
+
+def _cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    try:
+        return text.cast(kind)
+    except pa.ArrowInvalid:
+        return None
 
 
 def _degrees_to_units(phi: np.ndarray, theta: np.ndarray) -> None:

@@ -1,21 +1,54 @@
-"""Choosing the one table of a file that holds the jets."""
+"""Opening a file by its content, and choosing the one table in it that holds the jets."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
 
 from hepnets.core.errors import InputError, unknown_name
-from hepnets.jets.readers.columns import has_column
+from hepnets.core.files import PathLike, reading
+from hepnets.jets.readers.guessing import column_types
 from hepnets.jets.readers.layouts import JetLayout, recognise
 from hepnets.jets.readers.mapping import ColumnMap
 from hepnets.jets.readers.stores import ColumnStore, Tables
-from hepnets.jets.readers.suggestion import column_types
 
 MAPPED = "your mapping"
 
 _MOST_TREES_NAMED = 10
+_HDF5 = b"\x89HDF"
+# By a file's first bytes. Each module is imported when needed: the libraries are slow to load.
+_FORMATS = {
+    b"PK\x03\x04": ("a NumPy archive", "npz"),
+    b"root": ("a ROOT file", "root"),
+    b"PAR1": ("a Parquet file", "parquet"),
+    _HDF5: ("an HDF5 file", "hdf5"),
+}
 
 
 class UnknownLayout(InputError):
     """The file opens, but nothing says which of its columns are the particles."""
+
+
+@contextmanager
+def open_tables(path: PathLike) -> Iterator[Tables]:
+    """Open a file by its content. A library's error inside the `with` becomes an `InputError`."""
+    with reading(path, "a jet file"):
+        what, module = _format(path)
+    opener = import_module(f"hepnets.jets.readers.{module}").open_tables
+    with reading(path, f"{what}; it may be truncated or damaged"), opener(str(path)) as tables:
+        yield tables
+
+
+def _format(path: PathLike) -> tuple[str, str]:
+    with Path(path).open("rb") as file:
+        signature = file.read(4)
+    # A user block, as MATLAB writes one, comes before HDF5's signature.
+    if signature not in _FORMATS and import_module("h5py").is_hdf5(path):
+        signature = _HDF5
+    if signature not in _FORMATS:
+        raise InputError(f"{path}: is not a NumPy .npz, ROOT, Parquet or HDF5 file")
+    return _FORMATS[signature]
 
 
 def layout_in(
@@ -50,7 +83,7 @@ def _fitting(
     stores: list[ColumnStore], mapping: ColumnMap | None, collection: str | None
 ) -> list[JetLayout]:
     if mapping:
-        found = [sum(has_column(store, c) for c in mapping.particles.values()) for store in stores]
+        found = [sum(map(store.has, mapping.particles.values())) for store in stores]
         if most := max(found, default=0):
             best = (store for store, count in zip(stores, found, strict=True) if count == most)
             return [_mapped(store, mapping, collection) for store in best]
