@@ -7,11 +7,12 @@ from typing import Any
 from hepnets.core.errors import InputError
 from hepnets.runtime.backend import select_backend
 
-__all__ = ["InputError", "load_model"]
+__all__ = ["InputError", "Recipe", "define_model", "load_model", "load_plugin"]
 __version__ = "0.2.0"
 
 # Names that would be slow to import now, by the module that has them.
 _IMPORTED_ON_USE = {
+    "hepnets.archs.loading": "load_model",
     "hepnets.core.plugins": "load_plugin",
     "hepnets.training.definitions": "define_model",
     "hepnets.training.recipe": "Recipe",
@@ -28,20 +29,6 @@ _IMPORTED_ON_USE = {
 _HOMES = {name: home for home, names in _IMPORTED_ON_USE.items() for name in names.split()}
 
 select_backend()
-
-
-def load_model(
-    path: str | os.PathLike[str], custom_objects: dict[str, Any] | None = None, **options: Any
-) -> Any:
-    """Open a model saved by hepnets or by EnergyFlow, ready to predict or go on training.
-
-    Returns its architecture, or a plain Keras model for one composed of several. No code in the
-    file is run: pass your own functions and classes as `custom_objects`. `options` sets
-    `filepath`, `patience` and the other callback options, which files do not keep.
-    """
-    from hepnets.archs.saving.loading import load_model  # Keras takes seconds to import
-
-    return load_model(path, custom_objects, **options)
 
 
 def __getattr__(name: str) -> Any:

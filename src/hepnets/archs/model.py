@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-import jax
 import keras
 from keras import layers, ops
 
@@ -15,13 +14,13 @@ from hepnets.archs.structure import flat_layers, trunk
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.layers import Tensor
-from hepnets.runtime.compiler_options import step_options
 from hepnets.runtime.core_steps import StepByCore
 from hepnets.runtime.device import on_jax_cpu
 from hepnets.runtime.filled_batches import FilledWeights, step_on_real_rows
 from hepnets.runtime.forks import require_living_jax
 from hepnets.runtime.keras_graph import Call, layers_inside
 from hepnets.runtime.keras_internals import replace_step, trainer_is_known
+from hepnets.runtime.programs import Program
 
 _IMAGES_IN_A_TILE = 32
 _BY_ROW = ("crossentropy", "mean_", "huber", "log_cosh")  # in the names of losses
@@ -154,7 +153,7 @@ class ArchModel(keras.Model):
         is_ours = is_new and is_plain and self.steps_per_execution == 1 and on_jax_cpu()
         if not is_ours or all(x.ndim < 3 for x in self.inputs) or not trainer_is_known(self):
             return
-        step: Any = jax.jit(self.train_step, donate_argnums=0, compiler_options=step_options(self))
+        step: Any = Program(self.train_step, donate_argnums=0)
         if losses.is_mean(self.loss) and self.treats_rows_alone():
             tile_rows = _IMAGES_IN_A_TILE if self.inputs[0].ndim == 4 else None
             step = StepByCore(self, step, tile_rows)

@@ -25,8 +25,8 @@ from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.precision import full_precision
-from hepnets.runtime.forks import pickled_call, require_living_jax
-from hepnets.runtime.initial_weights import weights_drawn_on_host
+from hepnets.runtime.cache import cached_compilation
+from hepnets.runtime.forks import pickled_call
 from hepnets.training.inference import CompiledModel
 from hepnets.training.streams import Mapped
 
@@ -54,7 +54,7 @@ class NNBase(ArchBase):
 
     def _construct(self, given: list[Mapping[str, Any]]) -> None:
         self.options = self.options_class.parse(given)
-        with weights_drawn_on_host():
+        with cached_compilation():
             self._adopt(self._build())
             if self.options.compile:
                 self.model.compile(**self.options.compile_opts)
@@ -103,9 +103,10 @@ class NNBase(ArchBase):
             raise InputError(f"x must be a list of {len(names)} inputs: {', '.join(names)}")
         return self._feed(list(x))
 
+    @cached_compilation()
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Train. Takes the arguments of `keras.Model.fit`, and returns its history."""
-        self._require_ready()
+        self._require_compiled()
         plan = FitPlan.of(keras_arguments(self.model.fit, args, kwargs), self._checked, self.model)
         autosave = callbacks.make_autosave(self.options, plan.validating, self._remember)
         given = as_list(plan.arguments.pop("callbacks", None) or [])
@@ -127,9 +128,10 @@ class NNBase(ArchBase):
             autosave.finish(history)
         return history
 
+    @cached_compilation()
     def evaluate(self, *args: Any, **kwargs: Any) -> Any:
         """The loss and metrics. Takes the arguments of `keras.Model.evaluate`."""
-        self._require_ready()
+        self._require_compiled()
         given = keras_arguments(self.model.evaluate, args, kwargs)
         checker = Checker(self._checked, self.model)
         data, y, weights = (given.pop(name, None) for name in ("x", "y", "sample_weight"))
@@ -189,8 +191,7 @@ class NNBase(ArchBase):
         if not own or Path(own).resolve() in state.paths or self._saved is None:
             self._saved = state
 
-    def _require_ready(self) -> None:
-        require_living_jax()
+    def _require_compiled(self) -> None:
         if not self.model.compiled:
             raise InputError("the model is not compiled; call compile() first")
 
@@ -246,9 +247,9 @@ def _restore(
 ) -> NNBase:
     with tempfile.TemporaryDirectory() as folder, keras.saving.custom_object_scope(own):
         (Path(folder) / "model").write_bytes(saved)
-        with weights_drawn_on_host():
+        with cached_compilation():
             model = model_files.load(Path(folder) / "model", model_files.Kind.NETWORK)
     restored = cls.around(model)
     restored.options = replace(restored.options, **settings)
-    restored._saved = state
+    restored._saved = state  # noqa: SLF001 (our own)
     return restored

@@ -83,7 +83,7 @@ def _simulate_all(process: str, count: int, seed: int, workers: int | None, prog
     pool = joblib.Parallel(min(workers or usable_cores(), len(sizes)), return_as="generator")
     jobs = zip((classes[label] for label in labels), sizes, seeds, strict=True)
     if progress:
-        fastjet._swig.ClusterSequence.print_banner()
+        fastjet._swig.ClusterSequence.print_banner()  # noqa: SLF001
     parts, done = [], 0
     with progress_bar(f"Simulating {process} jets", progress) as show:
         for part in pool(joblib.delayed(simulate)(*job) for job in jobs):

@@ -81,7 +81,7 @@ def _select_jets(setup: ClassSetup, record: ak.Array, first_event: int) -> Jets:
     import fastjet
 
     # `generate` shows the banner once, for all workers.
-    fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)
+    fastjet._swig.ClusterSequence.set_fastjet_banner_stream(None)  # noqa: SLF001
     visible = record.status > 0
     for neutrino in _NEUTRINOS:
         visible = visible & (abs(record.id) != neutrino)

@@ -5,7 +5,6 @@ share a cache too. Here they meet once a step, to add up their gradients.
 """
 
 import math
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -16,10 +15,9 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 
 from hepnets.core.cores import usable_cores
-from hepnets.runtime.compiler_options import one_core_options
-from hepnets.runtime.device import tracing_for_one_core
 from hepnets.runtime.filled_batches import FilledWeights, loss_tracker
 from hepnets.runtime.keras_internals import Step, loss_gradients, trainer_is_known
+from hepnets.runtime.programs import Program
 
 _FEWEST_ROWS = 32  # for a core
 
@@ -33,13 +31,11 @@ class StepByCore:
 
     def __init__(self, model: keras.Model, whole: Step, tile_rows: int | None = None) -> None:
         self._model, self._whole, self._tile_rows = model, whole, tile_rows
-        self._gradients = jax.jit(self._part_gradients, compiler_options=one_core_options(model))
+        self._gradients = Program(self._part_gradients, one_core=True)
         self._update = jax.jit(self._updated, donate_argnums=0)
         # JAX runs the programs of one thread in turn, so each further core needs a thread.
         cores = usable_cores() if trainer_is_known(model) else 1
         self._threads = [ThreadPoolExecutor(1) for _ in range(cores - 1)]
-        self._tracing = threading.Lock()
-        self._compiled_for: set[tuple] = set()
 
     def __call__(self, state: Any, batch: Any) -> tuple[Any, Any]:
         x, y, weights = keras.utils.unpack_x_y_sample_weight(batch)
@@ -49,10 +45,6 @@ class StepByCore:
         tiles = math.ceil(_rows(y) / cores / self._tile_rows) if self._tile_rows else 1
         in_mean = weights.for_mean() if isinstance(weights, FilledWeights) else weights
         first, *others = _parts(x, y, in_mean, cores, tiles)
-        shapes = tuple(values.shape for values in jax.tree.leaves(first))
-        if shapes not in self._compiled_for:
-            self._gradients(state, *first)  # or every thread would compile it
-            self._compiled_for.add(shapes)
         begun = [
             thread.submit(self._gradients, state, *part)
             for thread, part in zip(self._threads, others, strict=False)
@@ -77,8 +69,7 @@ class StepByCore:
             return (jax.tree.map(jnp.add, totals, (gradients, loss)), fixed), y_pred
 
         zeros = jax.tree.map(jnp.zeros_like, (trainable, 0.0))
-        with self._tracing, tracing_for_one_core(True):
-            (totals, fixed), outputs = jax.lax.scan(add_tile, (zeros, fixed), tiles)
+        (totals, fixed), outputs = jax.lax.scan(add_tile, (zeros, fixed), tiles)
         return ravel_pytree(totals)[0] / _rows(tiles), outputs, fixed
 
     def _updated(self, state: Any, results: list[tuple], y: Any, weights: Any) -> tuple[Any, Any]:

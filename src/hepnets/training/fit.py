@@ -13,7 +13,6 @@ from hepnets.core.files import Json
 from hepnets.core.threads import in_threads
 from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.device import on_jax_cpu
-from hepnets.runtime.forks import require_living_jax
 from hepnets.training import cluster
 from hepnets.training.batches import Batches, Examples
 from hepnets.training.checkpoints import Checkpoint
@@ -28,6 +27,7 @@ _MOST_BATCH_MAKERS = 8
 _CALLS_BETWEEN_CLOCKS = 16
 
 
+@cached_compilation()
 def fit_network(
     model: keras.Model,
     train: Examples,
@@ -36,7 +36,6 @@ def fit_network(
     options: TrainingOptions,
 ) -> History:
     """Train `model`, and leave it with the weights of its best validation epoch."""
-    require_living_jax()
     return _Training(model, train, validation, recipe, options).run()
 
 
@@ -69,8 +68,7 @@ class _Training:
         if tiles > 1:
             optimizer.gradient_accumulation_steps = tiles
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
-        with cached_compilation():
-            _build_state(model, next(self.validation.makers(0))())
+        _build_state(model, next(self.validation.makers(0))())
         self.callbacks = keras.callbacks.CallbackList(
             list(options.callbacks),
             model=model,

@@ -90,13 +90,10 @@ def built(
     task: Task, job: Job, sample: Sample, trained: Mapping[str, Predictor]
 ) -> tuple[Predictor, Json]:
     """The untrained model and the ranges of its inputs, if it can take all the sample's files."""
-    import keras  # slow to import, like the next, and not needed to refuse a mistake
-
-    from hepnets.runtime.cache import cached_compilation
+    import keras  # slow to import, and not needed to refuse a mistake
 
     keras.utils.set_random_seed(job.options.seed)
-    with cached_compilation():
-        predictor = task.build(job.model, sample.train, job.settings, trained)
+    predictor = task.build(job.model, sample.train, job.settings, trained)
     return predictor, sample.check(task, job.model, predictor)
 
 

@@ -19,6 +19,7 @@ from hepnets.jets.taggers.exporting import described, test_jets
 from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.jets.taggers.reweighting import CommonSpectrum
 from hepnets.layers.sets.flow_sum import FlowSum
+from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.device import on_jax_cpu
 from hepnets.training import cluster
 from hepnets.training.batches import Examples, Labelled
@@ -48,6 +49,7 @@ class Tagger(Network[Jets]):
     _DESCRIPTION_FILE = "tagger.json"
 
     @classmethod
+    @cached_compilation()
     def build(cls, model: str, train: Jets | Stream[Jets], **settings: Any) -> Self:
         """An untrained model, with the classes or targets, features and scales of `train`."""
         definition = definition_of("jets", model)

@@ -17,6 +17,7 @@ from hepnets.muons.models.compact import mixture_head
 from hepnets.muons.models.exporting import deployed
 from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.muons.tracks import Tracks
+from hepnets.runtime.cache import cached_compilation
 from hepnets.training.definitions import Definition, require_defined
 from hepnets.training.interface import Input, Output
 from hepnets.training.keras_files import load_keras_model
@@ -62,6 +63,7 @@ class PtNetwork(Network[Tracks]):
     _DESCRIPTION_FILE = "settings.json"
 
     @classmethod
+    @cached_compilation()
     def build(cls, definition: Definition, sample: Tracks, settings: Json) -> Self:
         """A builder that gives features, and no named outputs, gets the head of `compact`."""
         name, inputs = definition.name, definition.inputs_for(settings)

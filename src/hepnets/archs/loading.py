@@ -18,13 +18,18 @@ from hepnets.archs.saving.model_files import Kind
 from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.layers.sets.particle_sum import ParticleSum
-from hepnets.runtime.initial_weights import weights_drawn_on_host
+from hepnets.runtime.cache import cached_compilation
 
 
 def load_model(
     path: PathLike, custom_objects: Mapping[str, Any] | None = None, **options: Any
 ) -> Any:
-    """See `hepnets.load_model`."""
+    """Open a model saved by hepnets or by EnergyFlow, ready to predict or go on training.
+
+    Returns its architecture, or a plain Keras model for one composed of several. No code in the
+    file is run: pass your own functions and classes as `custom_objects`. `options` sets
+    `filepath`, `patience` and the other callback options, which files do not keep.
+    """
     for name in options:
         if name not in CALLBACK_OPTIONS:
             raise unknown_name("option of load_model", name, CALLBACK_OPTIONS)
@@ -37,7 +42,7 @@ def load_model(
         if kind is Kind.LINEAR:
             return LinearClassifier.load(path)
         is_old = kind is Kind.ENERGYFLOW_MODEL
-        with weights_drawn_on_host():
+        with cached_compilation():
             model = energyflow_models.load(path, own) if is_old else model_files.load(path, kind)
         if not isinstance(model, ArchModel):
             return model
