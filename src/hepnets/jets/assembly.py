@@ -1,22 +1,21 @@
-"""From arrays in whatever form a user or a file has them to `Jets`."""
+"""From arrays in whatever form a user or a file has them to those of `Jets`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.data.origins import Origins
 from hepnets.data.padding import RealSlots
 from hepnets.data.ragged import offsets_after, offsets_of
 from hepnets.data.rows import Columns
-from hepnets.jets.jets import IDENTITIES, MOMENTA, Jets
-from hepnets.jets.labels import ClassNames, encode_labels
+from hepnets.jets.arrays import IDENTITIES, MOMENTA, JetArrays
+from hepnets.jets.labels import encode_labels
 from hepnets.jets.particles import types_from_pdg_ids
 
-Arrays = Mapping[str, Any]
+SomeJets = TypeVar("SomeJets", bound=JetArrays)
 
 BAD_PDG_ID = 2**31 - 1  # stands for a code that is not a whole number
 
@@ -49,9 +48,8 @@ class Flattener:
         is_real = pt if pt.dtype == bool else pt != 0
         if np.ma.is_masked(is_real):
             is_real = np.ma.filled(is_real, True) & ~_all_null(momenta)
-        return cls(
-            source, np.diff((real := RealSlots(np.asarray(is_real))).offsets), real, first_row
-        )
+        real = RealSlots(np.asarray(is_real))
+        return cls(source, np.diff(real.offsets), real, first_row)
 
     @property
     def particles(self) -> np.ndarray:
@@ -81,58 +79,15 @@ def _all_null(arrays: Sequence[Any]) -> np.ndarray:
     return np.logical_and.reduce([np.ma.getmaskarray(array) for array in alike])
 
 
-def assemble(
-    source: str,
-    pt_gev: Any,
-    rapidity: Any,
-    phi: Any,
-    pdg_id: Any = None,
-    *,
-    mass_gev: Any = None,
-    particle_features: Arrays | None = None,
-    **per_jet: Any,
-) -> Jets:
-    """`from_flat` for per-particle arrays that have one row a jet. A masked pT is padding."""
-    flat = Flattener.like(source, "pt", [pt_gev])
-    return from_flat(
-        source,
-        flat.particles,
-        flat("pt", pt_gev),
-        flat("rapidity", rapidity),
-        flat("phi", phi),
-        pdg_id=None if pdg_id is None else flat("pdg_id", pdg_id),
-        mass_gev=None if mass_gev is None else flat("mass", mass_gev),
-        particle_features={n: flat(n, array) for n, array in (particle_features or {}).items()},
-        **per_jet,
-    )
-
-
-def from_flat(
-    source: str,
-    counts: np.ndarray,
-    pt_gev: np.ndarray,
-    rapidity: np.ndarray,
-    phi: np.ndarray,
-    *,
-    mass_gev: np.ndarray | None = None,
-    pdg_id: np.ndarray | None = None,
-    particle_type: np.ndarray | None = None,
-    particle_features: Columns | None = None,
-    jet_features: Arrays | None = None,
-    labels: Any = None,
-    class_names: ClassNames = (),
-    targets: Arrays | None = None,
-    weights: Any = None,
-    groups: Any = None,
-    kept: Arrays | None = None,
-) -> Jets:
-    """Jets in their fixed types, without particles of zero pT. Bad values are left to `faults`."""
+def typed(jets: SomeJets) -> SomeJets:
+    """Jets that hold their arrays as they came, with each checked and in its fixed type."""
+    source, count = jets.origins.paths[0], len(jets.counts)
 
     def per_jet(name: str, values: Any, dtype: type | None = None) -> np.ndarray:
         column = np.asanyarray(values)
-        if column.shape not in ((len(counts),), (len(counts), 1)):
+        if column.shape not in ((count,), (count, 1)):
             raise InputError(
-                f"{source}: {name} must have one value for each of {len(counts)} jets, "
+                f"{source}: {name} must have one value for each of {count} jets, "
                 f"but has the shape {column.shape}"
             )
         if dtype and column.dtype.kind not in "biuf":
@@ -140,43 +95,40 @@ def from_flat(
         with np.errstate(over="ignore"):
             return (filled(column).astype(dtype, copy=False) if dtype else column).reshape(-1)
 
-    def each(arrays: Arrays | None, dtype: type | None = None) -> Columns:
+    def each(arrays: Columns | None, dtype: type | None = None) -> Columns:
         return {name: per_jet(name, values, dtype) for name, values in (arrays or {}).items()}
 
-    for name in {*MOMENTA, *IDENTITIES}.intersection(particle_features or ()):
+    features = jets.particle_features or {}
+    for name in {*MOMENTA, *IDENTITIES}.intersection(features):
         raise InputError(
             f"{source}: a further feature cannot be called {name!r}, which is the particles' own; "
             "give it another name"
         )
-    for name in set(targets or ()).intersection(jet_features or ()):
+    for name in set(jets.targets or ()).intersection(jets.jet_features or ()):
         raise InputError(f"{source}: {name} is both a target and a feature")
+    labels, weights, groups = jets.labels, jets.weights, jets.groups
     names: tuple[str, ...] = ()
     if labels is not None:
-        codes, names = encode_labels(source, filled(np.asanyarray(labels)), class_names)
+        codes, names = encode_labels(source, filled(np.asanyarray(labels)), jets.class_names)
         labels = per_jet("the label", codes)
-    if pdg_id is not None:
-        pdg_id = _whole_codes(pdg_id)
-        if particle_type is None:
-            particle_type = types_from_pdg_ids(pdg_id)
-    jets = Jets(
-        offsets=offsets_of(counts),
-        origins=Origins.of_file(source, len(counts)),
-        pt_gev=_single(pt_gev),
-        rapidity=_single(rapidity),
-        phi=_single(phi),
-        mass_gev=None if mass_gev is None else _single(mass_gev),
+    pdg_id, types = None if jets.pdg_id is None else _whole_codes(jets.pdg_id), jets.particle_type
+    return replace(
+        jets,
+        pt_gev=_single(jets.pt_gev),
+        rapidity=_single(jets.rapidity),
+        phi=_single(jets.phi),
+        mass_gev=None if jets.mass_gev is None else _single(jets.mass_gev),
         pdg_id=pdg_id,
-        particle_type=particle_type,
-        particle_features={name: _single(f) for name, f in (particle_features or {}).items()},
-        jet_features=each(jet_features, np.float32),
+        particle_type=types_from_pdg_ids(pdg_id) if types is None and pdg_id is not None else types,
+        particle_features={name: _single(values) for name, values in features.items()},
+        jet_features=each(jets.jet_features, np.float32),
         labels=labels,
         class_names=names,
-        targets=each(targets, np.float64),
+        targets=each(jets.targets, np.float64),
         weights=None if weights is None else per_jet("the weight", weights, np.float64),
         groups=None if groups is None else _group_keys(per_jet("the event number", groups)),
-        kept=each(kept),
+        kept=each(jets.kept),
     )
-    return jets.with_particles(jets.pt_gev != 0)
 
 
 def filled(values: np.ndarray, missing: float = np.nan) -> np.ndarray:

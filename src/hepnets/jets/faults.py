@@ -4,11 +4,10 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.ragged import row_of
 from hepnets.data.rows import Fault
+from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, JetArrays
 from hepnets.jets.assembly import BAD_PDG_ID
-from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, Jets
 from hepnets.jets.labels import NO_CLASS
 from hepnets.jets.particles import BAD_TYPE
 
@@ -20,7 +19,7 @@ _LEAST_MARKER = 9
 _Checks = Iterator[tuple[str, np.ndarray]]
 
 
-def faults(jets: Jets, needs: Collection[str] | None = None) -> list[Fault]:
+def faults(jets: JetArrays, needs: Collection[str] | None = None) -> list[Fault]:
     """Each kind of fault that occurs. With a model's `needs`, other features are left unchecked."""
     of_particles = [
         Fault(cause, np.unique(row_of(np.flatnonzero(bad), jets.offsets)))
@@ -29,13 +28,6 @@ def faults(jets: Jets, needs: Collection[str] | None = None) -> list[Fault]:
     ]
     of_jets = [Fault(c, np.flatnonzero(bad)) for c, bad in _jet_checks(jets, needs) if bad.any()]
     return of_particles + of_jets
-
-
-def validated(jets: Jets) -> Jets:
-    """Raises for the first bad jet."""
-    if first := min(faults(jets), key=lambda fault: fault.rows[0], default=None):
-        raise InputError(first.of_first_row(jets.origins))
-    return jets
 
 
 def is_needed(feature: str, kind: str, needs: Collection[str] | None) -> bool:
@@ -51,7 +43,7 @@ def marks_no_angle(angles: np.ndarray) -> np.ndarray:
     return marked
 
 
-def _particle_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
+def _particle_checks(jets: JetArrays, needs: Collection[str] | None) -> _Checks:
     if jets.mass_gev is not None:  # even if no model takes it, the rapidity may come from it
         no_mass = np.isnan(jets.mass_gev)
         yield (
@@ -74,7 +66,7 @@ def _particle_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
         yield "a particle's charge or type is NaN", jets.particle_type == BAD_TYPE
 
 
-def _jet_checks(jets: Jets, needs: Collection[str] | None) -> _Checks:
+def _jet_checks(jets: JetArrays, needs: Collection[str] | None) -> _Checks:
     limit = MAX_PARTICLES_IN_A_JET
     yield f"the jet has more than the limit of {limit:,} particles", jets.counts > limit
     weights = {} if jets.weights is None else {"the weight": jets.weights}

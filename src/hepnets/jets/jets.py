@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.core.errors import InputError, check_choice
 from hepnets.data.columns import joined_column
 from hepnets.data.origins import Origins, Rows
 from hepnets.data.ragged import (
-    OFFSETS,
     descending_keys,
     offsets_after,
     offsets_of,
@@ -21,7 +20,9 @@ from hepnets.data.ragged import (
     runs,
     spread,
 )
-from hepnets.data.rows import Columns
+from hepnets.jets.arrays import IDENTITIES, JetArrays
+from hepnets.jets.assembly import Flattener, typed
+from hepnets.jets.faults import faults
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 
 _PER_PARTICLE = (
@@ -35,47 +36,13 @@ _PER_PARTICLE = (
 )
 _PER_JET = ("jet_features", "labels", "targets", "weights", "groups", "kept")
 
-MOMENTA = ("pt_gev", "rapidity", "phi")
-IDENTITIES = ("pdg_id", "particle_type")
-# In a model's needs, these stand for all the features of their kind that the jets have.
-PARTICLE_FEATURES, JET_FEATURES = "every particle feature", "every jet feature"
-MASS = "mass_gev"  # of the particles
-WEIGHTS = "the weight"  # their name among the formulas
-
-Formula = tuple[str, str, str]  # a field or feature, its unit, and how a file's columns give it
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Jets:
+class Jets(JetArrays):
     """Jets and their particles, without padding.
 
-    The particles of all jets lie end to end; those of jet i are `offsets[i] : offsets[i + 1]`.
     `read` and `from_arrays` validate the values, once. A jet may be empty.
     """
-
-    offsets: np.ndarray = field(metadata=OFFSETS)  # (jets + 1,) int64, starting at 0
-    origins: Origins
-
-    pt_gev: np.ndarray  # (particles,) float32, positive
-    rapidity: np.ndarray  # (particles,) float32
-    phi: np.ndarray  # (particles,) float32, in any range
-    mass_gev: np.ndarray | None = None  # (particles,) float32
-    pdg_id: np.ndarray | None = None  # (particles,) int32
-    particle_type: np.ndarray | None = None  # (particles,) int8, index into PARTICLE_TYPES
-    particle_features: Columns = field(default_factory=dict)  # (particles,) float32
-
-    jet_features: Columns = field(default_factory=dict)  # (jets,) float32
-    labels: np.ndarray | None = None  # (jets,) int32, index into `class_names`
-    class_names: tuple[str, ...] = ()
-    targets: Columns = field(default_factory=dict)  # (jets,) float64, for regression
-    weights: np.ndarray | None = None  # (jets,) float64, of either sign
-    groups: np.ndarray | None = None  # (jets,) int64, usually the event number
-    kept: Columns = field(default_factory=dict)  # (jets,) as in the file, with nulls masked
-
-    # How they were read, which a model trained on them takes over.
-    identity: str = "particle_type"  # or "pdg_id", if the codes were asked for by name
-    max_particles: int | None = None
-    formulas: tuple[Formula, ...] = ()
 
     @staticmethod
     def from_arrays(pt_gev: Any, rapidity: Any, phi: Any, pdg_id: Any = None, **more: Any) -> Jets:
@@ -85,10 +52,14 @@ class Jets:
         one-hot), `class_names`, `targets`, `weights`, `groups` and `kept`. For EnergyFlow's
         arrays, write `Jets.from_arrays(*X.transpose(2, 0, 1), labels=y)`.
         """
-        from hepnets.jets.assembly import assemble  # which imports this module
-        from hepnets.jets.faults import validated
-
-        return validated(assemble("arrays", pt_gev, rapidity, phi, pdg_id, **more))
+        for name in more:
+            check_choice(
+                "argument", name, ("mass_gev", "particle_features", "class_names", *_PER_JET)
+            )
+        jets = assemble("arrays", pt_gev, rapidity, phi, pdg_id, **more)
+        if first := min(faults(jets), key=lambda fault: fault.rows[0], default=None):
+            raise InputError(first.of_first_row(jets.origins))
+        return jets
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -105,20 +76,14 @@ class Jets:
         parts = [part if part.class_names == names else part.with_classes(names) for part in parts]
         if any(part.groups is not None for part in parts):
             parts = [p.grouped_by(p.origins.row) if p.groups is None else p for p in parts]
-        return cls(
+        return replace(
+            first,
             offsets=offsets_of(np.concatenate([part.counts for part in parts])),
             origins=Origins.concatenate([part.origins for part in parts]),
             class_names=names,
-            identity=first.identity,
-            max_particles=first.max_particles,
             formulas=tuple(dict.fromkeys(one for part in parts for one in part.formulas)),
             **{name: _join([getattr(p, name) for p in parts]) for name in _PER_PARTICLE + _PER_JET},
         )
-
-    @property
-    def counts(self) -> np.ndarray:
-        """The number of particles in each jet."""
-        return np.diff(self.offsets)
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -234,6 +199,31 @@ class Jets:
             return None if value is None else change(value)
 
         return {name: changed(getattr(self, name)) for name in names}
+
+
+def assemble(
+    source: str, pt_gev: Any, rapidity: Any, phi: Any, pdg_id: Any = None, **more: Any
+) -> Jets:
+    """`from_flat` for per-particle arrays that have one row a jet. A masked pT is padding."""
+    flat = Flattener.like(source, "pt", [pt_gev])
+    mass_gev, features = more.pop("mass_gev", None), more.pop("particle_features", None)
+    return from_flat(
+        source,
+        flat.particles,
+        pt_gev=flat("pt", pt_gev),
+        rapidity=flat("rapidity", rapidity),
+        phi=flat("phi", phi),
+        pdg_id=None if pdg_id is None else flat("pdg_id", pdg_id),
+        mass_gev=None if mass_gev is None else flat("mass", mass_gev),
+        particle_features={name: flat(name, array) for name, array in (features or {}).items()},
+        **more,
+    )
+
+
+def from_flat(source: str, counts: np.ndarray, **arrays: Any) -> Jets:
+    """Jets in their fixed types, without particles of zero pT. Bad values are left to `faults`."""
+    jets = typed(Jets(offsets_of(counts), Origins.of_file(source, len(counts)), **arrays))
+    return jets.with_particles(jets.pt_gev != 0)
 
 
 def _join(values: list[Any]) -> Any:

@@ -6,8 +6,7 @@ import awkward as ak
 import numpy as np
 
 from hepnets.data.geometry import wrap_phi
-from hepnets.jets.assembly import assemble
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import Jets, assemble
 
 _EVENTS_IN_A_BATCH = 50
 _NEUTRINOS = (12, 14, 16)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hepnets.jets import read
-from hepnets.jets.jets import WEIGHTS
+from hepnets.jets.arrays import WEIGHTS
 
 TYPES = {22: 0, 130: 1, -2112: 1, 211: 2, -2212: 3, -11: 4, 11: 5, -13: 6, 13: 7}
 

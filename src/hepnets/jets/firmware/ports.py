@@ -10,8 +10,9 @@ from hepnets.core.settings import Rule
 from hepnets.data.ragged import spread
 from hepnets.data.rows import Columns
 from hepnets.export.firmware.words import Word, digitised
+from hepnets.jets.arrays import MOMENTA
 from hepnets.jets.features import centred
-from hepnets.jets.jets import MOMENTA, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
 from hepnets.jets.objectives import Classification
 from hepnets.jets.taggers.inputs import JetInputs

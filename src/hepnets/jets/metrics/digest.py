@@ -10,8 +10,9 @@ import numpy as np
 
 from hepnets.core.errors import InputError, check_choice
 from hepnets.data.rows import Columns, Predictions
+from hepnets.jets.arrays import WEIGHTS
 from hepnets.jets.features import centred, observables
-from hepnets.jets.jets import WEIGHTS, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of
 from hepnets.reporting.bootstrap import Bootstrap, short_groups
 

@@ -9,9 +9,9 @@ import numpy as np
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.origins import Origins
 from hepnets.data.rows import Columns, Fault
-from hepnets.jets.assembly import Flattener, from_flat
+from hepnets.jets.assembly import Flattener
 from hepnets.jets.faults import faults
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import Jets, from_flat
 from hepnets.jets.particles import types_from_flags
 from hepnets.jets.readers import pfnano
 from hepnets.jets.readers.columns import read_columns

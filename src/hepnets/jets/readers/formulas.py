@@ -4,7 +4,7 @@ The formulas are Python, with the functions of `math`, for one particle or jet. 
 `mass_of` look up a PDG code's particle type and its mass in GeV.
 """
 
-from hepnets.jets.jets import MASS, WEIGHTS, Formula
+from hepnets.jets.arrays import MASS, WEIGHTS, Formula
 from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, TYPE_FLAGS
 

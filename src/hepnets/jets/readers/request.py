@@ -8,8 +8,9 @@ from itertools import product
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
+from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES
 from hepnets.jets.faults import is_needed
-from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.labels import distinct_in_any_case
 from hepnets.jets.readers.columns import has_column, open_tables
 from hepnets.jets.readers.layouts import JetLayout

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from hepnets.core.files import Json
+from hepnets.jets.arrays import MASS, MOMENTA
 from hepnets.jets.generator import DEMO_SAMPLE
-from hepnets.jets.jets import MASS, MOMENTA, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers import read
 from hepnets.jets.taggers.inputs import JetInputs

@@ -4,7 +4,8 @@ import keras
 import numpy as np
 
 from hepnets.core.settings import Count, Sizes
-from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES, Jets
+from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES
+from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
 from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
 from hepnets.jets.taggers.networks import ONLY_MOMENTA, with_dense_head

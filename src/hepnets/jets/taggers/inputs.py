@@ -13,18 +13,11 @@ from hepnets.core.files import Json
 from hepnets.data.origins import Rows
 from hepnets.data.ragged import row_sums
 from hepnets.data.rows import Columns
+from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, MOMENTA, PARTICLE_FEATURES, Formula
 from hepnets.jets.census import usual_multiplicity
 from hepnets.jets.features import OBSERVABLES, centred, observables
 from hepnets.jets.images import jet_images
-from hepnets.jets.jets import (
-    IDENTITIES,
-    JET_FEATURES,
-    MASS,
-    MOMENTA,
-    PARTICLE_FEATURES,
-    Formula,
-    Jets,
-)
+from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import Coding
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash

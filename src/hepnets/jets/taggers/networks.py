@@ -5,8 +5,9 @@ from keras import layers, ops
 
 from hepnets.core.errors import InputError
 from hepnets.core.settings import Sizes
+from hepnets.jets.arrays import JET_FEATURES, MOMENTA
 from hepnets.jets.features import OBSERVABLES
-from hepnets.jets.jets import JET_FEATURES, MOMENTA, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
 from hepnets.jets.taggers.inputs import PT_IN_A_REGRESSION, JetInputs
 from hepnets.layers import Tensor
