@@ -96,3 +96,8 @@ def test_rare_particles_get_the_type_that_a_detector_would_give():
     ones = np.ones((1, len(types)))
     jets = Jets.from_arrays(ones, ones, ones, np.array([list(types)]))
     assert [PARTICLE_TYPES[kind] for kind in jets.particle_type] == list(types.values())
+
+
+def test_an_unknown_array_is_named():
+    with pytest.raises(InputError, match="did you mean 'labels'"):
+        jets_of([[1]], label=[0])

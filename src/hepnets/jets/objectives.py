@@ -93,7 +93,7 @@ class Classification:
         if isinstance(logits, np.ndarray):  # in single precision the surest scores would tie at 1
             logits = logits.astype(np.float64, order="C")
         odds = logits.__array_namespace__().exp(logits - logits.max(axis=0))
-        return {f"score_{index}": column for index, column in enumerate(odds / odds.sum(axis=0))}
+        return dict(zip(self.outputs, odds / odds.sum(axis=0), strict=True))
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,8 @@ class Regression:
     @classmethod
     def of(cls, sample: Jets, census: Census, settings: Json) -> Self:
         spreads = [spread or 1.0 for spread in census.target_spreads.tolist()]
-        return cls(list(sample.targets), census.target_means.tolist(), spreads).judged_with(
-            settings
-        )
+        means = census.target_means.tolist()
+        return cls(list(sample.targets), means, spreads).judged_with(settings)
 
     def judged_with(self, settings: Json) -> Self:
         for name in ("signal", "reweight_pt"):
@@ -154,15 +153,10 @@ class Regression:
 Objective = Classification | Regression
 
 
-def objective_of(sample: Jets, census: Census, settings: Json) -> Objective:
-    """Regression if the jets were read with targets, and otherwise classification."""
-    return (Regression if sample.targets else Classification).of(sample, census, settings)
-
-
 def objective_from_json(saved: Json) -> Objective:
     if "targets" in saved:
         return Regression(**saved["targets"])
-    return Classification(saved["classes"], saved.get("signal"), saved.get("balance", "none"))
+    return Classification(saved["classes"], **judging(saved))
 
 
 def judging(saved: Json) -> Json:

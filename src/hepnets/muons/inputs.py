@@ -17,12 +17,25 @@ from hepnets.muons.tracks import (
     MASK,
     MISSING_HIT,
     PHI,
+    PHI_ORIGIN_DEGREES,
+    PHI_UNITS_PER_DEGREE,
     SLOTS,
     THETA,
+    THETA_DEGREES_PER_UNIT,
+    THETA_ORIGIN_DEGREES,
     Tracks,
 )
 from hepnets.training.protocols import Quantity
 
+HIT_UNITS = {
+    "phi": f"1/{PHI_UNITS_PER_DEGREE} degree, from {PHI_ORIGIN_DEGREES:g} degrees in the sector",
+    "theta": f"{THETA_DEGREES_PER_UNIT} degree, from {THETA_ORIGIN_DEGREES} degrees",
+    "bend": "hardware units",
+    "time": "bunch crossings",
+    "ring": "1 to 4",
+    "front": "1 front, 0 rear",
+    "mask": "0 hit, 1 none",
+}
 _SLOT_COUNTS = {"csc": len(CSC_SLOTS), "all": len(SLOTS)}
 _NEIGHBOURS = ((0, 2), (1, 2), (2, 3), (3, 4))
 _ANGLE_FACTOR = 6  # every sector spans the same words, whatever the muons

@@ -83,7 +83,7 @@ def test_hls_of_a_saved_student(student, some_jets, tmp_path, without_tools):
     student.save(tmp_path)
     loaded = Student.load(JetPorts, tmp_path)
     write(loaded, "hls", tmp_path / "project")
-    assert (tmp_path / f"project/firmware/{hls.NAME}.cpp").is_file()
+    assert (tmp_path / f"project/firmware/{hls.TOP}.cpp").is_file()
     answers = np.loadtxt(tmp_path / "project/tb_data/tb_output_predictions.dat")
     assert len(answers) >= 10_000
     assert len(np.unique(answers)) > 20

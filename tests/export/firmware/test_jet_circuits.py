@@ -8,8 +8,7 @@ pytest.importorskip("hgq")
 import keras
 
 from hepnets.core.errors import InputError
-from hepnets.export.firmware.distillation import exact_outputs
-from hepnets.export.firmware.logic import simulate, traced
+from hepnets.export.firmware.logic import exact_outputs, simulate, traced
 from hepnets.export.firmware.words import stimuli
 from hepnets.jets import Jets
 from hepnets.jets.firmware import circuits as jet_circuits

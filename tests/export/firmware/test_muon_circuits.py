@@ -9,8 +9,7 @@ pytest.importorskip("hgq")
 
 import keras
 
-from hepnets.export.firmware.distillation import exact_outputs
-from hepnets.export.firmware.logic import simulate, traced
+from hepnets.export.firmware.logic import exact_outputs, simulate, traced
 from hepnets.export.firmware.words import limits, stimuli
 from hepnets.muons.firmware import circuits as muon_circuits
 from hepnets.muons.firmware.ports import MuonPorts
@@ -38,7 +37,8 @@ def by_field(words):
 
 def test_features_saturate_at_the_corners_and_never_wrap(words):
     track = muon_circuits.Track.from_ports()
-    signals = [track.mirrored, track.d_phi, track.d_theta, track.bend, track.theta]
+    features = [*track.of_pairs, track.of_slots[0], track.theta]
+    signals = [track.mirrored, *(wires for wires, _ in features)]
     model = keras.Model(track.words, [wires.tensor() for wires in signals])
     mirrored, d_phi, d_theta, bends, theta_feature = exact_outputs(model, words)
 

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from hepnets.core.errors import InputError
+from hepnets.export.firmware.convertible import KIND as KIND
 from hepnets.training.protocols import Predictor
 
-KIND = "fixed-point"  # of the predictor, in `run.json`
 TARGETS = ("verilog", "hls")
 
 

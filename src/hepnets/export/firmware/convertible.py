@@ -1,14 +1,14 @@
-"""Which layers can become firmware."""
+"""Which models are in fixed point, and so can become firmware."""
 
 from typing import Any
 
-from hepnets.core.errors import InputError
+KIND = "fixed-point"  # of such a predictor, in `run.json`
 
 # Besides the layers of HGQ2, these only move bits or add them exactly.
 _EXACT = ("InputLayer", "Concatenate", "Add")
 
 
-def _obstacle(model: Any) -> str | None:
+def obstacle(model: Any) -> str | None:
     """The first layer of a Keras model that has no fixed-point form, ready for a message."""
     for layer in model.layers:
         kind = type(layer)
@@ -17,12 +17,7 @@ def _obstacle(model: Any) -> str | None:
     return None
 
 
-def check_convertible(model: Any) -> None:
-    if cause := _obstacle(model):
-        raise InputError(f"{model.name} cannot be converted: {cause}")
-
-
 def why_not(predictor: Any) -> str:
     """What keeps a floating-point predictor of either task from being firmware as it is."""
     network = getattr(predictor, "network", None)
-    return (network and _obstacle(network)) or "it is not a single network"
+    return (network and obstacle(network)) or "it is not a single network"

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import jax
 import keras
 import numpy as np
 from alkaid.converter import trace_model
@@ -11,10 +12,13 @@ from alkaid.types import CombLogic
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json
-from hepnets.export.firmware.convertible import check_convertible
+from hepnets.export.firmware.convertible import obstacle
 from hepnets.runtime.forks import is_forked
+from hepnets.training.inference import CompiledModel
 
+TOP = "hepnets_top"  # the module or function with the ports
 CLOCK_MHZ = 360
+PERIOD_NS = round(1000 / CLOCK_MHZ, 3)
 # In the units of alkaid's delay model, in which one adder takes a little over 1.1.
 _DELAY_PER_STAGE = 2.5
 # Yosys maps the muon and jet students to about this many LUTs for each of alkaid's estimate.
@@ -24,7 +28,8 @@ _SOLVER: Any = {"hard_dc": 2, "search_all_decompose_dc": False, "binary_lut": Fa
 
 
 def traced(model: keras.Model) -> CombLogic:
-    check_convertible(model)
+    if cause := obstacle(model):
+        raise InputError(f"{model.name} cannot be converted: {cause}")
     try:
         return trace(*trace_model(model, solver_options=_SOLVER), keep_dead_inputs=True)
     except StopIteration:
@@ -42,6 +47,12 @@ def simulate(logic: CombLogic, words: np.ndarray) -> np.ndarray:
         for start in range(0, len(words), block)
     ]
     return np.concatenate([np.zeros((0, logic.shape[1]), np.int16), *outputs])
+
+
+def exact_outputs(model: keras.Model, words: np.ndarray) -> Any:
+    """The outputs from Keras. A GPU would by default round a product's factors to ten bits."""
+    with jax.default_matmul_precision("highest"):
+        return CompiledModel(model).predict(len(words), lambda rows: words[rows].astype("f"), 4096)
 
 
 def stages(logic: CombLogic) -> int:

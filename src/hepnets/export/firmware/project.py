@@ -9,13 +9,11 @@ import numpy as np
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, check_output, partial_prefix, write_json
 from hepnets.export.firmware import verilog
-from hepnets.export.firmware.distillation import exact_outputs
-from hepnets.export.firmware.logic import simulate, stages
+from hepnets.export.firmware.logic import TOP, exact_outputs, simulate, stages
 from hepnets.export.firmware.report import firmware_section, port_tables, size_table
 from hepnets.export.firmware.student import Student
 from hepnets.export.firmware.synthesis import resources
 from hepnets.export.firmware.templates import rendered
-from hepnets.export.firmware.tools import FirmwareError
 from hepnets.export.firmware.words import stimuli
 from hepnets.reporting.content import Section, Table
 from hepnets.reporting.page import write_page
@@ -31,14 +29,16 @@ def write_project(student: Student, record: Json, to: str, out: Path, overwrite:
     inputs = stimuli(student.ports.inputs, student.examples, VECTORS)
     expected = simulate(student.logic, inputs)
     _compare("the trained Keras model", exact_outputs(student.keras_model(), inputs), expected)
-    out.resolve().parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        dir=out.resolve().parent, prefix=partial_prefix(out.name)
-    ) as scratch:
+    parent = out.resolve().parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=partial_prefix(out.name)) as scratch:
         folder = Path(scratch) / "project"
         write = _verilog if to == "verilog" else _hls
-        figures = write(student, folder, inputs, expected, record["firmware"])
-        figures = {"model": student.name, "language": to, "vectors": VECTORS, **figures}
+        figures: Json = {"model": student.name, "language": to, "vectors": VECTORS}
+        figures["checked_with"] = write(student, folder, inputs, expected)
+        figures |= resources(student.logic, student.ports, record["firmware"])
+        if to == "hls":  # no open-source tool synthesises it, so the Verilog's size is a guide
+            figures["note"] += ", for this model's Verilog; Vitis schedules the HLS code itself"
         _describe(folder, student, figures, record["trade_off"])
         _check_folder(out, overwrite)  # another job may have finished meanwhile
         _move_in(folder, out)
@@ -64,37 +64,29 @@ def _move_in(folder: Path, out: Path) -> None:
         entry.rename(out / entry.name)
 
 
-def _verilog(
-    student: Student, folder: Path, inputs: np.ndarray, expected: np.ndarray, earlier: Json
-) -> Json:
+def _verilog(student: Student, folder: Path, inputs: np.ndarray, expected: np.ndarray) -> str:
+    """Write and check the code, and say what checked it. So does `_hls`."""
     verilog.write_sources(student.logic, student.ports, folder)
     verilog.write_test_bench(folder, student.ports, stages(student.logic), inputs, expected)
-    checked_with = "alkaid's interpreter; install Verilator to run the Verilog itself"
     if version := verilog.verilator_version():
         verilog.run_test_bench(folder)
-        checked_with = f"Verilator {version}"
-    return {"checked_with": checked_with, **resources(student.logic, student.ports, earlier)}
+        return f"Verilator {version}"
+    return "alkaid's interpreter; install Verilator to run the Verilog itself"
 
 
-def _hls(
-    student: Student, folder: Path, inputs: np.ndarray, expected: np.ndarray, earlier: Json
-) -> Json:
-    """No open-source tool synthesises HLS, so the Verilog's figures are given as a guide."""
+def _hls(student: Student, folder: Path, inputs: np.ndarray, expected: np.ndarray) -> str:
     from hepnets.export.firmware import hls  # hls4ml is slow to import
 
     hls.write_sources(student.keras_model(), folder)
-    hls.write_test_vectors(folder, inputs, expected)
-    _compare("the HLS code", hls.run_test_bench(folder), expected)
-    size = resources(student.logic, student.ports, earlier)
-    note = f"{size['note']}, for this model's Verilog; Vitis schedules the HLS code itself"
-    return {"checked_with": "C simulation", **size, "note": note}
+    _compare("the HLS code", hls.run_test_bench(folder, inputs, expected), expected)
+    return "C simulation"
 
 
 def _compare(what: str, outputs: np.ndarray, expected: np.ndarray) -> None:
     differing = np.flatnonzero((outputs != expected).any(axis=1))
     if len(differing):
         first = differing[0]
-        raise FirmwareError(
+        raise InputError(
             f"{what} differs from the run's predictions on {len(differing):,} of "
             f"{len(expected):,} test vectors; vector {first} gives {outputs[first].tolist()}, "
             f"not {expected[first].tolist()}"
@@ -107,9 +99,7 @@ def _describe(folder: Path, student: Student, figures: Json, trade_off: Json) ->
         side: list(map(asdict, getattr(student.ports, side))) for side in ("inputs", "outputs")
     }
     write_json(folder / FIGURES, figures | words)
-    readme = rendered(
-        "README.md", figures=figures, tables=[size_table(figures), *ports], top=verilog.TOP
-    )
+    readme = rendered("README.md", figures=figures, tables=[size_table(figures), *ports], top=TOP)
     (folder / "README.md").write_text(readme, encoding="utf-8")
     with plot_style():
         sections = [firmware_section(figures, trade_off), Section("Ports", ports)]

@@ -11,20 +11,16 @@ from alkaid.types import CombLogic
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, read_json, reading, write_json
 from hepnets.data.rows import Columns
-from hepnets.export.firmware import KIND
+from hepnets.export.firmware.convertible import KIND
 from hepnets.export.firmware.logic import simulate
 from hepnets.export.firmware.report import firmware_section
 from hepnets.reporting.content import Section
 from hepnets.training.keras_files import load_keras_model
+from hepnets.training.network import MODEL_FILE
 from hepnets.training.protocols import History, Predictor, TrainingOptions
 from hepnets.training.streams import blockwise
 
-_DESCRIPTION, _LOGIC, _NETWORK, _EXAMPLES = (
-    "student.json",
-    "logic.json.gz",
-    "model.keras",
-    "examples.npy",
-)
+_DESCRIPTION, _LOGIC, _EXAMPLES = "student.json", "logic.json.gz", "examples.npy"
 
 
 @dataclass
@@ -75,7 +71,7 @@ class Student(Predictor):
     def save(self, folder: Path) -> None:
         write_json(folder / _DESCRIPTION, {"model": self.name, "ports": asdict(self.ports)})
         self.logic.save(folder / _LOGIC)
-        self.keras_model().save(folder / _NETWORK)
+        self.keras_model().save(folder / MODEL_FILE)
         np.save(folder / _EXAMPLES, self.examples)
 
     @classmethod
@@ -86,4 +82,6 @@ class Student(Predictor):
             examples = np.load(folder / _EXAMPLES)
         with reading(folder / _DESCRIPTION, "a student's description"):
             saved = read_json(folder / _DESCRIPTION)
-            return cls(saved["model"], ports(**saved["ports"]), logic, examples, folder / _NETWORK)
+            return cls(
+                saved["model"], ports(**saved["ports"]), logic, examples, folder / MODEL_FILE
+            )

@@ -8,7 +8,7 @@ from alkaid.types import CombLogic
 
 from hepnets.core.files import Json, read_json
 from hepnets.export.firmware import verilog
-from hepnets.export.firmware.logic import estimate
+from hepnets.export.firmware.logic import TOP, estimate
 from hepnets.export.firmware.tools import run_tool
 from hepnets.export.firmware.words import Ports
 from hepnets.training.display import progress_bar
@@ -16,7 +16,7 @@ from hepnets.training.display import progress_bar
 CAVEAT = "open-source estimates without timing closure"
 
 # Tables stay in LUTs, so that no block RAM hides a part of the design.
-_SYNTHESIS = f"synth_xilinx -family xcup -top {verilog.TOP} -flatten -nobram -noiopad -noclkbuf"
+_SYNTHESIS = f"synth_xilinx -family xcup -top {TOP} -flatten -nobram -noiopad -noclkbuf"
 # The starts of cell names. An inverter or a shift register takes a LUT too.
 _CELLS = {"luts": ("LUT", "INV", "SRL", "RAM"), "flip_flops": ("FD",), "dsps": ("DSP",)}
 

@@ -7,10 +7,6 @@ from pathlib import Path
 from hepnets.core.errors import InputError
 
 
-class FirmwareError(InputError):
-    """A tool failed, or the firmware differs from the model."""
-
-
 def run_tool(command: Sequence[str | Path], folder: Path | None = None) -> str:
     """What the command printed. If it fails, its first complaint goes into the error."""
     done = subprocess.run(
@@ -20,5 +16,5 @@ def run_tool(command: Sequence[str | Path], folder: Path | None = None) -> str:
         lines = done.stdout.splitlines()
         complaints = [line for line in lines if "error" in line.lower()] or lines[-1:]
         cause = complaints[0].strip() if complaints else f"exit status {done.returncode}"
-        raise FirmwareError(f"{Path(command[0]).name} failed: {cause}")
+        raise InputError(f"{Path(command[0]).name} failed: {cause}")
     return done.stdout

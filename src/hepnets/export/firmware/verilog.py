@@ -14,47 +14,38 @@ from alkaid.trace.pipeline import to_pipeline
 from alkaid.types import CombLogic, Precision
 
 from hepnets.core.cores import usable_cores
-from hepnets.export.firmware.logic import CLOCK_MHZ, stages
+from hepnets.core.errors import InputError
+from hepnets.export.firmware.logic import PERIOD_NS, TOP, stages
 from hepnets.export.firmware.templates import rendered
-from hepnets.export.firmware.tools import FirmwareError, run_tool
+from hepnets.export.firmware.tools import run_tool
 from hepnets.export.firmware.words import Ports, Word
 
-TOP, CORE = "hepnets_top", "hepnets_core"
+CORE = "hepnets_core"
 _OLDEST_VERILATOR = 5.048  # earlier ones miscompile alkaid's adders
 
 
 def write_sources(logic: CombLogic, ports: Ports, folder: Path) -> None:
     """`src/`, and alkaid's scripts for Vivado and Quartus."""
     pipeline = to_pipeline(logic, n_stages=stages(logic), reg_inp=False, verbose=False)
-    period_ns = round(1000 / CLOCK_MHZ, 3)
-    RTLModel(pipeline, folder, CORE, clock_period=period_ns, ternary_fuse=False).write()
+    RTLModel(pipeline, folder, CORE, clock_period=PERIOD_NS, ternary_fuse=False).write()
     for unused in ("sim", "model"):
         shutil.rmtree(folder / unused)
     for unused in ("metadata.json", f"src/{CORE}_wrapper.v"):
         (folder / unused).unlink()
+    inputs = _bus(ports.inputs, pipeline.inp_signals[0].precisions)
+    outputs = _bus(ports.outputs, pipeline.out_signals[0].precisions)
     top = rendered(
-        "top.v",
-        top=TOP,
-        core=CORE,
-        stages=stages(logic),
-        inputs=_fields(ports.inputs, pipeline.inp_signals[0].precisions),
-        outputs=_fields(ports.outputs, pipeline.out_signals[0].precisions),
+        "top.v", top=TOP, core=CORE, stages=stages(logic), inputs=inputs, outputs=outputs
     )
     (folder / f"src/{TOP}.v").write_text(top, encoding="utf-8")
 
 
-def _fields(words: Sequence[Word], kept: Sequence[Precision]) -> list[dict[str, object]]:
+def _bus(words: Sequence[Word], kept: Sequence[Precision]) -> list[dict[str, object]]:
     """Where each word lies in alkaid's bus, which leaves out the bits that never matter."""
     widths = [sum(precision) for precision in kept]
     return [
-        {
-            "word": word,
-            "start": int(start),
-            "bits": bits,
-            "shift": -p.fractional,
-            "signed": p.signed,
-        }
-        for word, p, bits, start in zip(words, kept, widths, np.cumsum([0, *widths]), strict=False)
+        {"word": word, "start": sum(widths[:place]), "bits": widths[place], "kept": kept[place]}
+        for place, word in enumerate(words)
     ]
 
 
@@ -95,20 +86,10 @@ def verilator_version() -> str | None:
 def run_test_bench(folder: Path) -> None:
     """Compile and run the project's own test bench."""
     with tempfile.TemporaryDirectory() as build:
-        options = [
-            "--binary",
-            "-j",
-            f"{usable_cores()}",
-            "--top-module",
-            "test_bench",
-            "--Mdir",
-            build,
-        ]
+        options = ["--binary", "-j", f"{usable_cores()}", "--top-module", "test_bench"]
         # Compiling takes far longer than ten thousand clock cycles do.
-        unoptimised = ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0"]
-        run_tool(
-            ["verilator", *options, *unoptimised, "test/test_bench.v", *sources(folder)], folder
-        )
+        options += ["-MAKEFLAGS", "OPT_FAST=-O0 OPT_GLOBAL=-O0", "--Mdir", build]
+        run_tool(["verilator", *options, "test/test_bench.v", *sources(folder)], folder)
         printed = run_tool([Path(build) / "Vtest_bench"], folder)
     if not re.search("^PASS", printed, re.MULTILINE):
-        raise FirmwareError(f"the Verilog's test bench did not pass: {printed.strip()}")
+        raise InputError(f"the Verilog's test bench did not pass: {printed.strip()}")

@@ -83,9 +83,6 @@ class Wires:
     def __sub__(self, other: "Wires | float") -> "Wires":
         return self + other * -1
 
-    def __rsub__(self, other: float) -> "Wires":
-        return self * -1 + other
-
     def sum(self) -> "Wires":
         return self @ np.ones((len(self), 1))
 

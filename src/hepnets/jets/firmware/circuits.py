@@ -6,15 +6,7 @@ from keras import ops
 
 from hepnets.export.firmware.circuit import Circuit, Features, in_rows, pooled, stack
 from hepnets.export.firmware.students import StudentDesign, Widths
-from hepnets.export.firmware.wiring import (
-    BIT,
-    Format,
-    Tensor,
-    Wires,
-    clipped,
-    input_words,
-    looked_up,
-)
+from hepnets.export.firmware.wiring import BIT, Format, Wires, clipped, input_words, looked_up
 from hepnets.jets.firmware.ports import (
     ANGLE_STEPS,
     LOGIT_BITS,
@@ -24,6 +16,7 @@ from hepnets.jets.firmware.ports import (
     JetPorts,
     ports_for,
 )
+from hepnets.layers import Tensor
 
 _ANGLE_SCALE = 8  # brings the core of a jet to order one
 _LOG_Z_STEPS = 8  # in one unit of ln z
@@ -37,15 +30,14 @@ def pfn(ports: JetPorts, *, phi_sizes: Widths = (12, 8), f_sizes: Widths = (24, 
     log_z = looked_up(z, table) * (1 / _LOG_Z_STEPS)
     share = 2.0 ** -(ports.particles - 1).bit_length()  # keeps the sum of order one
     weights = clipped(z, BIT) * share, Format(False, np.log2(share) + 1, -np.log2(share))
-    return _set_network(
-        ports, words, [(log_z, Format(True, 2, 3)), *angles], weights, phi_sizes, f_sizes
-    )
+    features = [(log_z, Format(True, 2, 3)), *angles]
+    return _set_network(ports, words, features, weights, phi_sizes, f_sizes)
 
 
 def efn(ports: JetPorts, *, phi_sizes: Widths = (12, 6), f_sizes: Widths = (24, 16)) -> Circuit:
     """F(Σᵢ zᵢ Φ(Δyᵢ, Δφᵢ)). Its products of two signals may take DSPs."""
     words, z, angles = _particles(ports)
-    weights = z * (1 / 128), Format(False, 2, 7)  # 4 z, which keeps the sum of order one
+    weights = z * (4 / Z_STEPS), Format(False, 2, 7)  # the 4 keeps the sum of order one
     return _set_network(ports, words, angles, weights, phi_sizes, f_sizes)
 
 

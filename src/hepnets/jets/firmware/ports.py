@@ -20,9 +20,11 @@ from hepnets.jets.taggers.inputs import JetInputs
 Particles = Annotated[int, Rule("from 1 to 64", lambda count: 0 < count <= 64)]
 Z_STEPS, ANGLE_STEPS, LOGIT_STEPS = 512, 128, 64  # in one unit
 PARTICLE_WORDS = (
-    Word("z", 9, False, "pT over the whole jet's, in units of 1/512; 0 marks an empty slot"),
-    Word("dy", 8, True, "rapidity from the jet's pT-weighted centroid, in units of 1/128"),
-    Word("dphi", 8, True, "φ from that centroid, in units of 1/128 radian"),
+    Word("z", 9, False, f"pT over the whole jet's, in units of 1/{Z_STEPS}; 0 marks an empty slot"),
+    Word(
+        "dy", 8, True, f"rapidity from the jet's pT-weighted centroid, in units of 1/{ANGLE_STEPS}"
+    ),
+    Word("dphi", 8, True, f"φ from that centroid, in units of 1/{ANGLE_STEPS} radian"),
 )
 LOGIT_BITS = 10
 
@@ -37,10 +39,13 @@ class JetPorts:
     max_particles: int | None = None
 
     quality_name: ClassVar = "AUC"
-    takes: ClassVar = JetInputs(MOMENTA)
 
     def fitted_to(self, train: Jets, taught: Columns) -> Self:
         return replace(self, max_particles=train.max_particles)
+
+    @property
+    def takes(self) -> JetInputs:
+        return JetInputs(MOMENTA, max_particles=self.max_particles)
 
     @property
     def objective(self) -> Classification:
@@ -48,9 +53,8 @@ class JetPorts:
 
     @property
     def inputs(self) -> list[Word]:
-        cut = (
-            f"; the jet is its {self.max_particles} hardest particles" if self.max_particles else ""
-        )
+        count = self.max_particles
+        cut = f"; the jet is its {count} hardest particles" if count else ""
         return [
             replace(word, name=f"p{slot}_{word.name}", meaning=word.meaning + cut)
             for slot in range(self.particles)
@@ -59,14 +63,14 @@ class JetPorts:
 
     @property
     def outputs(self) -> list[Word]:
-        meaning = "log odds of {} against {}, in units of 1/64, saturating"
+        against = f"against {self.classes[0]}, in units of 1/{LOGIT_STEPS}, saturating"
         return [
-            Word(f"logit_{index}", LOGIT_BITS, True, meaning.format(name, self.classes[0]))
+            Word(f"logit_{index}", LOGIT_BITS, True, f"log odds of {name} {against}")
             for index, name in enumerate(self.classes[1:], 1)
         ]
 
     def encode(self, data: Jets) -> np.ndarray:
-        data = data.cut_like_training(self.max_particles)
+        data = self.takes.taken(data, "fixed-point")
         return np.concatenate([self._encode(block) for block in data.blocks()])
 
     def _encode(self, jets: Jets) -> np.ndarray:
@@ -90,7 +94,7 @@ class JetPorts:
 
     def targets(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The teacher's scores. They hold what negative weights taught, so sizes are enough."""
-        scores = [taught[f"score_{index}"] for index in range(len(self.classes))]
+        scores = [taught[name] for name in self.objective.outputs]
         return np.column_stack(scores), np.abs(Digest.of_truth(data).weighted(self.balance).weights)
 
     def quality(self, data: Jets, columns: Columns) -> float:

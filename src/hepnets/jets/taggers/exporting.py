@@ -10,7 +10,7 @@ from hepnets.core.files import Json
 from hepnets.jets.arrays import MASS, MOMENTA
 from hepnets.jets.generator import DEMO_SAMPLE
 from hepnets.jets.jets import Jets
-from hepnets.jets.particles import PARTICLE_TYPES
+from hepnets.jets.particles import OTHER, PARTICLE_TYPES, types_from_pdg_ids
 from hepnets.jets.readers import read
 from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.training.interface import BATCH, SLOTS, TEST_ROWS, Input
@@ -26,18 +26,15 @@ _UNITS = {
     "particle_type": ", ".join(f"{code} {name}" for code, name in enumerate(PARTICLE_TYPES)),
 }
 _TYPE_OF = (
-    "the particle_type of a PDG code: 22 gives 0, -11 gives 4, 11 gives 5, -13 gives 6 and 13 "
-    "gives 7; a hadron or nucleus gives 1 if it is neutral, 2 if positive and 3 if negative; "
-    "any other code gives 8"
+    "the particle_type of a PDG code: 22 gives {}, -11 gives {}, 11 gives {}, -13 gives {} and 13 "
+    "gives {}; a hadron or nucleus gives {} if it is neutral, {} if positive and {} if negative; "
+    "any other code gives {}"
 )
+_TYPE_EXAMPLES = np.array([22, -11, 11, -13, 13, 130, 211, -211])  # for the gaps above but the last
 
 
 def described(inputs: JetInputs) -> dict[str, Input]:
     found, count = {}, inputs.max_particles
-    of_particles = [
-        *MOMENTA,
-        *(name for name in inputs.features if name not in inputs.jet_features),
-    ]
     those = f"the jet's {count} particles of highest pT" if count else "all the jet's particles"
     if inputs.particles:
         cut = f"; the model itself keeps the {count} of highest pT" if count else ""
@@ -54,7 +51,7 @@ def described(inputs: JetInputs) -> dict[str, Input]:
             f"pixels in phi and then rapidity, {image['width']!r} across, about the pT-weighted "
             f"centroid, as from hepnets.jets.images.jet_images for {those}",
             channels,
-            _reading(inputs, of_particles) | {"width": image["width"]},
+            _reading(inputs, [*MOMENTA, *inputs.of_particles]) | {"width": image["width"]},
         )
     if inputs.observables or inputs.jet_features:
         found["jet"] = Input(
@@ -78,7 +75,7 @@ def _reading(inputs: JetInputs, names: Sequence[str]) -> Json:
     formulas = {name: [text for own, _, text in inputs.formulas if own == name] for name in names}
     reading: Json = {"formulas": formulas, "max_particles": inputs.max_particles}
     if "particle_type" in names:
-        reading["type_of"] = _TYPE_OF
+        reading["type_of"] = _TYPE_OF.format(*types_from_pdg_ids(_TYPE_EXAMPLES), OTHER)
     if "pdg_id" in names and inputs.coding:
         reading["pdg_ids_in_training"] = inputs.coding.values
     return reading
@@ -94,9 +91,7 @@ def test_jets(inputs: JetInputs) -> Jets:
     def random(names: Any, count: int) -> dict[str, np.ndarray]:
         return {name: generator.standard_normal(count, np.float32) for name in names}
 
-    further = [
-        name for name in inputs.particles if name not in (*MOMENTA, MASS, *jets.feature_names)
-    ]
+    further = [name for name in inputs.of_particles if name not in (MASS, *jets.feature_names)]
     changes: Json = {
         "particle_features": random(further, len(jets.pt_gev)),
         "jet_features": random(inputs.jet_features, len(jets)),

@@ -4,9 +4,9 @@ import keras
 import numpy as np
 
 from hepnets.core.settings import Count, Sizes
-from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES
+from hepnets.jets.arrays import JET_FEATURES, MOMENTA, PARTICLE_FEATURES
 from hepnets.jets.jets import Jets
-from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
+from hepnets.jets.taggers.coding import MOST_CATEGORIES
 from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
 from hepnets.jets.taggers.networks import ONLY_MOMENTA, with_dense_head
 from hepnets.layers import Tensor
@@ -29,12 +29,12 @@ def flow(
     augment: bool = True,
 ) -> keras.Model:
     """A small set network on rich inputs: geometry, and every feature that the jets have."""
-    identity = [name for name in EVERY_FEATURE.named_for(sample).particles if name in IDENTITIES]
+    coding = EVERY_FEATURE.fitted_to(sample, "flow").coding
     further = list(sample.particle_features.values())
     pooling = FlowSum(
         phi_sizes,
         _standardiser(sample, safe=False),
-        Coding.of(sample, identity[0]).values[:MOST_CATEGORIES] if identity else [],
+        coding.values[:MOST_CATEGORIES] if coding else [],
         Squash.fitted_to(np.column_stack(further)) if further else None,
         context_layers,
     )

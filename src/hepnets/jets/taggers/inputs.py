@@ -39,8 +39,8 @@ class JetInputs:
     image: Json | None = None  # the arguments of `jet_images` for `image`
     observables: Sequence[str] = ()  # the first columns of `jet`, (jets, k)
     jet_features: Sequence[str] = ()  # and the others
+    max_particles: int | None = None  # the hardest are kept; a cut in reading takes its place
     # How the training jets were read. The tagger fills these in.
-    max_particles: int | None = None
     formulas: Sequence[Formula] = ()
     coding: Coding | None = None
 
@@ -64,17 +64,16 @@ class JetInputs:
 
     @classmethod
     def from_json(cls, saved: Json) -> Self:
-        return replace(
-            cls(**saved), coding=Coding(**saved["coding"]) if saved.get("coding") else None
-        )
+        coding = Coding(**saved["coding"]) if saved.get("coding") else None
+        return replace(cls(**saved), coding=coding)
 
     @property
     def features(self) -> list[str]:
         """What the network takes of the jets besides their momenta."""
-        return [*self._of_particles, *self.jet_features]
+        return [*self.of_particles, *self.jet_features]
 
     @property
-    def _of_particles(self) -> list[str]:
+    def of_particles(self) -> list[str]:
         charged = ["particle_type"] if self.image and self.image["charged_counts"] else []
         return [*self.particles[len(MOMENTA) :], *charged]
 
@@ -114,11 +113,11 @@ class JetInputs:
         """As a tagger keeps them: with the names, the reading and the image width of its jets."""
         named = self.named_for(sample)
         named.taken(sample, model)
-        column = next((name for name in IDENTITIES if name in named._of_particles), None)
+        column = next((name for name in IDENTITIES if name in named.of_particles), None)
         return replace(
             named,
             image=self.image and {"width": _image_width(sample)} | self.image,
-            max_particles=sample.max_particles,
+            max_particles=sample.max_particles or self.max_particles,
             formulas=[one for one in sample.formulas if one[0] in (*MOMENTA, *named.features)],
             coding=Coding.of(sample, column) if column else None,
         )
@@ -146,7 +145,7 @@ class JetInputs:
         there = {*rows.particle_features, *set(IDENTITIES).intersection(rows.feature_names)}
         if rows.mass_gev is not None or rows.pdg_id is not None:
             there.add(MASS)
-        missing = [name for name in self._of_particles if name not in there]
+        missing = [name for name in self.of_particles if name not in there]
         if missing := missing + [n for n in self.jet_features if n not in rows.jet_features]:
             raise Unsuited(
                 rows.origins.paths[0], f"lacks {', '.join(missing)}, which the {model} model needs"

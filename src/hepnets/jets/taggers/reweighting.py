@@ -55,14 +55,11 @@ class CommonSpectrum:
 
     def weights(self, jets: Jets) -> np.ndarray:
         """The jets' own weights, times the factor for their class and pT."""
-        place = np.searchsorted(self.edges_gev, _pt_gev(jets), side="right")
+        pt_gev = observables(jets, ("pt_gev",))["pt_gev"].astype(np.float64)
+        place = np.searchsorted(self.edges_gev, pt_gev, side="right")
         return weights_of(jets) * self.factors[jets.with_classes(self.class_names).labels, place]
 
 
 def _with_pt_alone(jets: Jets) -> Jets:
     without = jets.with_particles(np.zeros(len(jets.pt_gev), bool))
     return replace(without, jet_features=observables(jets, ("pt_gev",)))
-
-
-def _pt_gev(jets: Jets) -> np.ndarray:
-    return observables(jets, ("pt_gev",))["pt_gev"].astype(np.float64)

@@ -13,7 +13,13 @@ from hepnets.data.rows import Columns
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
-from hepnets.jets.objectives import Objective, judging, objective_from_json, objective_of
+from hepnets.jets.objectives import (
+    Classification,
+    Objective,
+    Regression,
+    judging,
+    objective_from_json,
+)
 from hepnets.jets.taggers.coding import Coding
 from hepnets.jets.taggers.exporting import described, test_jets
 from hepnets.jets.taggers.inputs import JetInputs
@@ -55,9 +61,12 @@ class Tagger(Network[Jets]):
         sample = rows.sample(_SAMPLE_JETS)
         if len(sample.pt_gev) == 0:
             raise InputError(f"{sample.origins.paths[0]}: the training jets have no particles")
-        objective = objective_of(sample, Census.of(rows), settings)
+        kind = Regression if sample.targets else Classification
+        objective = kind.of(sample, Census.of(rows), settings)
         inputs = definition.inputs_for(settings).fitted_to(sample, model)
-        body = built_body(definition, sample, settings, inputs)
+        body = built_body(
+            definition, sample.cut_like_training(inputs.max_particles), settings, inputs
+        )
         output = keras.layers.Dense(
             len(objective.names), kernel_initializer="zeros", name=OUTPUT_LAYER
         )
@@ -71,10 +80,8 @@ class Tagger(Network[Jets]):
             require_defined("jets", saved["model"], folder)
             network = load_keras_model(Path(folder) / MODEL_FILE)
             inputs, objective = JetInputs.from_json(saved["inputs"]), objective_from_json(saved)
-            if (shapes_of(network), network.output.shape[1]) != (
-                inputs.shapes,
-                len(objective.names),
-            ):
+            width = network.output.shape[1]
+            if shapes_of(network) != inputs.shapes or width != len(objective.names):
                 raise ValueError(f"its inputs or outputs are not those of {MODEL_FILE}")
             if "coding" not in saved["inputs"]:
                 inputs = _migrated(inputs, network)
@@ -111,10 +118,8 @@ class Tagger(Network[Jets]):
 
     def _examples(self, train: Stored, validation: Stored, loss: Any) -> tuple[Examples, Examples]:
         spectrum = CommonSpectrum.of(train) if self.settings["reweight_pt"] else None
-        return (
-            self._weighted(train, spectrum, "training"),
-            self._weighted(validation, spectrum, "validation"),
-        )
+        examples = self._weighted(train, spectrum, "training")
+        return examples, self._weighted(validation, spectrum, "validation")
 
     def _weighted(self, rows: Stored[Jets], spectrum: CommonSpectrum | None, role: str) -> Examples:
         self.inputs.taken(rows.block(range(min(rows.count, _SAMPLE_JETS))), self.name)
@@ -143,9 +148,8 @@ class Tagger(Network[Jets]):
             return replace(jets, weights=weights(jets) * (rows.count / total))
 
         def labelled(jets: Jets) -> Labelled:
-            return Labelled(
-                self.inputs.batches(jets, room), self.objective.truth(jets), jets.weights
-            )
+            truth = self.objective.truth(jets)
+            return Labelled(self.inputs.batches(jets, room), truth, jets.weights)
 
         if self.inputs.particles or self.inputs.image:
             return Examples(rows, lambda jets: labelled(weighted(jets)))

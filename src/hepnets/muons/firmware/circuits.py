@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Self
 
 import keras
@@ -12,6 +11,7 @@ from keras import ops
 from hepnets.export.firmware.circuit import (
     ACTIVATION,
     Circuit,
+    Features,
     dense,
     einsum_dense,
     gathered,
@@ -23,7 +23,6 @@ from hepnets.export.firmware.students import StudentDesign, Width, Widths
 from hepnets.export.firmware.wiring import (
     BIT,
     Format,
-    Tensor,
     Wires,
     clipped,
     input_words,
@@ -31,13 +30,14 @@ from hepnets.export.firmware.wiring import (
     looked_up,
     where,
 )
+from hepnets.layers import Tensor
 from hepnets.muons.firmware.ports import HIT_WORDS, PT_STEP_GEV, PT_WORD, MuonPorts
-from hepnets.muons.models.differences import BEND_KNEE, PHI_KNEE
+from hepnets.muons.models.differences import BEND_KNEE, PHI_KNEE, slot_pairs
 from hepnets.muons.tracks import CSC_SLOTS
 
 _SLOTS = len(CSC_SLOTS)
 # Every pair but the two rings of ME1, which lie side by side.
-_INNER, _OUTER = np.transpose(list(combinations(range(_SLOTS), 2))[1:])
+_INNER, _OUTER = np.transpose(slot_pairs(_SLOTS)[1:])
 _THETA_PRECEDENCE = [2, 3, 4, 1, 0]  # ME1/1 comes last, as its tilted wires blur θ
 
 _ASINH_STEPS = 16  # in one unit of a compressed feature
@@ -56,14 +56,11 @@ class Track:
 
     words: Tensor
     mirrored: Wires  # one bit
-    theta: Wires  # one value
-    valid: Wires  # these four for each slot
-    bend: Wires
-    ring: Wires
-    front: Wires
-    both_valid: Wires  # these three for each pair of slots
-    d_phi: Wires
-    d_theta: Wires
+    valid: Wires  # a bit for each slot
+    both_valid: Wires  # a bit for each pair of slots
+    theta: tuple[Wires, Format]  # one value
+    of_pairs: Features  # Δφ and Δθ
+    of_slots: Features  # bend, ring and front
 
     @classmethod
     def from_ports(cls) -> Self:
@@ -73,59 +70,54 @@ class Track:
         )
         both = clipped(valid[_INNER] + valid[_OUTER] - 1, BIT)
         d_phi = where(both, phi[_OUTER] - phi[_INNER], Format(True, 13))
-        signed = joined(
-            [
-                _asinh(d_phi, knee=PHI_KNEE, step=2, entries=512),
-                _asinh(where(valid, bend, Format(True, 9)), knee=BEND_KNEE, step=1, entries=128),
-            ]
-        )
+        turns = _asinh(d_phi, knee=PHI_KNEE, step=2, entries=512)
+        bends = _asinh(where(valid, bend, Format(True, 9)), knee=BEND_KNEE, step=1, entries=128)
+        signed = joined([turns, bends])
         mirrored = _is_negative(signed.sum())
         folded = signed - where(mirrored, signed, _COMPRESSED) * 2
         ranked = valid[_THETA_PRECEDENCE]
         is_first = clipped(ranked - ranked @ np.triu(np.ones((_SLOTS, _SLOTS)), 1), BIT)
+        first_theta = where(is_first, theta[_THETA_PRECEDENCE], Format(False, 7)).sum()
+        d_theta = where(both, theta[_OUTER] - theta[_INNER], Format(True, 7)) * 0.25
         return cls(
             placeholder,
             mirrored,
-            theta=where(is_first, theta[_THETA_PRECEDENCE], Format(False, 7)).sum() * (1 / 32) - 1,
-            valid=valid,
-            bend=folded[len(_INNER) :],
-            ring=where(valid, ring, Format(False, 3)) * 0.5,
-            front=where(valid, front, BIT),
-            both_valid=both,
-            d_phi=folded[: len(_INNER)],
-            d_theta=where(both, theta[_OUTER] - theta[_INNER], Format(True, 7)) * 0.25,
+            valid,
+            both,
+            theta=(first_theta * (1 / 32) - 1, Format(True, 2, 5)),
+            of_pairs=[(folded[: len(_INNER)], Format(True, 2, 4)), (d_theta, Format(True, 2, 2))],
+            of_slots=[
+                (folded[len(_INNER) :], Format(True, 2, 4)),
+                (where(valid, ring, Format(False, 3)) * 0.5, Format(False, 2, 1)),
+                (where(valid, front, BIT), BIT),
+            ],
         )
 
 
 def compact(ports: MuonPorts, *, widths: Widths = (56, 32)) -> Circuit:
     """Dense layers on the folded differences."""
     track = Track.from_ports()
-    wires, start = gathered([*_pair_features(track), *_slot_features(track), _theta(track)])
+    wires, start = gathered([*track.of_pairs, *track.of_slots, (track.valid, BIT), track.theta])
     features = wires.tensor()
     return _finished(ports, track, [features], stack(features, [*widths, 2], start))
 
 
 def gnn(
-    ports: MuonPorts,
-    *,
-    message_width: Width = 12,
-    node_width: Width = 12,
-    widths: Widths = (24,),
+    ports: MuonPorts, *, message_width: Width = 12, node_width: Width = 12, widths: Widths = (24,)
 ) -> Circuit:
     """Slots are nodes. A message for each pair of hits, summed at both ends, updates each node.
 
     Dense layers of `widths` then read all the nodes.
     """
     track = Track.from_ports()
-    slots, pairs = _slot_features(track), len(_INNER)
-    ends = [(wires[end], start) for end in (_INNER, _OUTER) for wires, start in slots[:-1]]
-    theta, theta_start = _theta(track)
-    edges, edge_start = in_rows([*_pair_features(track), *ends, (theta[[0] * pairs], theta_start)])
-    nodes, node_start = in_rows(slots)
+    pairs = len(_INNER)
+    ends = [(wires[end], start) for end in (_INNER, _OUTER) for wires, start in track.of_slots]
+    theta, theta_start = track.theta
+    edges, edge_start = in_rows([*track.of_pairs, *ends, (theta[[0] * pairs], theta_start)])
+    nodes, node_start = in_rows([*track.of_slots, (track.valid, BIT)])
     touches = np.eye(_SLOTS)[_INNER] + np.eye(_SLOTS)[_OUTER]
-    incidence = (
-        track.both_valid @ (np.eye(pairs)[:, :, None] * touches).reshape(pairs, -1)
-    ).tensor(rows=pairs)
+    touched = track.both_valid @ (np.eye(pairs)[:, :, None] * touches).reshape(pairs, -1)
+    incidence = touched.tensor(rows=pairs)
 
     # The weights are shared. Only the biases tell one pair, or one slot, from another.
     messages = einsum_dense(edges, "bec,cd->bed", (pairs, message_width), "ed", edge_start)
@@ -151,23 +143,6 @@ def _asinh(values: Wires, knee: float, step: int, entries: int) -> Wires:
 
 def _is_negative(value: Wires) -> Wires:
     return clipped(value, Format(True, 0)) * -1
-
-
-def _pair_features(track: Track) -> list[tuple[Wires, Format]]:
-    return [(track.d_phi, Format(True, 2, 4)), (track.d_theta, Format(True, 2, 2))]
-
-
-def _slot_features(track: Track) -> list[tuple[Wires, Format]]:
-    return [
-        (track.bend, Format(True, 2, 4)),
-        (track.ring, Format(False, 2, 1)),
-        (track.front, BIT),
-        (track.valid, BIT),
-    ]
-
-
-def _theta(track: Track) -> tuple[Wires, Format]:
-    return track.theta, Format(True, 2, 5)
 
 
 def _finished(ports: MuonPorts, track: Track, features: list[Tensor], outputs: Tensor) -> Circuit:

@@ -1,26 +1,25 @@
 """Hit words in; the charge and a pT word out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 
 from hepnets.data.rows import Columns
 from hepnets.export.firmware.words import Word, digitised
-from hepnets.muons.inputs import TrackInputs
+from hepnets.muons.inputs import HIT_UNITS, TrackInputs
 from hepnets.muons.judging import trigger
 from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.reporting.bootstrap import Bootstrap
 
 PT_STEP_GEV = 0.5
-PT_WORD = Word(
-    "pt", 9, False, "pT in steps of 0.5 GeV, saturating; 0 for stations that training never saw"
-)
+_UNSEEN = "0 for stations that training never saw"
+PT_WORD = Word("pt", 9, False, f"pT in steps of {PT_STEP_GEV} GeV, saturating; {_UNSEEN}")
 HIT_WORDS = (
     Word("valid", 1, False, "1 if the station has a hit; if 0, its other words have no effect"),
-    Word("phi", 13, False, "φ in the sector, in units of 1/60 degree"),
-    Word("theta", 7, False, "θ, in units of 0.285 degree from 8.5 degrees"),
+    Word("phi", 13, False, f"φ, in units of {HIT_UNITS['phi']}"),
+    Word("theta", 7, False, f"θ, in units of {HIT_UNITS['theta']}"),
     Word("bend", 10, True, "the bend as in the data files, rounded"),
     Word("ring", 3, False, "the ring number, 1 to 4"),
     Word("front", 1, False, "1 for a front chamber, 0 for a rear one"),
@@ -33,7 +32,7 @@ class MuonPorts:
     known: list[int]  # the values of `Tracks.combination` that get a pT
 
     inputs: ClassVar = tuple(
-        Word(f"{slot.lower().replace('/', '')}_{word.name}", word.bits, word.signed, word.meaning)
+        replace(word, name=f"{slot.lower().replace('/', '')}_{word.name}")
         for slot in CSC_SLOTS
         for word in HIT_WORDS
     )
@@ -45,7 +44,7 @@ class MuonPorts:
         return type(self)(np.unique(train.combination[np.isfinite(taught["pt"])]).tolist())
 
     def encode(self, data: Tracks) -> np.ndarray:
-        values = data.slot_hits(len(CSC_SLOTS))[:, :, _HIT_FIELDS]
+        values = self.takes.batches(data)(slice(None))["hits"][:, :, _HIT_FIELDS]
         values[:, :, 0] = 1 - values[:, :, 0]
         return digitised(values.reshape(len(data), len(self.inputs)), self.inputs)
 

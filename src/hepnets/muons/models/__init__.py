@@ -5,7 +5,6 @@
 
 import hepnets.layers  # noqa: F401 (checks the backend, and imports Keras)
 from hepnets.muons.inputs import TrackInputs
-from hepnets.muons.models.recipes import RECIPE
-from hepnets.muons.models.table import MODELS, build, load, settings
+from hepnets.muons.models.table import MODELS, RECIPE, build, load, settings
 
 __all__ = ["MODELS", "RECIPE", "TrackInputs", "build", "load", "settings"]

@@ -32,6 +32,4 @@ class KnownCombinations(keras.Layer):
 def guarded(columns: dict[str, Tensor], hits: Tensor, train: Tracks) -> dict[str, Tensor]:
     """A model's output columns, NaN for the station combinations that `train` lacks."""
     known = np.unique(train.combination).tolist()
-    return {
-        name: KnownCombinations(known, name=name)(values, hits) for name, values in columns.items()
-    }
+    return {name: KnownCombinations(known)(values, hits) for name, values in columns.items()}

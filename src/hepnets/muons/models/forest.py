@@ -49,20 +49,18 @@ class Forests(Predictor[Tracks]):
         options: TrainingOptions,
     ) -> History:
         """Each forest keeps as many of its 400 trees as did best on `validation`."""
-        return self._fit(loaded(train), loaded(validation), options)
-
-    def _fit(self, train: Tracks, validation: Tracks, options: TrainingOptions) -> History:
+        tracks, others = loaded(train), loaded(validation)
         seconds = 60 * (options.max_minutes or np.inf)
         deadline = time.monotonic() + seconds
-        self.known = np.unique(train.combination).tolist()
-        train_modes, validation_modes = _modes(train), _modes(validation)
+        self.known = np.unique(tracks.combination).tolist()
+        train_modes, validation_modes = _modes(tracks), _modes(others)
 
         def grow(mode: int) -> xgboost.Booster:
             rows, held_out = train_modes == mode, validation_modes == mode
             # A forest that starts late still gets its tracks' share of the time.
             own_deadline = max(deadline, time.monotonic() + seconds * rows.mean())
-            watched = _matrix(validation, held_out, mode) if held_out.any() else None
-            return _grow(_matrix(train, rows, mode), watched, own_deadline)
+            watched = _matrix(others, held_out, mode) if held_out.any() else None
+            return _grow(_matrix(tracks, rows, mode), watched, own_deadline)
 
         modes = np.unique(train_modes)[::-1].tolist()  # the commonest, all stations, starts first
         self.forests = dict(zip(modes, _side_by_side(grow, modes), strict=True))

@@ -9,6 +9,7 @@ import numpy as np
 
 from hepnets.data.rows import Columns
 from hepnets.layers.graph.edges import EdgeList
+from hepnets.muons.models.exporting import test_tracks
 from hepnets.muons.models.network import PtNetwork
 from hepnets.muons.models.study import STATION_CHAIN, WITH_ROAD
 from hepnets.muons.tracks import Tracks
@@ -28,9 +29,7 @@ class MeanOfNetworks(Predictor[Tracks]):
     untrained: list[str]
 
     kind = "mean"
-
-    def __post_init__(self) -> None:
-        self.inputs = WITH_ROAD
+    inputs = WITH_ROAD
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -64,14 +63,16 @@ class MeanOfNetworks(Predictor[Tracks]):
         return {"pt": np.mean([m.predict(data)["pt"] for m in self.members.values()], axis=0)}
 
     def interface(self, examples: Tracks | None) -> Interface:
-        parts = [member.interface(examples) for member in self.members.values()]
+        rows = test_tracks() if examples is None else examples
+        parts = [member.interface(rows) for member in self.members.values()]
 
         def function(given: dict[str, Any]) -> list[Any]:
             return [sum(part.function(given)[0] for part in parts) / len(parts)]
 
-        mean = {"pt": np.mean([part.expected["pt"] for part in parts], axis=0)}
         # The first member takes every input that the others do.
-        return replace(parts[0], name="fusion-decision", function=function, expected=mean)
+        return replace(
+            parts[0], name="fusion-decision", function=function, expected=self.predict(rows)
+        )
 
     def save(self, folder: Path) -> None:
         for name, member in self.members.items():

@@ -33,11 +33,10 @@ class Mixture(keras.Layer):
 
     def call(self, outputs: Tensor, sense: Tensor = None) -> Tensor:
         logits, centres, scales = ops.split(outputs, 3, axis=1)
+        knee = _KNEE_PER_GEV if sense is None else sense * _KNEE_PER_GEV
         parameters = [
             ops.log_softmax(logits, axis=1),
-            (1 if sense is None else sense)
-            * _KNEE_PER_GEV
-            * ops.sinh(ops.clip(centres, -5.0, 5.0)),
+            knee * ops.sinh(ops.clip(centres, -5.0, 5.0)),
             ops.log(_MIN_SCALE_PER_GEV + _TYPICAL_SCALE_PER_GEV * ops.softplus(scales)),
         ]
         return ops.stack(parameters, axis=1)

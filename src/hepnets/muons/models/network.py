@@ -12,9 +12,11 @@ import numpy as np
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, read_json, reading
 from hepnets.data.rows import Columns
+from hepnets.layers import Tensor
 from hepnets.muons.inputs import TrackInputs
+from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.compact import mixture_head
-from hepnets.muons.models.exporting import deployed
+from hepnets.muons.models.exporting import described, test_tracks, with_litter
 from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.muons.tracks import Tracks
 from hepnets.training.definitions import Definition, require_defined
@@ -66,12 +68,16 @@ class PtNetwork(Network[Tracks]):
         """A builder that gives features, and no named outputs, gets the head of `compact`."""
         name, inputs = definition.name, definition.inputs_for(settings)
         body = built_body(definition, inputs.taken(sample, name), settings, inputs)
-        if not isinstance(outputs := body.output, dict):
-            outputs = mixture_head(features_of(body, name), body.input["hits"], sample)
+        outputs, hits = body.output, body.input["hits"]
+        if not isinstance(outputs, dict):
+            outputs = mixture_head(features_of(body, name), hits, sample)
+        elif not definition.is_built_in:
+            outputs = outputs | guarded(_columns_of(outputs, name), hits, sample)
         network = keras.Model(body.input, outputs, name=name)
-        objective = Momentum.of(network)
-        if "pt" not in outputs or not (objective.loss or definition.recipe_for(settings).loss):
-            raise InputError(f"the outputs of {name} must include 'pt', and one that has a loss")
+        objective, heads = Momentum.of(network), outputs.keys() - _OUTPUTS.keys()
+        loss = definition.recipe_for(settings).loss or objective.loss
+        if not (loss and isinstance(loss, dict) and loss.keys() <= heads):
+            raise InputError(f"the loss of {name} must be a dict by its heads, {sorted(heads)}")
         return cls(name, settings, inputs, objective, network)
 
     @classmethod
@@ -92,4 +98,15 @@ class PtNetwork(Network[Tracks]):
         return self.network
 
     def _deployed(self, examples: Any) -> tuple[Tracks, dict[str, Input], Columns]:
-        return deployed(self.inputs, examples)
+        tracks = test_tracks() if examples is None else examples
+        if not isinstance(tracks, Tracks) or not len(tracks):
+            raise InputError("the examples for a muon model must be Tracks, and at least one")
+        arrays = self.inputs.batches(tracks)(slice(None))
+        return tracks, described(self.inputs), arrays | {"hits": with_litter(arrays["hits"])}
+
+
+def _columns_of(outputs: dict[str, Tensor], model: str) -> dict[str, Tensor]:
+    columns = {name: outputs[name] for name in _OUTPUTS if name in outputs}
+    if "pt" not in columns or any(len(values.shape) != 1 for values in columns.values()):
+        raise InputError(f"{model} must give 'pt', and each column in the shape (tracks,)")
+    return columns
