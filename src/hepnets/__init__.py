@@ -1,6 +1,5 @@
 """Collider-physics neural networks, from data files to the trigger."""
 
-import os
 from importlib import import_module
 from typing import Any
 

@@ -11,9 +11,9 @@ from hepnets.core.errors import InputError
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.origins import Origins
 from hepnets.data.rows import Columns, Fault
-from hepnets.jets.assembly import Flattener, filled, from_flat
+from hepnets.jets.assembly import Flattener, filled
 from hepnets.jets.faults import faults
-from hepnets.jets.jets import Jets
+from hepnets.jets.jets import Jets, from_flat
 from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.particles import TYPE_FLAGS, types_from_flags
 from hepnets.jets.readers import pfnano

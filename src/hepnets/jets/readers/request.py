@@ -8,8 +8,9 @@ from itertools import product
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
+from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES
 from hepnets.jets.faults import is_needed
-from hepnets.jets.jets import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, Jets
+from hepnets.jets.jets import Jets
 from hepnets.jets.labels import distinct_in_any_case
 from hepnets.jets.particles import TYPE_FLAGS
 from hepnets.jets.readers.guessing import event_column, weight_column
