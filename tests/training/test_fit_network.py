@@ -43,8 +43,8 @@ def test_tiles_add_up_to_the_whole_batch_s_step(tile_rows):
 
 
 def test_cores_take_the_same_steps_as_one(monkeypatch):
-    for module in ("steps", "core_steps"):
-        monkeypatch.setattr(f"hepnets.training.{module}.usable_cores", lambda: 2)
+    for module in ("training.steps", "runtime.core_steps"):
+        monkeypatch.setattr(f"hepnets.{module}.usable_cores", lambda: 2)
     x, y = np.tile(X, (3, 1))[:-1], np.tile(Y, (3, 1))[:-1]
     examples = Examples.in_memory(len(x), Labelled(lambda rows: x[rows], y))
     results = []

@@ -40,8 +40,8 @@ def test_an_epoch_begun_anywhere_has_the_same_batches_filler_and_all(
 @pytest.fixture
 def resumes_exactly(tmp_path, monkeypatch):
     """Stops `train(options)` after every step, and wipes the model's variables each time."""
-    for module in ("steps", "core_steps"):
-        monkeypatch.setattr(f"hepnets.training.{module}.usable_cores", lambda: 2)
+    for module in ("training.steps", "runtime.core_steps"):
+        monkeypatch.setattr(f"hepnets.{module}.usable_cores", lambda: 2)
     make_steps, save, compiled, stops = fit._steps, checkpoints.Checkpoint.save, [], []
 
     def steps_compiled_once(*arguments):
