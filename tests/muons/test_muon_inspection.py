@@ -34,3 +34,15 @@ def test_other_files_are_not_recognised(tmp_path):
     (tmp_path / "other.csv").write_text(",".join(f"phi_{i}" for i in range(20)) + "\n")
     (tmp_path / "noise.root").write_bytes(np.random.default_rng(0).bytes(5000))
     assert not any(map(recognises, [*tmp_path.iterdir(), tmp_path / "absent.npz", tmp_path]))
+
+
+def test_a_bad_cell_is_placed_in_its_own_file_whatever_its_bytes(tmp_path):
+    for name in ("a.csv", "b.csv"):
+        write(simulate(5, complete=True), tmp_path / name)
+    header, *rows = (tmp_path / "b.csv").read_bytes().splitlines()
+    cells = rows[2].split(b",")
+    cells[header.replace(b'"', b"").split(b",").index(b"Zone")] = b"3\xb0"
+    rows[2] = b",".join(cells)
+    (tmp_path / "b.csv").write_bytes(b"\n".join([header, *rows]))
+    ((column, _, first),) = describe(tmp_path / "*.csv")[-1].rows
+    assert (column, first[:12], first[-4:]) == ("Zone", "b.csv, row 2", "'3\ufffd'")

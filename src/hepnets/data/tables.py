@@ -1,6 +1,6 @@
-"""Writing blocks of columns as one table. The libraries are slow to import.
+"""Writing blocks of columns as one table.
 
-They are given open files, because they would read a colon in a name as part of a URL.
+The libraries are given open files, as they would read a colon in a name as part of a URL.
 """
 
 import re
@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
 
 from hepnets.core.errors import InputError
 from hepnets.data.rows import Columns
@@ -19,9 +23,6 @@ _NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 def _write_csv(path: Path, blocks: Iterator[Columns]) -> None:
-    import pyarrow as pa
-    import pyarrow.csv
-
     def table(columns: Columns) -> pa.Table:
         names = _as_text(pa.array(list(columns))).to_pylist()
         cells = [_for_text_or_root(name, values, "CSV") for name, values in columns.items()]
@@ -40,9 +41,6 @@ def _write_csv(path: Path, blocks: Iterator[Columns]) -> None:
 
 
 def _write_parquet(path: Path, blocks: Iterator[Columns]) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet
-
     def table(columns: Columns) -> pa.Table:
         return pa.table({name: _cells(name, values) for name, values in columns.items()})
 
@@ -74,7 +72,6 @@ def _write_root(path: Path, blocks: Iterator[Columns]) -> None:
 
 def _branch(name: str, values: np.ndarray) -> Any:
     import awkward as ak
-    import pyarrow as pa
 
     cells = _for_text_or_root(name, values, "ROOT")
     if pa.types.is_floating(cells.type):
@@ -89,8 +86,6 @@ def _branch(name: str, values: np.ndarray) -> Any:
 
 
 def _cells(name: str, values: np.ndarray) -> Any:
-    import pyarrow as pa
-
     try:
         return pa.array(
             values if values.dtype.isnative else values.astype(values.dtype.newbyteorder())
@@ -103,8 +98,6 @@ def _cells(name: str, values: np.ndarray) -> Any:
 
 def _for_text_or_root(name: str, values: np.ndarray, form: str) -> Any:
     """Both lack half precision and bytes."""
-    import pyarrow as pa
-
     cells = _cells(name, values.astype(np.float32) if values.dtype.char == "e" else values)
     try:
         return cells.cast(pa.string()) if pa.types.is_binary(cells.type) else cells
@@ -114,8 +107,6 @@ def _for_text_or_root(name: str, values: np.ndarray, form: str) -> Any:
 
 def _as_text(cells: Any) -> Any:
     """With the apostrophe that tells a spreadsheet not to run them."""
-    import pyarrow.compute as pc
-
     is_number = pc.match_substring_regex(cells, _NUMBER)
     is_formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), is_number)
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)

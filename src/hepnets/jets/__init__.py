@@ -2,7 +2,6 @@
 
 from hepnets.jets.generator import DEMO_SAMPLE, generate
 from hepnets.jets.jets import Jets
-from hepnets.jets.readers import read
-from hepnets.jets.streaming import stream
+from hepnets.jets.readers import read, stream
 
 __all__ = ["DEMO_SAMPLE", "Jets", "generate", "read", "stream"]

@@ -15,20 +15,20 @@ from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
 from hepnets.data.rows import Fault, Predictions
 from hepnets.export import firmware
-from hepnets.jets import inspection, streaming
+from hepnets.jets import readers
 from hepnets.jets.faults import faults as faults_for
 from hepnets.jets.generator import DEMO_SAMPLE
-from hepnets.jets.inspection import recognises
+from hepnets.jets.inspection import describe, recognises
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, conditions, contrasts, headline, measure
 from hepnets.jets.objectives import judging, objective_from_json
 from hepnets.jets.quantities import quantities
 from hepnets.jets.readers.mapping import load_mapping, names_of
-from hepnets.reporting.content import Section, Table
+from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor
 from hepnets.training.streams import FileStream, Stream
 
-__all__ = ["conditions", "headline", "quantities", "recognises"]
+__all__ = ["conditions", "describe", "headline", "quantities", "recognises"]
 
 NAME, ROWS, SPLIT_OPTIONS = "jets", Jets, ("split_by",)
 _INHERITED = (
@@ -63,7 +63,7 @@ def stream(
     if needs is not None and not whole:
         inherited.pop("features", None)  # the model may take fewer
     more: Json = {"inherited": tuple(inherited), "needs": needs, "whole": whole}
-    return streaming.stream(files, labelled=labelled, **inherited, **given, **more)
+    return readers.stream(files, labelled=labelled, **inherited, **given, **more)
 
 
 def faults(rows: Jets, labelled: bool, needs: Collection[str] | None) -> list[Fault]:
@@ -78,10 +78,6 @@ def recorded(reading: Json, trained_with: Json) -> Json:
         classes = kept["classes"].items()
         kept["classes"] = [[name, *(Path(p).name for p in expand(ps))] for name, ps in classes]
     return kept
-
-
-def describe(path: PathLike, reading: Json) -> list[Table]:
-    return inspection.describe(path, **reading)
 
 
 def demonstration(folder: Path) -> tuple[PathLike, list[str]]:

@@ -1,7 +1,8 @@
 """What `hepnets inspect` says about a file of muon tracks."""
 
 from collections import Counter
-from itertools import chain
+from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from hepnets.data.sources import no_rows
 from hepnets.data.span import Span
 from hepnets.muons.readers import reader_of, unchecked_blocks
 from hepnets.muons.readers.faults import bad_cells
+from hepnets.muons.readers.variables import UncheckedTracks
 from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks, combination_name, combinations_of
 from hepnets.reporting.content import Table, shares_table
 
@@ -27,7 +29,7 @@ def recognises(path: PathLike) -> bool:
         return False
 
 
-def describe(path: PathLike) -> list[Table]:
+def describe(path: PathLike, **reading: object) -> list[Table]:
     """The content of a file, read a block at a time. Bad cells are counted, not raised."""
     rows = 0
     slot_hits, combinations = np.zeros(len(SLOTS), int), np.zeros(2 ** len(CSC_SLOTS), int)
@@ -35,10 +37,11 @@ def describe(path: PathLike) -> list[Table]:
     bad: Counter[str] = Counter()
     first_problems: dict[str, str] = {}
     files = expand(path)
-    for block in chain.from_iterable(map(unchecked_blocks, files)):
+    for file, first_row, block in _blocks(files):
         for column, bad_rows, problem in bad_cells(block, labelled=True):
             bad[column] += len(bad_rows)
-            first_problems.setdefault(column, f"row {rows + bad_rows[0]} {problem}")
+            where = f"{Path(file).name}, " * (len(files) > 1)
+            first_problems.setdefault(column, f"{where}row {first_row + bad_rows[0]} {problem}")
         hits = block.hits(len(SLOTS))
         slot_hits[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
         combinations += np.bincount(combinations_of(hits), minlength=len(combinations))
@@ -62,6 +65,14 @@ def describe(path: PathLike) -> list[Table]:
         Table("Bad cells", ("column", "cells", "the first"), problems),
     ]
     return [table for table in tables if table.rows]
+
+
+def _blocks(files: list[str]) -> Iterator[tuple[str, int, UncheckedTracks]]:
+    for file in files:
+        first_row = 0
+        for block in unchecked_blocks(file):
+            yield file, first_row, block
+            first_row += len(block)
 
 
 class _Truth:

@@ -13,9 +13,8 @@ from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.data.rows import Fault, Predictions
 from hepnets.export import firmware
-from hepnets.muons import inspection
 from hepnets.muons.inputs import quantities
-from hepnets.muons.inspection import recognises
+from hepnets.muons.inspection import describe, recognises
 from hepnets.muons.judging import metrics
 from hepnets.muons.judging.contrast import contrast as paired
 from hepnets.muons.judging.digest import Digest
@@ -25,11 +24,11 @@ from hepnets.muons.readers import sources_for
 from hepnets.muons.readers.faults import MAX_Q_OVER_PT
 from hepnets.muons.tracks import Tracks, combination_name
 from hepnets.muons.writers import simulate_to_file
-from hepnets.reporting.content import Section, Table
+from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor
 from hepnets.training.streams import FileStream, Stream
 
-__all__ = ["headline", "judge", "quantities", "recognises"]
+__all__ = ["describe", "headline", "judge", "quantities", "recognises"]
 
 NAME, ROWS, SPLIT_OPTIONS = "muons", Tracks, ()
 _READING_OPTIONS = ("keep", "bad_rows")
@@ -62,10 +61,6 @@ def faults(rows: Tracks, labelled: bool, needs: Collection[str] | None) -> list[
 
 def recorded(reading: Json, trained_with: Json) -> Json:
     return {"bad_rows": reading["bad_rows"]} if reading.get("bad_rows") else {}
-
-
-def describe(path: PathLike, reading: Json) -> list[Table]:
-    return inspection.describe(path)
 
 
 def demonstration(folder: Path) -> tuple[PathLike, list[str]]:

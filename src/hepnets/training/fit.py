@@ -62,20 +62,13 @@ class _Training:
 
         optimizer = recipe.optimizer(recipe.learning_rate)
         if not isinstance(optimizer.learning_rate, keras.Variable):
-            raise InputError(
-                "the recipe's optimizer must take the rate it is given, not a schedule"
-            )
+            raise InputError("a recipe's optimizer must take the rate that it is given")
         if tiles > 1:
             optimizer.gradient_accumulation_steps = tiles
         model.compile(optimizer=optimizer, loss=recipe.loss, loss_weights=recipe.loss_weights)
         _build_state(model, next(self.validation.makers(0))())
-        self.callbacks = keras.callbacks.CallbackList(
-            list(options.callbacks),
-            model=model,
-            verbose=0,
-            epochs=self.epochs,
-            steps=len(self.train),
-        )
+        self.callbacks = keras.callbacks.CallbackList(list(options.callbacks), model=model)
+        self.callbacks.set_params({"verbose": 0, "epochs": self.epochs, "steps": len(self.train)})
         folder = None if recipe.steer else options.checkpoints
         terms = self.terms(train, validation, [call_rows, passes]) if folder else []
         self.checkpoint = Checkpoint(folder, model, terms)
@@ -150,6 +143,7 @@ class _Training:
 
     def called_back(self, batch: tuple) -> float:
         """A training call between the callbacks' hooks, which may read and set any variable."""
+        self.steps.settle()
         self.callbacks.on_train_batch_begin(self.progress.call)
         loss = float(self.steps.train(batch))
         self.steps.settle()
@@ -185,7 +179,7 @@ class _Training:
         return in_threads(self.steps.place, makers, workers)
 
     def must_stop(self) -> bool:
-        """For the time limit or a callback. Several processes all go by the first one's word."""
+        """Whether the time is up or a callback says so. The first process decides for all."""
         state = [time.monotonic() - self.started, self.model.stop_training]
         if cluster.size() > 1 and (self.options.max_minutes or self.options.callbacks):
             if self.progress.call % _CALLS_BETWEEN_CLOCKS:

@@ -1,6 +1,7 @@
 """The predictor of every Keras network, for jets and muons alike."""
 
 import json
+import zipfile
 from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -10,9 +11,10 @@ from typing import Any, ClassVar, Protocol
 import keras
 
 from hepnets.core.errors import InputError
-from hepnets.core.files import Json, PathLike, atomic_path, write_json
+from hepnets.core.files import Json, PathLike, atomic_path, reading, write_json
 from hepnets.core.settings import called
 from hepnets.data.rows import Columns, Data
+from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.forks import pickled_call
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.definitions import Definition, definition_of
@@ -131,6 +133,13 @@ class Network(Predictor[Data]):
         output = self.network.output
         chosen = {name: output[name] for name in names} if isinstance(output, dict) else output
         return keras.Model(self.network.input, chosen, name=self.name)
+
+
+def load_keras_model(path: Path) -> keras.Model:
+    """The layers and weights, uncompiled. Their classes must already be imported."""
+    with reading(path, "a Keras model"), cached_compilation():
+        zipfile.ZipFile(path).close()  # Keras would call a truncated file missing
+        return keras.saving.load_model(path, compile=False)
 
 
 def built_body(definition: Definition, sample: Any, settings: Json, inputs: Inputs) -> keras.Model:

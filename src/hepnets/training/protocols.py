@@ -170,7 +170,7 @@ class Task(Protocol):
     def recognises(self, path: PathLike) -> bool:
         """Whether the file's content is in one of this task's layouts."""
 
-    def describe(self, path: PathLike, reading: Json) -> list[Table]:
+    def describe(self, path: PathLike, **reading: Any) -> list[Table]:
         """What `hepnets inspect` shows. Bad values are counted, not raised."""
 
     def demonstration(self, folder: Path) -> tuple[PathLike, list[str]]:

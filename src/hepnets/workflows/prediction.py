@@ -14,7 +14,6 @@ from hepnets.core.files import Json, PathLike, atomic_path, check_output
 from hepnets.data.columns import as_type
 from hepnets.data.rows import Columns
 from hepnets.data.sources import FaultTally, Screened
-from hepnets.data.tables import WRITERS
 from hepnets.workflows.reading import Given
 from hepnets.workflows.run import Run, open_run
 
@@ -39,6 +38,8 @@ def predict(
     Labels are not needed. The columns named in `reading["keep"]` are copied from the input.
     A warning names the rows that get NaN, and says why.
     """
+    from hepnets.data.tables import WRITERS  # Arrow is slow to import
+
     suffix = Path(out).suffix.lower()
     if suffix not in WRITERS:
         raise InputError(f"{out}: the name must end in {' or '.join(WRITERS)}")

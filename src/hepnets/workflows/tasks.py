@@ -25,4 +25,4 @@ def inspect(file: PathLike, reading: Json | None = None) -> list[Table]:
     tasks = [find_task(name) for name in TASKS]
     # The first task also takes the unknown layouts, for which it suggests a mapping.
     task = next((task for task in tasks if task.recognises(expand(file)[0])), tasks[0])
-    return task.describe(file, reading or {})
+    return task.describe(file, **reading or {})

@@ -5,6 +5,7 @@ import math
 import awkward as ak
 import numpy as np
 import pytest
+from particle import Particle
 
 from hepnets.jets import Jets, read
 from hepnets.jets.readers import sources
@@ -51,18 +52,19 @@ def test_a_file_with_masses_or_energies_gives_nothing_else(sample, layout, toler
 @pytest.mark.parametrize(
     ("needs", "options", "features"),
     [
-        (NEEDS, {}, ("pdg_id",)),
-        (NEEDS, {"features": []}, ("pdg_id",)),
-        (NEEDS, {"features": [], "whole": True}, ("pdg_id",)),
-        (NEEDS | {"particle_type"}, {"features": []}, ("pdg_id",)),
-        (NEEDS | {"particle_type"}, {}, ("pdg_id", "particle_type")),
+        (NEEDS, {}, ()),
+        (NEEDS, {"features": [], "whole": True}, ()),
+        (NEEDS | {"particle_type"}, {"features": []}, ()),
+        (NEEDS | {"particle_type"}, {}, ("particle_type",)),
         (NEEDS, {"whole": True}, ("pdg_id", "particle_type")),
     ],
 )
-def test_a_file_without_masses_gives_its_codes(sample, needs, options, features):
+def test_a_file_without_masses_gives_those_of_its_codes(sample, needs, options, features):
     jets = read_for(needs, sample.npz(), **options)
-    assert jets.mass_gev is None
-    assert jets.pdg_id.tolist() == ak.flatten(sample.pdg_id).tolist()
+    masses = [(Particle.from_pdgid(code).mass or 0) / 1000 for code in ak.flatten(sample.pdg_id)]
+    np.testing.assert_allclose(jets.mass_gev, masses, rtol=1e-6)
+    if not features:  # so that they can be read together
+        Jets.concatenate([jets, read_for(NEEDS, sample.top())])
     assert jets.feature_names == features
     assert mass_formulas(jets) == [("GeV", "mass_of(X[3])")]
 

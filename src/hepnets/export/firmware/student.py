@@ -15,8 +15,7 @@ from hepnets.export.firmware.convertible import KIND
 from hepnets.export.firmware.logic import simulate
 from hepnets.export.firmware.report import firmware_section
 from hepnets.reporting.content import Section
-from hepnets.training.keras_files import load_keras_model
-from hepnets.training.network import MODEL_FILE
+from hepnets.training.network import MODEL_FILE, load_keras_model
 from hepnets.training.protocols import History, Predictor, TrainingOptions
 from hepnets.training.streams import blockwise
 

@@ -19,6 +19,7 @@ from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.jets.readers.extraction import classes_in, extract
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
+from hepnets.training.streams import FileStream
 
 
 def read(
@@ -67,6 +68,23 @@ def read(
         return jets
     names = jets.class_names
     return jets.with_classes(_without_absent(names, lambda: {names[i] for i in np.unique(labels)}))
+
+
+def stream(
+    paths: Paths = (), *, scratch: PathLike | None = None, **options: Any
+) -> FileStream[Jets]:
+    """The jets that `read` would give under the same options, in blocks.
+
+    To train on them, they are unpacked once into `scratch`, by default the temporary folder.
+    """
+    files = sources(paths, **options)
+    names = class_names(paths, **options)
+
+    def relabelled(source: Source[Jets]) -> Iterator[Screened[Jets]]:
+        for jets, faults in source.read():
+            yield Screened(jets if jets.labels is None else jets.with_classes(names), faults)
+
+    return FileStream(Jets, [replace(f, read=partial(relabelled, f)) for f in files], scratch)
 
 
 def sources(paths: Paths = (), **options: Any) -> list[Source[Jets]]:

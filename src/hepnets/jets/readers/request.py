@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
+import numpy as np
+
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES
@@ -17,6 +19,7 @@ from hepnets.jets.readers.guessing import event_column, weight_column
 from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.mapping import ColumnMap, load_mapping, names_of, parse_mapping
 from hepnets.jets.readers.opening import MAPPED, layout_in, open_tables
+from hepnets.utils.particle_properties import pids2ms
 
 
 @dataclass(frozen=True)
@@ -82,14 +85,14 @@ class Request:
             raise InputError(f"{given} suits none of the files; {example}")
 
     def with_wanted_identity(self, jets: Jets) -> Jets:
-        """The jets with their PDG codes only if these are wanted, or must give the masses."""
+        """The jets with masses from their PDG codes if need be, and with no unwanted identity."""
+        if jets.mass_gev is None and jets.pdg_id is not None and MASS in (self.needs or ()):
+            jets = replace(jets, mass_gev=pids2ms(jets.pdg_id).astype(np.float32))
+            if not (self._wants("particle_type") or self._wants("pdg_id")):
+                jets = replace(jets, particle_type=None)
         if "pdg_id" in (self.features or ()):
             return replace(jets, identity="pdg_id")
-        if self._wants("pdg_id"):
-            return jets
-        if jets.mass_gev is None and MASS in (self.needs or ()):
-            return jets if self._wants("particle_type") else replace(jets, particle_type=None)
-        return replace(jets, pdg_id=None)
+        return jets if self._wants("pdg_id") else replace(jets, pdg_id=None)
 
     def _wants(self, feature: str) -> bool:
         is_taken = self.needs is None or self.whole or feature in self.needs

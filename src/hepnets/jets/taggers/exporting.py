@@ -76,6 +76,8 @@ def _reading(inputs: JetInputs, names: Sequence[str]) -> Json:
     reading: Json = {"formulas": formulas, "max_particles": inputs.max_particles}
     if "particle_type" in names:
         reading["type_of"] = _TYPE_OF.format(*types_from_pdg_ids(_TYPE_EXAMPLES), OTHER)
+    if MASS in names:
+        reading["mass_of"] = "the PDG's mass in GeV for a PDG code, and 0 for an unknown one"
     if "pdg_id" in names and inputs.coding:
         reading["pdg_ids_in_training"] = inputs.coding.values
     return reading

@@ -31,8 +31,14 @@ from hepnets.training import cluster
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.definitions import definition_of, require_defined
 from hepnets.training.interface import Input
-from hepnets.training.keras_files import load_keras_model
-from hepnets.training.network import MODEL_FILE, Network, built_body, features_of, shapes_of
+from hepnets.training.network import (
+    MODEL_FILE,
+    Network,
+    built_body,
+    features_of,
+    load_keras_model,
+    shapes_of,
+)
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import Stored, Stream, stored
 

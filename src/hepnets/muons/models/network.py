@@ -22,8 +22,14 @@ from hepnets.muons.tracks import Tracks
 from hepnets.runtime.cache import cached_compilation
 from hepnets.training.definitions import Definition, require_defined
 from hepnets.training.interface import Input, Output
-from hepnets.training.keras_files import load_keras_model
-from hepnets.training.network import MODEL_FILE, Network, built_body, features_of, shapes_of
+from hepnets.training.network import (
+    MODEL_FILE,
+    Network,
+    built_body,
+    features_of,
+    load_keras_model,
+    shapes_of,
+)
 
 _UNSEEN = "NaN for a station combination that training never saw"
 _OUTPUTS = {

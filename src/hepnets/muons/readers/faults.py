@@ -43,7 +43,7 @@ def bad_cells(
         found += _bad_truth(block.parameters[:, : None if needs is None else 1])
     for column, rows, problem in found:
         if block.text_of and _NOT_FINITE in problem:
-            problem += f"; the cell holds {str(block.text_of(column, rows[0]))[:30]!r}"
+            problem += f"; the cell holds {block.text_of(column, rows[0])[:30]!r}"
         yield BadCells(column, rows, problem)
 
 

@@ -98,14 +98,17 @@ def _block(
             column[:] = table_cells.numbers(batch[places[name]]) if name in places else absent
         return values.T
 
+    def text_of(name: str, row: int) -> str:
+        cell = batch[places[name]][row : row + 1].cast(pa.string()).cast(pa.binary())
+        return cell[0].as_py().decode(errors="replace")
+
     beyond_cscs = _hit_names(range(len(CSC_SLOTS), len(SLOTS)))
     slots = len(CSC_SLOTS if places.keys().isdisjoint(beyond_cscs) else SLOTS)
     fields = columns(_hit_names(range(slots))).reshape(len(batch), len(FIELD_NAMES), slots)
     _degrees_to_units(fields[:, PHI], fields[:, THETA])
     truth = columns(TRUTH_NAMES) if TRUTH_NAMES[0] in places else None
     copied = {name: column.of(batch) for name, column in kept.items()}
-    road = columns(ROAD_NAMES)
-    return UncheckedTracks(fields, road, truth, copied, lambda name, row: batch[places[name]][row])
+    return UncheckedTracks(fields, columns(ROAD_NAMES), truth, copied, text_of)
 
 
 def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: Path) -> None:

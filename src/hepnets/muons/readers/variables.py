@@ -23,7 +23,7 @@ class UncheckedTracks:
     road: np.ndarray  # (rows, 3) float32
     parameters: np.ndarray | None  # (rows, 3) float32
     kept: Columns
-    text_of: Callable[[str, int], object] | None = None  # a cell as written, by column and row
+    text_of: Callable[[str, int], str] | None = None  # a cell as written, by column and row
 
     def __len__(self) -> int:
         return len(self.road)
