@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hepnets.muons import read, simulate_to_file
+from hepnets.muons import read, simulate, simulate_to_file, write
 from hepnets.muons.inspection import describe, recognises
 
 

@@ -26,11 +26,10 @@ _UNITS = {
     "particle_type": ", ".join(f"{code} {name}" for code, name in enumerate(PARTICLE_TYPES)),
 }
 _TYPE_OF = (
-    "the particle_type of a PDG code: 22 gives {}, -11 gives {}, 11 gives {}, -13 gives {} and 13 "
-    "gives {}; a hadron or nucleus gives {} if it is neutral, {} if positive and {} if negative; "
-    "any other code gives {}"
+    "the particle_type of a PDG code: 22 gives 0, -11 gives 4, 11 gives 5, -13 gives 6 and 13 "
+    "gives 7; a hadron or nucleus gives 1 if it is neutral, 2 if positive and 3 if negative; "
+    "any other code gives 8"
 )
-_TYPE_EXAMPLES = np.array([22, -11, 11, -13, 13, 130, 211, -211])  # for the gaps above but the last
 
 
 def described(inputs: JetInputs) -> dict[str, Input]:
@@ -75,7 +74,7 @@ def _reading(inputs: JetInputs, names: Sequence[str]) -> Json:
     formulas = {name: [text for own, _, text in inputs.formulas if own == name] for name in names}
     reading: Json = {"formulas": formulas, "max_particles": inputs.max_particles}
     if "particle_type" in names:
-        reading["type_of"] = _TYPE_OF.format(*types_from_pdg_ids(_TYPE_EXAMPLES), OTHER)
+        reading["type_of"] = _TYPE_OF
     if MASS in names:
         reading["mass_of"] = "the PDG's mass in GeV for a PDG code, and 0 for an unknown one"
     if "pdg_id" in names and inputs.coding:
