@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import keras
@@ -13,7 +14,7 @@ from hepnets.archs.fitting.feeds import Feed, dense_feed
 from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, positive_int, rate, sizes_of
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.dense import chain
 from hepnets.layers.image import Conv2D, MaxPooling2D
@@ -53,8 +54,7 @@ class CNN(NNBase):
 
     def _build(self) -> ArchModel:
         options, name = self.options, self.options.name
-        if options.data_format not in _DATA_FORMATS:
-            raise unknown_name("data_format", options.data_format, _DATA_FORMATS)
+        check_choice("data_format", options.data_format, _DATA_FORMATS)
         shape = sizes_of("input_shape", options.input_shape)
         if len(shape) != 3:
             raise InputError(f"input_shape must be two pixel counts and the channels, not {shape}")
@@ -82,19 +82,16 @@ class CNN(NNBase):
             if pool:
                 size = positive_int("pool_sizes", pool)
                 stack.append(MaxPooling2D(size, name=name(f"max_pool_{index}"), **order))
-            if rate("conv_dropouts", dropout) and index < options.num_spatial2d_dropout:
-                stack.append(
-                    layers.SpatialDropout2D(dropout, name=name(f"dropout_{index}"), **order)
-                )
-            elif dropout:
-                stack.append(layers.Dropout(dropout, name=name(f"dropout_{index}")))
+            is_spatial = index < options.num_spatial2d_dropout
+            kind = partial(layers.SpatialDropout2D, **order) if is_spatial else layers.Dropout
+            if rate("conv_dropouts", dropout):
+                stack.append(kind(dropout, name=name(f"dropout_{index}")))
         return stack
 
     def _shrunk(self, layer: layers.Layer, images: Any) -> Any:
         """Apply a layer, refusing one that would leave no pixels."""
-        pixels = (
-            images.shape[2:] if self.options.data_format == "channels_first" else images.shape[1:3]
-        )
+        is_first = self.options.data_format == "channels_first"
+        pixels = images.shape[2:] if is_first else images.shape[1:3]
         window = getattr(layer, "kernel_size", getattr(layer, "pool_size", (1,)))[0]
         if getattr(layer, "padding", None) == "valid" and window > min(pixels):
             raise InputError(

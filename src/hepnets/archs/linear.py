@@ -113,9 +113,8 @@ def _classes(y: Any) -> np.ndarray:
         return labels.ravel()
     one_hot = ((labels == 1).sum(axis=1) == 1) & ((labels != 0).sum(axis=1) == 1)
     if not one_hot.all():
-        raise InputError(
-            f"y[{one_hot.argmin()}] is {labels[one_hot.argmin()]}, which is not one-hot"
-        )
+        row = one_hot.argmin()
+        raise InputError(f"y[{row}] is {labels[row]}, which is not one-hot")
     if not labels.any(axis=0).all():  # the columns of `predict` would shift
         raise InputError(f"y has no row of class {labels.any(axis=0).argmin()}")
     return labels.argmax(axis=1)

@@ -11,7 +11,7 @@ from hepnets.archs import losses
 from hepnets.archs.image_chain import ImageChain
 from hepnets.archs.saving import model_files
 from hepnets.archs.structure import flat_layers, trunk
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
 from hepnets.layers import Tensor
 from hepnets.runtime.core_steps import StepByCore
@@ -181,8 +181,7 @@ class ArchModel(keras.Model):
         if name is None or index is not None:
             return super().get_layer(name, index)
         by_name = {layer.name: layer for layer in flat_layers(self)}
-        if name not in by_name:
-            raise unknown_name("layer", name, by_name)
+        check_choice("layer", name, by_name)
         return by_name[name]
 
     def save(self, filepath: PathLike, overwrite: bool = True, **kwargs: Any) -> None:

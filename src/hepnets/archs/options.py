@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.layers.dense import DenseBlock
 
@@ -140,5 +140,4 @@ def rate(name: str, value: Any) -> float:
 def _check_keywords(name: str, given: Mapping[str, Any], receiver: Any) -> None:
     accepted = [key for key in inspect.signature(receiver).parameters if key != "self"]
     for key in given:
-        if key not in accepted:
-            raise unknown_name(f"key of {name}", key, accepted)
+        check_choice(f"key of {name}", key, accepted)

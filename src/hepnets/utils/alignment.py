@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.data.geometry import wrap_phi
 from hepnets.utils.arguments import returned, vectors
 from hepnets.utils.four_vectors import (
@@ -58,8 +58,7 @@ def rotate_ptyphims(
     The jet turns about the origin, after any centring in the scheme `center`. It is mirrored too,
     as in EnergyFlow, so that a network trained there gets the same inputs.
     """
-    if rotate != "ptscheme":
-        raise unknown_name("rotate", rotate, ["ptscheme"])
+    check_choice("rotate", rotate, ["ptscheme"])
     pt, y, phi = _centred_columns(ptyphims, center)
     angle = np.arctan2(_total(2 * pt * y * phi), _total(pt * (y**2 - phi**2))) / 2
     along = y * np.cos(angle) + phi * np.sin(angle)
@@ -75,8 +74,7 @@ def reflect_ptyphims(
 
     `center` is as in `rotate_ptyphims`.
     """
-    if which not in _MIRRORED:
-        raise unknown_name("which", which, _MIRRORED)
+    check_choice("which", which, _MIRRORED)
     pt, *position = _centred_columns(ptyphims, center)
     for index in _MIRRORED[which]:
         position[index] = position[index] * _harder_side(pt, position[index])
@@ -92,8 +90,7 @@ def _total(values: np.ndarray) -> np.ndarray:
 
 
 def _sum(jets: np.ndarray, scheme: str, argument: str) -> np.ndarray:
-    if scheme not in _SCHEMES:
-        raise unknown_name(argument, scheme, _SCHEMES)
+    check_choice(argument, scheme, _SCHEMES)
     pt, y, phi = np.moveaxis(jets[..., :3], -1, 0)
     hardest_phi = of_hardest(phi, pt)
     if scheme == "escheme":

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.data.geometry import add_to_images, hardest_phi, wrap_phi
 from hepnets.data.padding import real_particles
 from hepnets.data.ragged import offsets_of
@@ -69,8 +69,7 @@ def standardize(
     that is constant in the first data set is left unscaled.
     """
     if isinstance(channels, str):
-        if channels != "auto":
-            raise unknown_name("channels", channels, ["auto"])
+        check_choice("channels", channels, ["auto"])
         channels = [] if _is_sparse(_checked(args)[0]) else None
 
     def deviation(data: np.ndarray) -> np.ndarray:

@@ -81,9 +81,8 @@ class FitPlan:
             rest["x"] = array_batches(train, model, batch_size, bool(rest.get("shuffle", True)))
             rest["shuffle"] = False
         if validation is not None:
-            rest["validation_data"] = evaluation_data(
-                validation, Checker(feed, model), validation_size
-            )
+            unweighted = Checker(feed, model)
+            rest["validation_data"] = evaluation_data(validation, unweighted, validation_size)
         return cls(rest)
 
     @property
@@ -98,10 +97,8 @@ class FitPlan:
         data = self.arguments[name]
         if isinstance(data, Iterator):
             # What is read here stays in memory until the fit has read it too.
-            limit = (
-                steps if on_validation else min(steps or _BATCHES_TO_JUDGE_BY, _BATCHES_TO_JUDGE_BY)
-            )
-            seen = list(itertools.islice(data, limit))
+            most = min(steps or _BATCHES_TO_JUDGE_BY, _BATCHES_TO_JUDGE_BY)
+            seen = list(itertools.islice(data, steps if on_validation else most))
             self.arguments[name] = (batch for batch in itertools.chain(seen, data))
             data, steps = (batch for batch in seen), len(seen)
         return model.evaluate(data, steps=steps, verbose=0, return_dict=True)

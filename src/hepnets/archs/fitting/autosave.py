@@ -14,7 +14,7 @@ import numpy as np
 from keras.callbacks import EarlyStopping, ModelCheckpoint
 
 from hepnets.archs.saving.model_files import check_writable
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
 from hepnets.training.divergence import Logs, has_finite_weights
 
@@ -55,8 +55,7 @@ class Autosave(ModelCheckpoint):
 
     def require_logged(self, logs: Logs) -> None:
         for name in self.quantities:
-            if name not in logs:
-                raise unknown_name("quantity in filepath", name, logs)
+            check_choice("quantity in filepath", name, logs)
 
     def must_beat(
         self, saved: SavedState, evaluate: Callable[[], Logs], model: keras.Model

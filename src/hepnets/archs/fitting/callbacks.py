@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
-from keras.callbacks import Callback, EarlyStopping, ModelCheckpoint
+from keras.callbacks import Callback, EarlyStopping, LambdaCallback, ModelCheckpoint
 
 from hepnets.archs.fitting.autosave import Autosave, SavedState, check_filepath
 from hepnets.archs.options import CallbackOptions
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.training.divergence import Logs, require_finite_training
 
 _ACCURACY_NAMES = (("acc", "accuracy"), ("val_acc", "val_accuracy"))
 
 
-class _StopOnNonFiniteLoss(keras.callbacks.Callback):
+class _StopOnNonFiniteLoss(Callback):
     """Cuts the epoch short, and raises before any later callback can save the ruined weights."""
 
     async_safe = True
@@ -26,13 +26,6 @@ class _StopOnNonFiniteLoss(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         require_finite_training(self.model, logs, epoch)
-
-
-class _AccuracyNames(Callback):
-    """EnergyFlow logs `acc` and Keras `accuracy`; scripts use both."""
-
-    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
-        with_accuracy_names(logs)
 
 
 class _RequireMonitors(Callback):
@@ -51,8 +44,7 @@ class _RequireMonitors(Callback):
         if self._validating and "val_loss" not in logs:
             return
         for name in self._monitors:
-            if name not in logs:
-                raise unknown_name("quantity to monitor", name, logs)
+            check_choice("quantity to monitor", name, logs)
         if self._checkpoint:
             self._checkpoint.require_logged(logs)
 
@@ -112,15 +104,14 @@ def all_callbacks(
     ]
     for watcher in watchers:
         # Keras infers the direction from the metric of that name, which an alias lacks.
-        if getattr(watcher, "mode", None) == "auto" and any(
-            watcher.monitor in n for n in _ACCURACY_NAMES
-        ):
+        is_accuracy = any(watcher.monitor in names for names in _ACCURACY_NAMES)
+        if is_accuracy and getattr(watcher, "mode", None) == "auto":
             watcher.mode = "max"
     has_bar = any(isinstance(callback, keras.callbacks.ProgbarLogger) for callback in given)
     return [
         *([keras.callbacks.ProgbarLogger()] if verbose and not has_bar else []),
         _StopOnNonFiniteLoss(),
-        _AccuracyNames(),
+        LambdaCallback(on_epoch_end=lambda epoch, logs: with_accuracy_names(logs)),
         *given,
         _RequireMonitors([watcher.monitor for watcher in watchers], validating, autosave),
         *ours,
@@ -132,7 +123,7 @@ def _default_monitor(validating: bool) -> str:
 
 
 def with_accuracy_names(logs: Logs) -> Logs:
-    """Adds them in place."""
+    """EnergyFlow logs `acc` and Keras `accuracy`. Both are added to `logs`, in place."""
     for names in _ACCURACY_NAMES:
         for known, other in (names, names[::-1]):
             if known in logs:

@@ -92,9 +92,8 @@ class Checker:
         if weights is not None and weights.size != feed.count:
             raise InputError(f"sample_weight has shape {weights.shape}; expected one value a row")
         losses.check_label_values(self.model.loss_name(), labels, self.model.output_shape[-1], "y")
-        return CheckedArrays(
-            feed, labels, None if weights is None else weights.ravel(), range(feed.count)
-        )
+        flat_weights = None if weights is None else weights.ravel()
+        return CheckedArrays(feed, labels, flat_weights, range(feed.count))
 
     def stream(self, batches: Any) -> Any:
         """The same batches, each checked. Other libraries' data sets go to Keras as they are."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import Json, PathLike, reading
 from hepnets.jets.labels import ClassNames
 from hepnets.jets.particles import TYPE_FLAGS
@@ -70,8 +70,7 @@ def _parse(content: Json) -> ColumnMap:
     for key in content:
         if key in _ROLES or key == "features":
             raise InputError(f"{key} belongs below the line [particles]")
-        if key not in keys:
-            raise unknown_name("key", key, keys)
+        check_choice("key", key, keys)
     if not isinstance(content.get("particles"), dict):
         raise InputError("needs a table [particles] that names the momentum columns")
     particles = dict(content["particles"])

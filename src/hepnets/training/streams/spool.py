@@ -60,7 +60,7 @@ class Spool(Stored[Data]):
         return [self._read(firsts[i : i + 1])[0][:1] for i in range(len(firsts))]
 
     def _read(self, pages: np.ndarray) -> tuple[Data, np.ndarray]:
-        """The pages' rows, and for each page how far from their own numbers they lie in those."""
+        """The pages' rows, and for each page what to add to a row's number to find it there."""
         files = self._file[pages]
         in_file = {n: pages[files == n] for n in dict.fromkeys(files.tolist())}
         parts = [

@@ -14,9 +14,10 @@ import keras
 from keras import layers
 
 from hepnets.archs.efn import set_network
+from hepnets.archs.loading import energyflow_objects
+from hepnets.archs.loading.energyflow_objects import Own, plain, unsupported
 from hepnets.archs.model import ArchModel
-from hepnets.archs.saving import energyflow_objects, tensorflow_files
-from hepnets.archs.saving.energyflow_objects import Own, plain, unsupported
+from hepnets.archs.saving import tensorflow_files
 from hepnets.archs.saving.model_files import warn_uncompiled
 from hepnets.archs.saving.weight_files import text
 from hepnets.core.errors import InputError

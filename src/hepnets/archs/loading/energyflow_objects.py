@@ -13,7 +13,7 @@ from keras import layers
 from hepnets.archs.losses import current_loss, current_metric
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json
-from hepnets.layers import image as convolution
+from hepnets.layers import image
 from hepnets.layers.activations import activation_function, thresholded_relu
 from hepnets.layers.dense import ParticleDense
 
@@ -33,14 +33,14 @@ _LAYERS: dict[str, Callable[..., layers.Layer]] = {
     "Activation": layers.Activation,
     "BatchNormalization": _batch_normalization,
     "Concatenate": layers.Concatenate,
-    "Conv2D": convolution.Conv2D,
+    "Conv2D": image.Conv2D,
     "Dense": layers.Dense,
     "Dropout": layers.Dropout,
     "ELU": layers.ELU,
     "Flatten": layers.Flatten,
     "LayerNormalization": layers.LayerNormalization,
     "LeakyReLU": lambda alpha, **common: layers.LeakyReLU(alpha, **common),
-    "MaxPooling2D": convolution.MaxPooling2D,
+    "MaxPooling2D": image.MaxPooling2D,
     "PReLU": layers.PReLU,
     "ReLU": layers.ReLU,
     "Softmax": layers.Softmax,

@@ -10,12 +10,13 @@ from hepnets.archs.cnn import CNN
 from hepnets.archs.dnn import DNN
 from hepnets.archs.efn import EFN, PFN
 from hepnets.archs.linear import LinearClassifier
+from hepnets.archs.loading import energyflow_models
 from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import CALLBACK_OPTIONS
-from hepnets.archs.saving import energyflow_models, model_files
+from hepnets.archs.saving import model_files
 from hepnets.archs.saving.model_files import Kind
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.layers.sets.particle_sum import ParticleSum
 from hepnets.runtime.cache import cached_compilation
@@ -31,8 +32,7 @@ def load_model(
     `filepath`, `patience` and the other callback options, which files do not keep.
     """
     for name in options:
-        if name not in CALLBACK_OPTIONS:
-            raise unknown_name("option of load_model", name, CALLBACK_OPTIONS)
+        check_choice("option of load_model", name, CALLBACK_OPTIONS)
     path = Path(path)
     kind = model_files.identify(path)
     if kind in (Kind.KERAS_WEIGHTS, Kind.ENERGYFLOW_WEIGHTS):
