@@ -146,7 +146,7 @@ class Regression:
         return ((values - self.means) / self.spreads).astype(np.float32)
 
     def columns(self, outputs: Any) -> Columns:
-        values = outputs * np.array(self.spreads) + self.means
+        values = outputs * np.array(self.spreads) + np.array(self.means)
         return {prediction_column(name): values[:, i] for i, name in enumerate(self.names)}
 
 
