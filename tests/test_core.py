@@ -18,7 +18,7 @@ from hepnets.reporting.page import write_page
 
 @pytest.mark.parametrize(
     ("variable", "configured", "expected"),
-    [(None, "tensorflow", "jax"), ("absent_backend", None, "jax"), (None, "numpy", "numpy")],
+    [(None, "tensorflow", "jax"), ("jax", "numpy", "jax"), (None, "numpy", "numpy")],
 )
 def test_backend_choice(tmp_path, variable, configured, expected):
     (tmp_path / "keras.json").write_text(json.dumps({"backend": configured}))
