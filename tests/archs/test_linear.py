@@ -1,5 +1,7 @@
 import copy
+import json
 import pickle
+import zipfile
 
 import numpy as np
 import pytest
@@ -51,3 +53,14 @@ def test_mistakes_are_named(rows):
     x[7, 2] = np.inf
     with pytest.raises(InputError, match=r"X\[7, 2\] is inf"):
         LinearClassifier().fit(x, y)
+
+
+@pytest.mark.filterwarnings("ignore:.*penalty")
+def test_a_file_of_an_older_scikit_learn_keeps_its_penalty(rows, tmp_path):
+    LinearClassifier(linclass_type="lr", solver="liblinear", C=0.1).save(tmp_path / "new")
+    with zipfile.ZipFile(tmp_path / "new") as new, zipfile.ZipFile(tmp_path / "old", "w") as old:
+        manifest = json.loads(new.read("hepnets.json"))
+        manifest["settings"] |= {"penalty": "l1", "l1_ratio": None, "multi_class": "deprecated"}
+        old.writestr("hepnets.json", json.dumps(manifest))
+    # Only an L1 penalty sets the two columns that do not matter to exactly zero.
+    assert np.flatnonzero(hepnets.load_model(tmp_path / "old").fit(*rows).coef_).tolist() == [0]

@@ -18,6 +18,9 @@ from hepnets.core.files import PathLike, atomic_path
 
 __all__ = ["LinearClassifier"]
 
+# A file may be older than scikit-learn 1.10, which has no `penalty`.
+_SAME_PENALTY = {"l1": {"l1_ratio": 1.0}, "l2": {"l1_ratio": 0.0}, None: {"C": np.inf}}
+
 
 @dataclass
 class LinearOptions:
@@ -94,7 +97,11 @@ class LinearClassifier(ArchBase):
             settings = manifest["settings"]
             if isinstance(settings.get("class_weight"), list):
                 settings["class_weight"] = dict(settings["class_weight"])
-            self = cls(settings, linclass_type=manifest["linclass_type"])
+            kind = manifest["linclass_type"]
+            known = cls(linclass_type=kind).model.get_params()
+            if "penalty" not in known:
+                settings |= _SAME_PENALTY.get(settings.get("penalty", ""), {})
+            self = cls({n: v for n, v in settings.items() if n in known}, linclass_type=kind)
             for name in set(archive.files) - {model_files.MANIFEST}:
                 setattr(self.model, name, archive[name][()])
         return self
