@@ -101,7 +101,7 @@ def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
         ({"settings": {"width": 3}}, "did you mean 'widths'"),
         ({"settings": {"widths": [0]}}, "widths must be"),
         ({"max_luts": 100}, "max_luts must be at least 2,000"),
-        ({"reading": {"split_by": "event"}}, "leave out --split-by"),
+        ({"reading": {"split_by": "event"}}, "unknown option for muon files 'split_by'"),
     ],
 )
 def test_mistakes_are_named(teacher, data, tmp_path, arguments, message):
