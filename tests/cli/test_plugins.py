@@ -187,3 +187,8 @@ def test_what_would_fail_later_is_refused_before_the_training(sample, builder, i
     define_model("own", builder, inputs=inputs)
     with pytest.raises(InputError, match=message):
         Tagger.build("own", sample)
+
+
+def test_only_a_built_in_model_may_train_itself():
+    with pytest.raises(InputError, match="must be a Keras network"):
+        define_model("own", summed, inputs=ONLY_MOMENTA, trains_itself=True)

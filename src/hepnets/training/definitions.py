@@ -84,6 +84,8 @@ def define_model(
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} cannot name a model; use letters, digits, '-', '_' and '.'")
     definition = Definition(name, builder, inputs, recipe or Recipe(), trains_itself)
+    if trains_itself and not definition.is_built_in:
+        raise InputError(f"{name} must be a Keras network, or its run would not open again")
     if not hasattr(taken := definition.inputs_for({}), "task"):
         raise InputError(f"the inputs of {name} must be JetInputs or TrackInputs, not {taken!r}")
     for option in definition.defaults.keys() & OPTION_NAMES:

@@ -45,7 +45,7 @@ class Objective(Protocol):
         """From NumPy outputs, or from JAX's while the model is exported."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Network(Predictor[Data]):
     """A Keras model between its inputs and its objective. Each task has a subclass."""
 

@@ -16,6 +16,7 @@ from hepnets.workflows.samples import Sample
 pytest.importorskip("hgq")
 
 from hepnets.export.firmware import fitting, verilog
+from hepnets.export.firmware.students import Plan
 
 TRACKS, BUDGET = 12_000, 9000
 DIVISION = workflows.Division(0.15, 0.2, split_seed=4)
@@ -159,3 +160,21 @@ def test_the_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "alkaid", None)
     with pytest.raises(InputError, match=r"pip install 'hepnets\[fpga\]'"):
         workflows.quantize("run", "tracks.npz", tmp_path)
+
+
+def test_a_student_that_is_too_large_is_trained_on_with_a_lower_aim(teacher, data, monkeypatch):
+    trainings, sizes = [], iter([2 * BUDGET, BUDGET])
+
+    def record(model, train, validation, recipe, options):
+        trainings.append((options.epochs, recipe.steer.aim_luts, recipe.steer.start_factor))
+
+    monkeypatch.setattr(fitting, "fit_network", record)
+    monkeypatch.setattr(fitting, "estimate", lambda logic: {"estimated_luts": BUDGET})
+    monkeypatch.setattr(fitting, "resources", lambda *_, **__: {"luts": next(sizes)})
+    students, settings = teacher.task.students(), {"widths": [2]}
+    plan = Plan.checked(students, teacher.predictor, "compact", None, settings, BUDGET)
+    tracks = teacher.read(data, labelled=True)[:500]
+    fitting.train_student(plan, teacher.predictor, tracks, tracks, quickly(10))
+    aim = trainings[0][1]
+    assert aim < BUDGET
+    assert trainings == [(10, aim, 3), (2, aim / 2, 1)]
