@@ -64,8 +64,8 @@ class CNN(NNBase):
         for layer in self._convolutions(depth):
             values = self._shrunk(layer, values)
         stack = [layers.Flatten(data_format="channels_last", name=name("flatten"))]
-        for index, block in enumerate(options.dense_blocks("dense_sizes", **_DENSE)):
-            stack += block.layers(name(f"dense_{index}"), name(f"dropout_{depth + index}"))
+        for index, group in enumerate(options.dense_groups("dense_sizes", **_DENSE)):
+            stack += group.layers(name(f"dense_{index}"), name(f"dropout_{depth + index}"))
         return ArchModel(images, chain(stack + self._output_layers(), values))
 
     def _convolutions(self, depth: int) -> list[layers.Layer]:

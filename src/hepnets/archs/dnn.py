@@ -39,8 +39,8 @@ class DNN(NNBase):
         name = self.options.name
         rows = keras.Input((positive_int("input_dim", self.options.input_dim),), name=name("input"))
         stack: list[Layer] = []
-        for index, block in enumerate(self.options.dense_blocks("dense_sizes", **_DENSE)):
-            stack += block.layers(name(f"dense_{index}"), name(f"dense_{index}_dropout"))
+        for index, group in enumerate(self.options.dense_groups("dense_sizes", **_DENSE)):
+            stack += group.layers(name(f"dense_{index}"), name(f"dense_{index}_dropout"))
         return ArchModel(rows, chain(stack + self._output_layers(), rows))
 
     @staticmethod

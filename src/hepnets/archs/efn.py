@@ -88,15 +88,15 @@ class SetArchitecture(NNBase):
         options, name = self.options, self.options.name
         inputs = self._particle_inputs(positive_int("input_dim", options.input_dim))
         phi: list[Layer] = []
-        for index, block in enumerate(options.dense_blocks("Phi_sizes", **_PHI)):
-            phi += block.layers(name(f"tdist_{index}"), kind=ParticleDense)
+        for index, group in enumerate(options.dense_groups("Phi_sizes", **_PHI)):
+            phi += group.layers(name(f"tdist_{index}"), kind=ParticleDense)
         tail = dropout(rate("latent_dropout", options.latent_dropout), name("sum_dropout"))
         if options.num_global_features:
             width = positive_int("num_global_features", options.num_global_features)
             inputs.append(keras.Input((width,), name=name("num_global_features")))
             tail.append(Concatenate(name=name("concat")))
-        for index, block in enumerate(options.dense_blocks("F_sizes", **_F)):
-            tail += block.layers(name(f"dense_{index}"), name(f"dense_{index}_dropout"))
+        for index, group in enumerate(options.dense_groups("F_sizes", **_F)):
+            tail += group.layers(name(f"dense_{index}"), name(f"dense_{index}_dropout"))
         return set_network(
             inputs,
             ParticleWeights(options.mask_val, name=name("mask")),

@@ -12,7 +12,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import PathLike
-from hepnets.layers.dense import DenseBlock
+from hepnets.layers.dense import DenseGroup
 
 
 @dataclass(kw_only=True)
@@ -97,14 +97,14 @@ class NetworkOptions(CallbackOptions):
             warnings.warn(surplus, stacklevel=2)
         return values[:depth]
 
-    def dense_blocks(self, sizes: str, **names: str) -> list[DenseBlock]:
-        """The blocks of one stack. `names` gives the hyperparameter for each DenseBlock field."""
+    def dense_groups(self, sizes: str, **names: str) -> list[DenseGroup]:
+        """The groups of one stack. `names` gives the hyperparameter for each DenseGroup field."""
         widths = sizes_of(sizes, getattr(self, sizes))
         columns = {part: self.per_layer(name, len(widths)) for part, name in names.items()}
         if "dropout" in names:
             columns["dropout"] = [rate(names["dropout"], value) for value in columns["dropout"]]
         return [
-            DenseBlock(width, **{part: values[index] for part, values in columns.items()})
+            DenseGroup(width, **{part: values[index] for part, values in columns.items()})
             for index, width in enumerate(widths)
         ]
 

@@ -23,7 +23,7 @@ class ParticleDense(Dense):
 
 
 @dataclass(frozen=True)
-class DenseBlock:
+class DenseGroup:
     """A dense layer, its activation and any dropout. `l2` penalises both kernel and bias."""
 
     size: int

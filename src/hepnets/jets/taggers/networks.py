@@ -11,7 +11,7 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
 from hepnets.jets.taggers.inputs import PT_IN_A_REGRESSION, JetInputs
 from hepnets.layers import Tensor
-from hepnets.layers.dense import DenseBlock, chain
+from hepnets.layers.dense import DenseGroup, chain
 from hepnets.layers.image import Conv2D
 from hepnets.layers.sets.centring import CentredParticles
 from hepnets.layers.sets.particle_codes import ParticleCodes
@@ -94,7 +94,7 @@ def with_dense_head(given: dict[str, Tensor], parts: list[Tensor], sizes: Sizes)
 
 
 def _dense_layers(sizes: Sizes) -> list[layers.Layer]:
-    return [layer for size in sizes for layer in DenseBlock(size).layers()]
+    return [layer for size in sizes for layer in DenseGroup(size).layers()]
 
 
 def _particle_flow(
