@@ -47,8 +47,18 @@ def test_they_are_predicted_and_judged_too(run, sample, tmp_path):
 
 
 def test_other_rows_in_memory_are_not_taken_for_a_finished_runs(run, sample):
-    with pytest.raises(InputError, match="trained with other data"):
-        workflows.train("jets", sample[1:], run.folder, model="linear", options=QUICK, resume=True)
+    for rows in (sample[1:], sample):  # the run's classes have other names
+        with pytest.raises(InputError, match="trained with other data"):
+            workflows.train("jets", rows, run.folder, model="linear", options=QUICK, resume=True)
+
+
+def test_a_finished_run_is_found_under_numpy_options(run, sample):
+    named, options = (
+        replace(sample, class_names=("<b>gluon", "quark")),
+        replace(QUICK, seed=np.int64(0)),
+    )
+    again = workflows.train("jets", named, run.folder, model="linear", options=options, resume=True)
+    assert again.record == run.record
 
 
 def test_tracks_in_memory_with_test_tracks_and_a_bad_one(tmp_path):

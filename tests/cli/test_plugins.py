@@ -151,7 +151,8 @@ def test_a_missing_plugin_is_named(hepnets, words, message):
         ("a:b", summed, ONLY_MOMENTA, "cannot name a model"),
         ("all", summed, ONLY_MOMENTA, "cannot name a model"),
         ("own", summed, ["pt_gev"], "must be JetInputs or TrackInputs"),
-        ("own", lambda sample, *, seed=1: None, ONLY_MOMENTA, "is a training option"),
+        ("own", lambda sample, *, seed=1: None, ONLY_MOMENTA, "cannot have a setting 'seed'"),
+        ("own", lambda sample, *, model="a": None, ONLY_MOMENTA, "cannot have a setting 'model'"),
         ("own", lambda sample, *, width: None, ONLY_MOMENTA, "width needs a default"),
     ],
 )

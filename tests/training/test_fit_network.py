@@ -92,6 +92,19 @@ def test_the_rate_is_halved_on_a_plateau_and_the_best_epoch_is_kept():
     assert_allclose(model.get_weights()[0], gradient_descent([0.1]), rtol=1e-5)
 
 
+def test_a_callback_can_change_the_weights_that_are_validated():
+    model = linear_model()
+
+    class Zeroing(keras.callbacks.Callback):
+        def on_test_begin(self, logs=None):
+            assert_allclose(model.get_weights()[0], gradient_descent([0.1]), rtol=1e-5)
+            model.set_weights([np.zeros((3, 1))])
+
+    options = TrainingOptions(epochs=1, progress=False, callbacks=[Zeroing()])
+    history = fit_network(model, EXAMPLES, EXAMPLES, SGD, options)
+    assert_allclose(history["val_loss"], [np.mean(Y**2)], rtol=1e-5)
+
+
 class Killed(Exception):
     pass
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import typer
 
-from hepnets.cli import common, jets, muons, typos
+from hepnets.cli import common, jets, muons
 from hepnets.core.errors import InputError, PeerLost
 from hepnets.runtime.backend import check_backend, own_process
 
@@ -25,8 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # A batch system ends jobs with SIGTERM; as an exception, it lets them tidy up.
     earlier = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        typos.refuse_misplaced_command(words, _APPS)
-        typos.refuse_unquoted_tests(words)
+        _refuse_misplaced_command(words)
+        _refuse_unquoted_tests(words)
         if "--help" not in words:
             check_backend()
         with warnings.catch_warnings():
@@ -44,6 +44,31 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     finally:
         signal.signal(signal.SIGTERM, earlier)
+
+
+def _refuse_unquoted_tests(words: Sequence[str]) -> None:
+    """The shell makes `--test a b` of `--test *`, and b would be trained on."""
+    for option, first, second in zip(words, words[1:], words[2:], strict=False):
+        if option == "--test" and not second.startswith("-"):
+            raise typer.TyperException(
+                f"--test {first} is followed by {second}: quote a pattern or repeat --test, "
+                "and give the training files first"
+            )
+
+
+def _refuse_misplaced_command(words: Sequence[str]) -> None:
+    """Some commands follow `jets` or `muons`, and others stand alone."""
+    typed = ["hepnets", *words]
+    end = 2 if " ".join(typed[:2]) in _APPS else 1
+    prefix, name = " ".join(typed[:end]), "".join(typed[end : end + 1])
+    homes = [home for home, group in _APPS.items() if name in _command_names(group)]
+    if homes and prefix not in homes:
+        meant = " or ".join(f"`{home} {name}`" for home in homes)
+        raise typer.TyperException(f"there is no `{prefix} {name}`; did you mean {meant}?")
+
+
+def _command_names(group: typer.Typer) -> list[str]:
+    return [one.callback.__name__ for one in group.registered_commands if one.callback]
 
 
 def _say(line: str) -> None:

@@ -25,19 +25,11 @@ from hepnets.cli.options import (
 app = new_app("Collider-physics neural networks, from data files to the trigger.")
 
 
-def _print_version(asked: bool) -> None:
-    if asked:
+@app.callback(invoke_without_command=True)
+def _top(version: Annotated[bool, Option("--version", help="Print the version.")] = False) -> None:
+    if version:
         print(f"hepnets {hepnets.__version__}")
         raise Exit
-
-
-@app.callback()
-def _top(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    pass
 
 
 @app.command()

@@ -23,10 +23,6 @@ RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `trai
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
 Seed = Annotated[int, option("N", "The same seed gives the same result.", min=0)]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress bar.")]
-BadRows = Annotated[
-    str | None,
-    option("CHOICE", "error (the default), or skip rows with a bad value and count them."),
-]
 IgnoreRanges = Annotated[
     bool, Option("--ignore-ranges", help="Go on with inputs that seem to be in other units.")
 ]
@@ -86,7 +82,9 @@ class ModelSettings:
 
 @dataclass
 class Reading:
-    bad_rows: BadRows = None
+    bad_rows: Annotated[
+        str | None, option("CHOICE", "error (the default), or skip and count rows with bad values.")
+    ] = None
 
     def options(self) -> dict[str, Any]:
         """For the task's `read`."""

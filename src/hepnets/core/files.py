@@ -30,32 +30,23 @@ def atomic_path(path: PathLike, suffix: str | None = None) -> Iterator[Path]:
     """
     target = Path(path)
     target.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        _naming_a_full_disk(target),
-        tempfile.TemporaryDirectory(
-            dir=target.parent, prefix=partial_prefix(target.name)
-        ) as folder,
-    ):
-        scratch = Path(folder) / f"partial{target.suffix if suffix is None else suffix}"
-        yield scratch
-        if scratch.is_file():
-            with scratch.open("r+b") as file:
-                os.fsync(file)  # a network file system reports a full disk only now
-        scratch.replace(target)
+    prefix = partial_prefix(target.name)
+    try:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=prefix) as folder:
+            scratch = Path(folder) / f"partial{target.suffix if suffix is None else suffix}"
+            yield scratch
+            if scratch.is_file():
+                with scratch.open("r+b") as file:
+                    os.fsync(file)  # a network file system reports a full disk only now
+            scratch.replace(target)
+    except OSError as error:
+        if is_disk_full(error):
+            raise OSError(error.errno, error.strerror, str(target)) from error
+        raise
 
 
 def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-@contextmanager
-def _naming_a_full_disk(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if is_disk_full(error):
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        raise
 
 
 def check_output(path: PathLike, overwrite: bool) -> None:
@@ -94,12 +85,15 @@ def reading(path: PathLike, what: str) -> Iterator[None]:
         raise InputError(f"{path}: cannot be read as {what} ({cause})") from error
 
 
-def write_json(path: PathLike, content: Json) -> None:
-    """Write strict JSON: NumPy values become plain ones, and NaN and infinities null."""
+def strict_json(content: Json) -> Json:
+    """As a file would hold it: NumPy values become plain ones, and NaN and infinities None."""
     lenient = json.dumps(content, default=lambda value: value.tolist())
-    strict = json.loads(lenient, parse_constant=lambda _: None)
+    return json.loads(lenient, parse_constant=lambda _: None)
+
+
+def write_json(path: PathLike, content: Json) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(strict, indent=2) + "\n", encoding="utf-8")
+        scratch.write_text(json.dumps(strict_json(content), indent=2) + "\n", encoding="utf-8")
 
 
 def read_json(path: PathLike) -> Json:

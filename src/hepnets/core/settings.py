@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
-from hepnets.core.errors import InputError, check_choice, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json
 
 Function = Callable[..., Any]
@@ -45,14 +45,13 @@ def checked(model: str, functions: Sequence[Function], given: Json) -> Json:
     """`given` laid over the defaults. A lone value in place of a list becomes one."""
     parameters, settings = _parameters(functions), defaults_of(functions)
     for name, value in given.items():
-        if name not in settings:
-            raise unknown_name(f"setting of {model}", name, settings)
+        check_choice(f"setting of {model}", name, settings)
         settings[name] = _checked(name, _plain(name, value), settings[name], parameters[name])
     return settings
 
 
 def called(function: Callable[..., Result], settings: Json, *arguments: Any) -> Result:
-    """`function` of `arguments`, and of those `settings` that it takes."""
+    """Call `function` with `arguments`, and with those of the `settings` that it takes."""
     taken = _parameters([function]).keys() & settings.keys()
     return function(*arguments, **{name: settings[name] for name in taken})
 

@@ -5,8 +5,7 @@ The libraries are given open files, as they would read a colon in a name as part
 
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +21,7 @@ _FORMULA = r"^(\s*[=@]|\s*[+-].|[\t\r])"
 _NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def _write_csv(path: Path, blocks: Iterator[Columns]) -> None:
+def _write_csv(file: IO[bytes], blocks: Iterator[Columns]) -> None:
     def table(columns: Columns) -> pa.Table:
         names = _as_text(pa.array(list(columns))).to_pylist()
         cells = [_for_text_or_root(name, values, "CSV") for name, values in columns.items()]
@@ -31,30 +30,24 @@ def _write_csv(path: Path, blocks: Iterator[Columns]) -> None:
     first = table(next(blocks))
     is_plain = all(map(str.isidentifier, first.column_names))
     options = pyarrow.csv.WriteOptions(quoting_header="none" if is_plain else "needed")
-    with (
-        path.open("wb") as file,
-        pyarrow.csv.CSVWriter(file, first.schema, write_options=options) as writer,
-    ):
+    with pyarrow.csv.CSVWriter(file, first.schema, write_options=options) as writer:
         writer.write_table(first)
         for columns in blocks:
             writer.write_table(table(columns))
 
 
-def _write_parquet(path: Path, blocks: Iterator[Columns]) -> None:
+def _write_parquet(file: IO[bytes], blocks: Iterator[Columns]) -> None:
     def table(columns: Columns) -> pa.Table:
         return pa.table({name: _cells(name, values) for name, values in columns.items()})
 
     first = table(next(blocks))
-    with (
-        path.open("wb") as file,
-        pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False) as writer,
-    ):
+    with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False) as writer:
         writer.write_table(first)
         for columns in blocks:
             writer.write_table(table(columns).cast(first.schema))
 
 
-def _write_root(path: Path, blocks: Iterator[Columns]) -> None:
+def _write_root(file: IO[bytes], blocks: Iterator[Columns]) -> None:
     import uproot
 
     def branches(columns: Columns) -> Columns:
@@ -64,8 +57,8 @@ def _write_root(path: Path, blocks: Iterator[Columns]) -> None:
             raise InputError(f"two of {', '.join(columns)} would have one name in a ROOT file")
         return named
 
-    with path.open("w+b") as raw, uproot.recreate(raw) as file:
-        tree = file.mktree("predictions", branches(next(blocks)))
+    with uproot.recreate(file) as directory:
+        tree = directory.mktree("predictions", branches(next(blocks)))
         for columns in blocks:
             tree.extend(branches(columns))
 
@@ -97,7 +90,7 @@ def _cells(name: str, values: np.ndarray) -> Any:
 
 
 def _for_text_or_root(name: str, values: np.ndarray, form: str) -> Any:
-    """Both lack half precision and bytes."""
+    """The cells for CSV or ROOT, which have neither half precision nor bytes."""
     cells = _cells(name, values.astype(np.float32) if values.dtype.char == "e" else values)
     try:
         return cells.cast(pa.string()) if pa.types.is_binary(cells.type) else cells
@@ -106,7 +99,7 @@ def _for_text_or_root(name: str, values: np.ndarray, form: str) -> Any:
 
 
 def _as_text(cells: Any) -> Any:
-    """With the apostrophe that tells a spreadsheet not to run them."""
+    """The cells, with an apostrophe before any that a spreadsheet would run as a formula."""
     is_number = pc.match_substring_regex(cells, _NUMBER)
     is_formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), is_number)
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
@@ -118,7 +111,7 @@ def _unfit(name: str, what: str, form: str) -> InputError:
     )
 
 
-WRITERS: dict[str, Callable[[Path, Iterator[Columns]], None]] = {
+WRITERS: dict[str, Callable[[IO[bytes], Iterator[Columns]], None]] = {
     ".csv": _write_csv,
     ".parquet": _write_parquet,
     ".root": _write_root,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import check_choice, unknown_name
+from hepnets.core.errors import check_choice
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
 from hepnets.data.rows import Fault, Predictions
@@ -30,7 +30,7 @@ from hepnets.training.streams import FileStream, Stream
 
 __all__ = ["conditions", "describe", "headline", "quantities", "recognises"]
 
-NAME, ROWS, SPLIT_OPTIONS = "jets", Jets, ("split_by",)
+NAME, ROWS = "jets", Jets
 _INHERITED = (
     "mapping",
     "tree",
@@ -143,8 +143,8 @@ def calibrate(predictor: Any, validation: Digest, columns: Predictions) -> Json:
 
 
 def recalibrated(calibration: Json, settings: Json) -> Json:
-    for name in settings.keys() - judging({}).keys():
-        raise unknown_name("setting", name, judging({}))
+    for name in settings:
+        check_choice("setting", name, judging({}))
     return calibration | objective_from_json(calibration).judged_with(settings).to_json()
 
 

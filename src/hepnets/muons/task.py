@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.data.rows import Fault, Predictions
 from hepnets.export import firmware
@@ -30,7 +30,7 @@ from hepnets.training.streams import FileStream, Stream
 
 __all__ = ["describe", "headline", "judge", "quantities", "recognises"]
 
-NAME, ROWS, SPLIT_OPTIONS = "muons", Tracks, ()
+NAME, ROWS = "muons", Tracks
 _READING_OPTIONS = ("keep", "bad_rows")
 _DEMO_TRACKS = 300_000
 
@@ -46,9 +46,8 @@ def stream(
     """Both formats give the same units, so nothing carries over from `trained_with`."""
     if isinstance(files, Mapping):
         raise InputError(f"muon files have no classes, such as {', '.join(files)}")
-    for option, value in reading.items():
-        if value and option not in _READING_OPTIONS:
-            raise unknown_name("option for muon files", option, _READING_OPTIONS)
+    for option in filter(reading.get, reading):
+        check_choice("option for muon files", option, _READING_OPTIONS)
     keep, bad_rows = reading.get("keep") or (), reading.get("bad_rows") or "error"
     return FileStream(Tracks, sources_for(needs, files, labelled, keep, bad_rows))
 

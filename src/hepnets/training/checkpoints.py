@@ -19,7 +19,7 @@ from hepnets.training.terms import differences, learnt_so_far
 
 _SECONDS_BETWEEN = 5.0
 _MOST_TIME_SPENT = 0.01  # on a slow disk, checkpoints get rarer
-_starts: WeakKeyDictionary = WeakKeyDictionary()  # by a layer, as models share those
+_starts: WeakKeyDictionary = WeakKeyDictionary()  # see `_start`; each `fit` makes a new model
 
 
 @dataclass
@@ -31,7 +31,6 @@ class Progress:
     seconds: float = 0.0
     finished: bool = False
     history: History = field(default_factory=dict)
-    stale_epochs: int = 0  # since the best one
     rate_factor: float = 1.0  # by which the recipe's schedule has scaled the learning rate
     best_weights: list[np.ndarray] = field(default_factory=list)
 
@@ -80,14 +79,10 @@ class Checkpoint:
             return
         started = time.monotonic()
         counters = asdict(progress)
-        arrays = [
-            *(variable.numpy() for variable in self._variables),
-            *counters.pop("best_weights"),
-        ]
+        arrays = [variable.numpy() for variable in self._variables] + counters.pop("best_weights")
+        notes = json.dumps({"terms": self._terms, "progress": counters})
         with atomic_path(self._path) as scratch:
-            np.savez(
-                scratch, *arrays, notes=json.dumps({"terms": self._terms, "progress": counters})
-            )
+            np.savez(scratch, *arrays, notes=notes)
         now = time.monotonic()
         self._due = now + max(_SECONDS_BETWEEN, (now - started) / _MOST_TIME_SPENT)
 
@@ -95,7 +90,7 @@ class Checkpoint:
 def _start(model: keras.Model, path: Path) -> list[list[float]]:
     """What the model had learnt when it first took up this checkpoint.
 
-    After Ctrl-C, the same object comes again with the weights that its `fit` had reached.
+    After Ctrl-C, the same layers come again with the weights that their `fit` had reached.
     """
     starts = _starts.setdefault(next(layer for layer in model.layers if layer.weights), {})
     if not (path.resolve() in starts and path.exists()):

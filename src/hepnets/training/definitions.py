@@ -40,7 +40,7 @@ class Definition:
         return defaults_of(self._functions)
 
     def settings(self, given: Json) -> Json:
-        """Every setting, with the `given` ones checked. No `learning_rate` is the default."""
+        """Every setting, with the `given` ones checked. A `learning_rate` of None is ignored."""
         given = {n: v for n, v in given.items() if n != "learning_rate" or v is not None}
         return checked(self.name, self._functions, given)
 
@@ -53,7 +53,7 @@ class Definition:
 
     @property
     def _functions(self) -> list[Function]:
-        """Those whose keyword-only arguments are the settings."""
+        """The functions whose keyword-only arguments are the settings."""
         own = [part for part in (self.inputs, self.builder, self.recipe) if callable(part)]
         if self.trains_itself:
             return own
@@ -86,8 +86,8 @@ def define_model(
     definition = Definition(name, builder, inputs, recipe or Recipe(), trains_itself)
     if not hasattr(taken := definition.inputs_for({}), "task"):
         raise InputError(f"the inputs of {name} must be JetInputs or TrackInputs, not {taken!r}")
-    for option in definition.defaults.keys() & OPTION_NAMES:
-        raise InputError(f"{name} cannot have a setting {option!r}, which is a training option")
+    for option in definition.defaults.keys() & {*OPTION_NAMES, "model", "train"}:
+        raise InputError(f"{name} cannot have a setting {option!r}, as training takes one too")
     # The same module may define it again, as a notebook does.
     earlier = DEFINED[taken.task].get(name, definition)
     if earlier is not definition and (earlier.is_built_in or earlier.module != definition.module):
@@ -96,7 +96,7 @@ def define_model(
 
 
 def definitions(task: str) -> dict[str, Definition]:
-    """The default first, and any ensemble after its members."""
+    """A task's models by name: the default first, and any ensemble after its members."""
     load_installed_plugins()
     return DEFINED[task]
 
@@ -109,7 +109,7 @@ def definition_of(task: str, model: str) -> Definition:
 
 
 def require_defined(task: str, model: str, folder: object) -> Definition:
-    """For a saved model, whose layers only its plugin can provide."""
+    """The definition of a saved model. Without its plugin, its layers could not be opened."""
     if model not in definitions(task):
         raise InputError(
             f"{folder} holds the model {model!r}, which is not built in; name the plugin that "

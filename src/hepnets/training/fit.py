@@ -50,12 +50,12 @@ class _Training:
     ) -> None:
         self.model, self.recipe, self.options = model, recipe, options
         self.time_limit = 60 * (options.max_minutes or math.inf)
-        batch_size = min(options.batch_size or recipe.batch_size, train.rows.count)
-        self.epochs = options.epochs or recipe.epochs_for(train.rows.count, batch_size)
-        updates, tiles = _updates_and_tiles(recipe, train.rows.count, batch_size)
+        self.batch_size = min(options.batch_size or recipe.batch_size, train.rows.count)
+        self.epochs = options.epochs or recipe.epochs_for(train.rows.count, self.batch_size)
+        updates, tiles = _updates_and_tiles(recipe, train.rows.count, self.batch_size)
         passes = updates * tiles
         self.steps = _steps(model, passes, recipe, options)
-        call_rows = passes * math.ceil(batch_size / tiles)
+        call_rows = passes * math.ceil(self.batch_size / tiles)
         devices = self.steps.devices, self.steps.own_devices
         self.train = Batches(train, call_rows, passes, options.seed, *devices)
         self.validation = Batches(validation, call_rows, passes, options.seed, *devices)
@@ -89,7 +89,7 @@ class _Training:
             },
             {
                 "epochs": self.epochs,
-                "batch size": min(options.batch_size or recipe.batch_size, train.rows.count),
+                "batch size": self.batch_size,
                 "time limit": options.max_minutes,
                 "seed": options.seed,
                 "bfloat16": options.bfloat16,
@@ -152,6 +152,8 @@ class _Training:
 
     def end_epoch(self) -> None:
         progress, logs = self.progress, self.steps.take_logs()
+        if self.options.callbacks:
+            self.steps.settle()
         self.callbacks.on_test_begin()
         for batch in self.placed(self.validation.makers(0)):
             float(self.steps.test(batch))  # so that batches do not pile up on the device
@@ -160,21 +162,22 @@ class _Training:
         self.steps.settle()
         self.callbacks.on_test_end(validated)
         require_finite_training(self.model, logs, progress.epoch)
-        progress.stale_epochs += 1
-        if logs["val_loss"] < min(progress.history.get("val_loss", [math.inf])):
-            progress.best_weights, progress.stale_epochs = self.model.get_weights(), 0
-        elif self.recipe.halve_after and progress.stale_epochs % self.recipe.halve_after == 0:
-            self.steps.scale_rate(0.5)
-            self.steps.settle()
         for name, value in logs.items():
             progress.history.setdefault(name, []).append(value)
+        losses = progress.history["val_loss"]
+        since_best = progress.epoch - losses.index(min(losses))
+        if since_best == 0:
+            progress.best_weights = self.model.get_weights()
+        elif self.recipe.halve_after and since_best % self.recipe.halve_after == 0:
+            self.steps.scale_rate(0.5)
+            self.steps.settle()
         self.show(self.share_done(), self.status())
         self.callbacks.on_epoch_end(progress.epoch, logs)
         progress.epoch, progress.call = progress.epoch + 1, 0
-        progress.finished = progress.epoch == self.epochs or self.must_stop()
+        progress.finished = progress.epoch >= self.epochs or self.must_stop()
 
     def placed(self, makers: Iterator[Callable[[], tuple]]) -> Iterator[tuple]:
-        """An accelerator takes batches faster than one core makes them."""
+        """The batches on their devices. For an accelerator, several threads make them."""
         workers = 1 if on_jax_cpu() else min(usable_cores(), _MOST_BATCH_MAKERS)
         return in_threads(self.steps.place, makers, workers)
 

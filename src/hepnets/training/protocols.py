@@ -18,7 +18,7 @@ from hepnets.training.interface import Interface
 from hepnets.training.streams import FileStream, Stream
 
 History = dict[str, list[float]]  # one value per epoch under `loss`, `val_loss`, ...
-OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")  # which `compare` takes by model
+OPTION_NAMES = ("epochs", "batch_size", "max_minutes", "seed")  # each model's own, in `compare`
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,6 @@ class Task(Protocol):
 
     NAME: str
     ROWS: type  # `Jets` or `Tracks`
-    SPLIT_OPTIONS: tuple[str, ...]  # the reading options that decide how rows are divided
 
     def stream(
         self,
@@ -190,7 +189,7 @@ class Task(Protocol):
     def load(self, kind: str, folder: Path) -> Predictor: ...
 
     def migrated(self, record: Json, predictor: Any) -> tuple[Json, Predictor]:
-        """A run of format 1 as today's format has it."""
+        """The record and the predictor of a run of format 1, converted to the present format."""
 
     def quantities(self, rows: Any, needs: Collection[str]) -> Iterator[Quantity]:
         """The inputs of a model with these `needs`, those with a `unit_factor` first."""
@@ -199,13 +198,13 @@ class Task(Protocol):
         """Why a model gave NaN for some good rows."""
 
     def digest(self, predictor: Any, block: Any) -> Digest:
-        """What the functions below need of labelled rows."""
+        """What calibrating, judging and the report need of labelled rows."""
 
     def calibrate(self, predictor: Any, validation: Any, columns: Predictions) -> Json:
         """What judging must fix before it sees test data, such as a trigger's cuts."""
 
     def recalibrated(self, calibration: Json, settings: Json) -> Json:
-        """The same, with a user's choices of how to judge in place of the run's."""
+        """A calibration with the user's choices of how to judge in place of the run's."""
 
     def judge(self, digest: Any, columns: Predictions, calibration: Json) -> Json:
         """The content of `metrics.json`."""

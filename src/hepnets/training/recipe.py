@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -12,11 +12,10 @@ _WARM_UP_SHARE = 0.05
 _LEAST_FACTOR = 1e-9
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Recipe:
     """A network's own way of training. `TrainingOptions` overrides its epochs and batch size."""
 
-    _: KW_ONLY
     optimizer: Callable[[float], keras.optimizers.Optimizer] = keras.optimizers.AdamW  # of the rate
     learning_rate: float = 0.005  # the default of the setting of that name
     epochs: int = 20

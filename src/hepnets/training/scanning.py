@@ -1,6 +1,7 @@
 """One pass over labelled rows, which leaves only what judging needs of them."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO, Any
 
@@ -33,30 +34,27 @@ class _GrowingColumns(Mapping[str, np.ndarray]):
     """Long columns stay on disk: ten million jets have 800 MB of scores for ten classes."""
 
     def __init__(self, folder: PathLike | None) -> None:
-        self._folder = None if folder is None else str(folder)
-        self._columns: dict[str, tuple[IO[bytes], np.dtype]] = {}
+        self._types: dict[str, np.dtype] = {}
+        self._files: dict[str, IO[bytes]] = defaultdict(
+            lambda: tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=folder and str(folder))
+        )
 
     def append(self, columns: Columns) -> None:
         for name, values in columns.items():
-            if name not in self._columns:
-                self._columns[name] = self._new_file(), values.dtype
-            file, dtype = self._columns[name]
-            file.write(values.astype(dtype, copy=False).tobytes())
-
-    def _new_file(self) -> IO[bytes]:
-        return tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)
+            dtype = self._types.setdefault(name, values.dtype)
+            self._files[name].write(values.astype(dtype, copy=False).tobytes())
 
     def __getitem__(self, name: str) -> np.ndarray:
-        file, dtype = self._columns[name]
+        dtype, file = self._types[name], self._files[name]
         file.seek(0)
         return np.frombuffer(file.read(), dtype)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
+        return iter(self._types)
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self._types)
 
     def __del__(self) -> None:
-        for file, _ in self._columns.values():
+        for file in self._files.values():
             file.close()

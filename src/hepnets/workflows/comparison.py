@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import statistics
-import time
 import timeit
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
@@ -28,7 +27,7 @@ from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, MODEL, RECORD, Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.tasks import find_task
-from hepnets.workflows.training import built, fit_run, tested
+from hepnets.workflows.training import built, fit_run
 
 _TIMED_ROWS = 20_000
 
@@ -63,17 +62,12 @@ def compare(
         of_all = Job("all", {}, options, needs)
         division = division or Division()
         sample = Sample.read(found, files, reading or {}, division, scratch or folder, of_all)
-        runs, left_out = _trained(found, jobs, names, sample, folder, overwrite)
-        return _judged(found, runs, sample, folder, left_out)
+        runs, left_out = _trained(jobs, names, sample, folder, overwrite)
+        return _judged(runs, sample, folder, left_out)
 
 
 def _trained(
-    task: Task,
-    jobs: Mapping[str, Job],
-    named: Collection[str],
-    sample: Sample,
-    folder: Path,
-    overwrite: bool,
+    jobs: Mapping[str, Job], named: Collection[str], sample: Sample, folder: Path, overwrite: bool
 ) -> tuple[dict[str, Run], list[str]]:
     """The runs, and a note on each model of `all` that these data do not suit."""
     folders = {label: folder / re.sub(r"[^\w.=+-]", "_", label) for label in jobs}
@@ -86,9 +80,9 @@ def _trained(
     for label, job in jobs.items():  # now, so that none fails hours later
         try:
             if label in runs:
-                sample.check(task, job.model, runs[label].predictor)
+                sample.check(job.model, runs[label].predictor)
             else:
-                built(task, job, sample, {})
+                built(job, sample, {})
         except Unsuited as error:
             if label in named:
                 raise
@@ -100,22 +94,20 @@ def _trained(
         if label not in runs:
             members = {n: r.predictor for n, r in runs.items() if jobs[n].options == job.options}
             with locked(folders[label]):
-                run = fit_run(task, job, sample, folders[label], start(label), members)
+                run = fit_run(job, sample, folders[label], start(label), members)
             runs[label] = run or open_run(folders[label])
     checked = {label: replace(runs[label], ignores_ranges=True) for label in jobs}
     return checked, list(left_out.values())
 
 
-def _judged(
-    task: Task, runs: Mapping[str, Run], sample: Sample, folder: Path, notes: list[str]
-) -> Table:
-    first = next(iter(runs.values()))
+def _judged(runs: Mapping[str, Run], sample: Sample, folder: Path, notes: list[str]) -> Table:
+    task, first = sample.task, next(iter(runs.values()))
     digest, _ = scanned(None, sample.test, partial(task.digest, first.predictor))
     outcomes = {}
     with ExitStack() as open_files:
         for label, run in runs.items():
             columns = open_files.enter_context(_test_predictions(run, sample))
-            outcomes[label] = tested(run, sample, digest, columns)
+            outcomes[label] = run.outcome(digest, columns, sample.files, sample.some_test)
             write_json(run.folder / METRICS, outcomes[label].metrics)
         paired = task.contrast(digest, outcomes)
         timed = sample.test.block(range(min(sample.test.count, _TIMED_ROWS)))
@@ -147,7 +139,7 @@ def _plan(
 
 
 def _test_predictions(run: Run, sample: Sample) -> np.lib.npyio.NpzFile:
-    """Kept beside the model, as millions of rows can take longer than the training did."""
+    """They are kept beside the model: predicting millions of rows can outlast the training."""
     key = hashlib.sha256(json.dumps(sample.test_files).encode())
     path = run.folder / MODEL / f"test_predictions_{key.hexdigest()[:16]}.npz"
     if not path.exists():
@@ -161,16 +153,15 @@ def _test_predictions(run: Run, sample: Sample) -> np.lib.npyio.NpzFile:
 
 
 def _cost(run: Run, many: Any) -> Json:
-    """Times through the public `predict`, once compiled."""
+    """The model's size, its training time, and the speed of `predict` once it is compiled."""
     one = many[:1]
     for rows in (one, many):
         run.predict(rows)
     calls = timeit.repeat(lambda: run.predict(one), number=1, repeat=100)
-    started = time.perf_counter()
-    run.predict(many)
+    seconds = timeit.timeit(lambda: run.predict(many), number=1)
     return {
         "parameters": run.record["parameters"],
         "training_seconds": run.record["training_seconds"],
         "latency_microseconds": round(1e6 * statistics.median(calls)),
-        "rows_per_second": round(len(many) / (time.perf_counter() - started)),
+        "rows_per_second": round(len(many) / seconds),
     }

@@ -12,7 +12,7 @@ from hepnets.workflows.ranges import Thinned
 from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import METRICS, REPORT, open_run
-from hepnets.workflows.samples import bad_rows_in, refuse_repeats
+from hepnets.workflows.samples import refuse_repeats
 
 
 def evaluate(
@@ -49,8 +49,6 @@ def evaluate(
         with data.watched(progress):
             digest, columns = opened.scan(data, out, sample.add)
         sources = [s | {"used_in_training": s["sha256"] in trained_on} for s in data.described()]
-        model, outcome = opened.record["model"], opened.outcome(digest, columns)
-        outcome.metrics["inputs"] = opened.shifts(sample.rows)
-        if skipped := bad_rows_in(sources):
-            outcome.metrics["bad_rows"] = skipped
+        model = opened.record["model"]
+        outcome = opened.outcome(digest, columns, sources, sample.rows)
         return write_results(Path(out), {model: opened}, {model: outcome}, digest, sources)

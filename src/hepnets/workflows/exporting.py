@@ -16,25 +16,21 @@ FORMATS = ("onnx", *firmware.TARGETS)
 def export(run: PathLike, to: str, out: PathLike, *, overwrite: bool = False) -> Table:
     """Write a checked `.onnx` file, or for a quantized run a 'verilog' or 'hls' project folder."""
     check_choice("format", to := to.lower(), FORMATS)
-    if to in firmware.TARGETS:
-        return _as_firmware(run, to, Path(out), overwrite)
-    require_onnx()
-    if Path(out).suffix.lower() != ".onnx":
-        raise InputError(f"{out}: the name must end in .onnx")
-    for path in (out, vectors_path(out)):
-        check_output(path, overwrite)
-    return to_onnx(open_run(run).predictor, out)
-
-
-def _as_firmware(folder: PathLike, to: str, out: Path, overwrite: bool) -> Table:
+    if to == "onnx":
+        require_onnx()
+        if Path(out).suffix.lower() != ".onnx":
+            raise InputError(f"{out}: the name must end in .onnx")
+        for path in (out, vectors_path(out)):
+            check_output(path, overwrite)
+        return to_onnx(open_run(run).predictor, out)
     firmware.require_extra()
     from hepnets.export.firmware.project import write_project
     from hepnets.export.firmware.student import Student
 
-    run = open_run(folder)
-    if not isinstance(run.predictor, Student):
+    opened = open_run(run)
+    if not isinstance(opened.predictor, Student):
         raise InputError(
-            f"{folder} cannot be converted: {why_not(run.predictor)}; "
+            f"{run} cannot be converted: {why_not(opened.predictor)}; "
             "make a fixed-point run from it with `hepnets quantize`"
         )
-    return write_project(run.predictor, run.record, to, out, overwrite)
+    return write_project(opened.predictor, opened.record, to, Path(out), overwrite)

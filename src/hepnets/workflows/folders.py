@@ -1,6 +1,5 @@
 """Who may write in a run folder, and what becomes of what is there already."""
 
-import json
 import os
 import shutil
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from hepnets.core.files import (
     check_output,
     partial_prefix,
     read_json,
+    strict_json,
     write_json,
 )
 from hepnets.training.streams.pages import SCRATCH_NAME
@@ -65,7 +65,7 @@ def _sweep(folder: Path) -> None:
 
 
 def holds_run(folder: Path) -> bool:
-    """Finished or not."""
+    """Whether there is a run in it, finished or not."""
     return (folder / RECORD).exists() or (folder / CHECKPOINT / _JOB).exists()
 
 
@@ -98,7 +98,7 @@ def starting_point(folder: Path, facts: Json, resume: bool, overwrite: bool) -> 
             found = read_json(path)
             if found.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
                 found = open_run(folder).record
-            differing = _differences(json.loads(json.dumps(facts)), found)
+            differing = _differences(strict_json(facts), found)
             if not differing:
                 return start
             if not overwrite:
@@ -138,7 +138,7 @@ def checkpointing(folder: Path, facts: Json, start: Start) -> Iterator[None]:
 
 
 def _discard_checkpoint(folder: Path) -> None:
-    """In one step; `locked` then sweeps it away."""
+    """Renaming takes it away in one step, and `locked` deletes it later."""
     discarded = folder / f"{partial_prefix(CHECKPOINT)}old"
     shutil.rmtree(discarded, ignore_errors=True)
     with suppress(FileNotFoundError):

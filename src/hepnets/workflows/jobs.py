@@ -42,7 +42,7 @@ def defined(task: Task, model: str) -> Any:
     """The model's `Definition`."""
     from hepnets.training.definitions import definition_of  # which imports Keras
 
-    task.models()
+    task.models()  # which defines the built-in ones
     return definition_of(task.NAME, model)
 
 

@@ -65,8 +65,8 @@ def predict(
                 for name, values in (kept | predicted).items()
             }
 
-    with data.watched(progress), atomic_path(out) as scratch:
-        WRITERS[suffix](scratch, blocks())
+    with data.watched(progress), atomic_path(out) as scratch, scratch.open("w+b") as file:
+        WRITERS[suffix](file, blocks())
     for path, tally in unpredicted.items():
         if tally.count:
             warnings.warn(f"{path}: the model gives NaN for {tally}", stacklevel=2)

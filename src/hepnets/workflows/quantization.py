@@ -67,28 +67,24 @@ def quantize(
         facts = job.facts | sample.facts | results
         facts["teacher"] = {name: record[name] for name in ("model", "settings", "data")}
         facts["inputs"] = RangeCheck(task.quantities, job.needs).ranges(sample.some_train)
-        saved = finished_run(task, predictor, sample, folder, started, facts | {"history": {}})
+        saved = finished_run(predictor, sample, folder, started, facts | {"history": {}})
         write_test_results(saved, sample)
     return open_run(folder)  # which pickles without its HGQ2 model
 
 
 def _divided_like(teacher: Run, files: Given, reading: Json, scratch: Path, job: Job) -> Sample:
-    """Rows fall as they did for the teacher, so the student never learns from its test rows.
+    """The sample, split as the teacher's was, so that the student never learns its test rows.
 
     If the teacher had test files instead, the student is tested on the teacher's validation rows.
     """
     split, recorded = teacher.record["split"], teacher.record["reading"]
-    for option in teacher.task.SPLIT_OPTIONS:
-        if reading.get(option, recorded.get(option)) != recorded.get(option):
-            raise InputError(
-                "a student's rows are split as its teacher's were; "
-                f"leave out --{option.replace('_', '-')}"
-            )
+    own = {"split_by": recorded.get("split_by")} | reading
+    if own["split_by"] != recorded.get("split_by"):
+        raise InputError("a student's rows are split as its teacher's were; leave out --split-by")
     fractions = split["fractions"]
     division = Division(
         fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]
     )
-    own = {option: recorded.get(option) for option in teacher.task.SPLIT_OPTIONS} | reading
     sample = Sample.read(teacher.task, files, own, division, scratch, job, recorded)
     tested_on = {
         source["sha256"] for source in teacher.record.get("test_data", ()) if source["rows"]

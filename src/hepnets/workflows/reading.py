@@ -50,10 +50,11 @@ def streamed(
 
 
 def _fingerprint(rows: Dataset) -> str:
-    """The SHA-256 of the arrays. It decides the split, so the kept columns play no part."""
-    digest = hashlib.sha256()
-    for field in (value for name, value in vars(rows).items() if name != "kept"):
-        for values in field.values() if isinstance(field, dict) else [field]:
-            if isinstance(values, np.ndarray):
+    """The SHA-256 of the arrays and their names. It decides the split, so `kept` plays no part."""
+    digest = hashlib.sha256(repr(getattr(rows, "class_names", ())).encode())
+    for name, field in vars(rows).items():
+        for key, values in field.items() if isinstance(field, dict) else [(name, field)]:
+            if isinstance(values, np.ndarray) and name != "kept":
+                digest.update(key.encode())
                 digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()

@@ -1,6 +1,6 @@
 """`metrics.json` and `report.html`, for one model or a comparison."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ def write_results(
     folder: Path,
     runs: Mapping[str, Run],
     outcomes: Mapping[str, Outcome],
-    data: Any,
+    digest: Any,
     files: list[Json],
     comparing: bool = False,
     notes: Sequence[str] = (),
@@ -34,23 +34,18 @@ def write_results(
     label, first = next(iter(runs.items()))
     metrics = {name: outcome.metrics for name, outcome in outcomes.items()}
     write_json(folder / METRICS, metrics if comparing else metrics[label])
-    summary = (
-        _side_by_side(first.task, metrics, notes)
-        if comparing
-        else headline(first.task, metrics[label])
-    )
-    source = "the test split" if not files else ", ".join(map(_file_name, files))
+    task = first.task
+    summary = _side_by_side(task, metrics, notes) if comparing else headline(task, metrics[label])
+    source = ", ".join(map(_file_name, files)) or "the test split"
     with plot_style():
         sections = [
-            Section(
-                "Results", [summary], f"Measured on {len(data):,} {first.task.NAME}: {source}."
-            ),
+            Section("Results", [summary], f"Measured on {len(digest):,} {task.NAME}: {source}."),
             *(part for run in runs.values() for part in run.predictor.sections(run.record)),
-            *first.task.sections(data, outcomes),
+            *task.sections(digest, outcomes),
             *_shifts(metrics),
             Section("Training", [*_learning_curves(runs), *_provenance(runs)]),
         ]
-        title = f"{first.task.NAME.capitalize()}: {'comparison' if comparing else label}"
+        title = f"{task.NAME.capitalize()}: {'comparison' if comparing else label}"
         write_page(folder / REPORT, title, sections)
     return summary
 
@@ -63,19 +58,7 @@ def _side_by_side(task: Task, metrics: Mapping[str, Json], notes: Sequence[str])
     quality = dict.fromkeys(n for row in figures.values() for n in row if n not in _COSTS.values())
     names = [*quality, *_COSTS.values()]
     rows = [[label, *(row.get(name, "") for name in names)] for label, row in figures.items()]
-    return Table("", ["model", *names], rows, [*_conditions(task, metrics), *notes])
-
-
-def _conditions(task: Task, metrics: Mapping[str, Json]) -> Iterator[str]:
-    """Each once, with the models that it holds for unless it does for all."""
-    models_with: dict[str, dict[str, list[str]]] = {}
-    for label, own in metrics.items():
-        for title, text in conditions(task, own).items():
-            models_with.setdefault(title, {}).setdefault(text, []).append(label)
-    for title, texts in models_with.items():
-        for text, labels in texts.items():
-            whose = f" ({', '.join(labels)})" if len(labels) < len(metrics) else ""
-            yield f"{title}{whose}: {text}"
+    return Table("", ["model", *names], rows, [*conditions(task, metrics), *notes])
 
 
 def _shifts(metrics: Mapping[str, Json]) -> list[Section]:

@@ -2,7 +2,7 @@
 
 import platform
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -84,7 +84,7 @@ class Run:
         return streamed(self.task, files, labelled, reading or {}, trained_with, needs, whole)
 
     def read(self, files: Given, labelled: bool = False, reading: Json | None = None) -> Any:
-        """All of that stream at once."""
+        """The rows of `stream`, all at once."""
         return self.stream(files, labelled, reading).load()
 
     @blockwise
@@ -110,33 +110,45 @@ class Run:
 
         return scanned(self.predictor, data, digest, scratch)
 
-    def shifts(self, sample: Any) -> Json:
-        """How the inputs of these rows lie beside those of the training."""
-        return shifts(self.record["inputs"], self.range_check.ranges(sample))
+    def outcome(
+        self, digest: Any, columns: Predictions, files: Sequence[Json] = (), some_rows: Any = None
+    ) -> Outcome:
+        """The metrics of a scan, with the bad rows of `files` and the shifts of `some_rows`."""
+        calibration = self.record["calibration"]
+        metrics = self.task.judge(digest, columns, calibration)
+        if skipped := sum(file.get("bad_rows", 0) for file in files):
+            metrics["bad_rows"] = skipped
+        if some_rows is not None:
+            metrics["inputs"] = shifts(self.record["inputs"], self.range_check.ranges(some_rows))
+        return Outcome(self.predictor, calibration, columns, metrics)
 
     def _check(self, rows: Any) -> None:
         if not self.ignores_ranges:
             self.range_check.refuse_other_units(rows, self.record["inputs"])
 
-    def outcome(self, digest: Any, columns: Predictions) -> Outcome:
-        calibration = self.record["calibration"]
-        metrics = self.task.judge(digest, columns, calibration)
-        return Outcome(self.predictor, calibration, columns, metrics)
-
 
 def headline(task: Task, metrics: Json) -> Table:
-    notes = [f"{title}: {text}" for title, text in conditions(task, metrics).items()]
-    return Table("", [], list(task.headline(metrics).items()), notes)
+    return Table("", [], list(task.headline(metrics).items()), [*conditions(task, {"": metrics})])
 
 
-def conditions(task: Task, metrics: Json) -> dict[str, str]:
-    """The features, weights, skipped rows and shifts behind the figures, ready to print."""
-    stated = task.conditions(metrics)
-    if skipped := metrics.get("bad_rows"):
-        stated["Bad rows left out"] = f"{skipped:,}"
-    if moved := shift_note(metrics.get("inputs", {})):
-        stated["Shifted from the training"] = moved
-    return stated
+def conditions(task: Task, metrics: Mapping[str, Json]) -> Iterator[str]:
+    """The features, weights, skipped rows and shifts behind each model's figures, as notes.
+
+    A note names the models that it holds for, unless it holds for all.
+    """
+    models_with: dict[str, dict[str, list[str]]] = {}
+    for label, own in metrics.items():
+        stated = task.conditions(own)
+        if skipped := own.get("bad_rows"):
+            stated["Bad rows left out"] = f"{skipped:,}"
+        if moved := shift_note(own.get("inputs", {})):
+            stated["Shifted from the training"] = moved
+        for title, text in stated.items():
+            models_with.setdefault(title, {}).setdefault(text, []).append(label)
+    for title, texts in models_with.items():
+        for text, labels in texts.items():
+            whose = f" ({', '.join(labels)})" if len(labels) < len(metrics) else ""
+            yield f"{title}{whose}: {text}"
 
 
 def open_run(folder: PathLike) -> Run:

@@ -33,6 +33,7 @@ class Division:
 class Sample:
     """Labelled rows in their three sets."""
 
+    task: Task
     train: Stored
     validation: Stored
     test: Stored
@@ -70,20 +71,17 @@ class Sample:
             "validation": division.validation_fraction,
             "test": 0.0 if tests else division.test_fraction,
         }
-        data.scratch = scratch
+        for stream in streams:
+            stream.scratch = scratch
         with data.watched(progress):
             parts = data.split(**fractions, seed=division.split_seed)
         rows = {name: part.count for name, part in parts._asdict().items()}
         split = {"seed": division.split_seed, "fractions": fractions, "rows": rows}
         facts = {"reading": reading, "data": data.described(), "split": split}
-        if tests is None:
-            sample = cls(*parts, facts, [])
-        else:
-            tests.scratch = scratch
+        if tests:
             with tests.watched(progress):
-                sample = cls(
-                    parts.train, parts.validation, tests.stored(), facts, tests.described()
-                )
+                parts = parts._replace(test=tests.stored())
+        sample = cls(task, *parts, facts, tests.described() if tests else [])
         RangeCheck(task.quantities, needs).refuse_mixed_units(sample.some_train)
         return sample
 
@@ -93,35 +91,31 @@ class Sample:
 
     @cached_property
     def some_test(self) -> Any:
-        return self.test.sample(SAMPLE_ROWS)
+        """None without test files, as held-out rows cannot differ from those of the training."""
+        return self.test.sample(SAMPLE_ROWS) if self.test_files else None
 
     @property
-    def bad_rows(self) -> int:
-        return bad_rows_in([*self.facts["data"], *self.test_files])
+    def files(self) -> list[Json]:
+        return [*self.facts["data"], *self.test_files]
 
-    def check(self, task: Task, model: str, predictor: Predictor) -> Json:
-        """Refuse now the test files that the trained model would. Gives its inputs' ranges."""
-        range_check = RangeCheck(task.quantities, predictor.inputs.needs)
+    def check(self, model: str, predictor: Predictor) -> Json:
+        """Raise now if the trained model would refuse the test files. Gives its inputs' ranges."""
+        range_check = RangeCheck(self.task.quantities, predictor.inputs.needs)
         ranges = range_check.ranges(self.some_train)
         if self.test_files:
-            task.digest(predictor, self.some_test)
+            self.task.digest(predictor, self.some_test)
             predictor.inputs.taken(self.some_test, model)
             range_check.refuse_other_units(self.some_test, ranges)
         return ranges
-
-
-def bad_rows_in(files: list[Json]) -> int:
-    return sum(file.get("bad_rows", 0) for file in files)
 
 
 def refuse_repeats(streams: list[FileStream]) -> None:
     """Raise for two files with the same rows, which would count twice."""
     first_with: dict[str, str] = {}
     for stream in streams:
-        for index, (path, fingerprint) in enumerate(
-            zip(stream.paths, stream.fingerprints, strict=True)
-        ):
+        for index, fingerprint in enumerate(stream.fingerprints):
+            name = Path(stream.paths[index]).name
             if fingerprint in first_with and stream.has_rows(index):
-                names = f"{Path(first_with[fingerprint]).name} and {Path(path).name}"
-                raise InputError(f"{names} are the same data; give it once")
-            first_with[fingerprint] = path
+                other = first_with[fingerprint]
+                raise InputError(f"{other} and {name} are the same data; give it once")
+            first_with[fingerprint] = name

@@ -6,13 +6,11 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from hepnets.core.files import Json, PathLike
-from hepnets.data.rows import Predictions
 from hepnets.training import cluster
 from hepnets.training.cluster import Hosts
-from hepnets.training.protocols import Outcome, Predictor, Task, TrainingOptions
+from hepnets.training.protocols import Predictor, TrainingOptions
 from hepnets.training.scanning import scanned
 from hepnets.workflows.folders import Start, checkpointing, locked, starting_point
 from hepnets.workflows.jobs import Job
@@ -58,7 +56,7 @@ def train(
         sample = Sample.read(found, files, reading or {}, division, scratch or folder, job)
         facts = _facts(job, sample)
         start = cluster.from_leader(lambda: starting_point(folder, facts, resume, overwrite))
-        run = None if start == "finished" else fit_run(found, job, sample, folder, start, {})
+        run = None if start == "finished" else fit_run(job, sample, folder, start, {})
         if cluster.is_leader() and not (folder / REPORT).exists():
             write_test_results(run or open_run(folder), sample)
     return run or open_run(folder)
@@ -72,38 +70,21 @@ def write_test_results(run: Run, sample: Sample) -> None:
     """Write `metrics.json` and `report.html` into the run's folder."""
     model, run = run.record["model"], replace(run, ignores_ranges=True)  # they were checked before
     digest, columns = run.scan(sample.test, run.folder)
-    outcomes = {model: tested(run, sample, digest, columns)}
+    outcomes = {model: run.outcome(digest, columns, sample.files, sample.some_test)}
     write_results(run.folder, {model: run}, outcomes, digest, sample.test_files)
 
 
-def tested(run: Run, sample: Sample, digest: Any, columns: Predictions) -> Outcome:
-    """The run's metrics, from the digest and the predictions of the sample's test rows."""
-    outcome = run.outcome(digest, columns)
-    if sample.bad_rows:
-        outcome.metrics["bad_rows"] = sample.bad_rows
-    if sample.test_files:
-        outcome.metrics["inputs"] = run.shifts(sample.some_test)
-    return outcome
-
-
-def built(
-    task: Task, job: Job, sample: Sample, trained: Mapping[str, Predictor]
-) -> tuple[Predictor, Json]:
+def built(job: Job, sample: Sample, trained: Mapping[str, Predictor]) -> tuple[Predictor, Json]:
     """The untrained model and the ranges of its inputs, if it can take all the sample's files."""
     import keras  # slow to import, and not needed to refuse a mistake
 
     keras.utils.set_random_seed(job.options.seed)
-    predictor = task.build(job.model, sample.train, job.settings, trained)
-    return predictor, sample.check(task, job.model, predictor)
+    predictor = sample.task.build(job.model, sample.train, job.settings, trained)
+    return predictor, sample.check(job.model, predictor)
 
 
 def fit_run(
-    task: Task,
-    job: Job,
-    sample: Sample,
-    folder: Path,
-    start: Start,
-    trained: Mapping[str, Predictor],
+    job: Job, sample: Sample, folder: Path, start: Start, trained: Mapping[str, Predictor]
 ) -> Run | None:
     """Train and save; only the first process gets the run. The test rows play no part."""
     from hepnets.training.checkpoints import seconds_trained  # which imports Keras
@@ -113,22 +94,20 @@ def fit_run(
     with checkpointing(folder, facts, start) if cluster.is_leader() else nullcontext():
         earlier_seconds = cluster.from_leader(lambda: seconds_trained(folder / CHECKPOINT))
         started = time.perf_counter() - earlier_seconds
-        predictor, ranges = built(task, job, sample, trained)
+        predictor, ranges = built(job, sample, trained)
         history = predictor.fit(sample.train, sample.validation, options)
         if not cluster.is_leader():
             return None
         results = {"history": history, "inputs": ranges}
-        return finished_run(task, predictor, sample, folder, started, facts | results)
+        return finished_run(predictor, sample, folder, started, facts | results)
 
 
 def finished_run(
-    task: Task, predictor: Predictor, sample: Sample, folder: Path, started: float, facts: Json
+    predictor: Predictor, sample: Sample, folder: Path, started: float, facts: Json
 ) -> Run:
     """Calibrate a trained model on the validation rows, and save it with its `facts`."""
-    cost = {
-        "training_seconds": round(time.perf_counter() - started, 1),
-        "parameters": predictor.count_params(),
-    }
+    task, seconds = sample.task, round(time.perf_counter() - started, 1)
+    cost = {"training_seconds": seconds, "parameters": predictor.count_params()}
     digest, columns = scanned(predictor, sample.validation, partial(task.digest, predictor), folder)
     calibration = task.calibrate(predictor, digest, columns)
     return save_run(folder, task, predictor, facts | cost | {"calibration": calibration})

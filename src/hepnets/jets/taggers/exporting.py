@@ -10,7 +10,7 @@ from hepnets.core.files import Json
 from hepnets.jets.arrays import MASS, MOMENTA
 from hepnets.jets.generator import DEMO_SAMPLE
 from hepnets.jets.jets import Jets
-from hepnets.jets.particles import OTHER, PARTICLE_TYPES, types_from_pdg_ids
+from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers import read
 from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.training.interface import BATCH, SLOTS, TEST_ROWS, Input

@@ -32,8 +32,7 @@ class FileStream(Stream[Data]):
         self.scratch = scratch
         self._kind, self._sources = kind, sources
         self._show: Callable[[float, str], None] = lambda done, status: None
-        # The rows of each file that this process has read, and the bad ones among them.
-        self._rows, self._bad_rows = np.zeros((2, len(sources)), np.int64)
+        self._counts = np.zeros((len(sources), 2), np.int64)  # each file's rows, and bad rows
         self._stored: Stored[Data] | None = None
         self.files = [source.path for source in sources if not source.fingerprint]
         for path in self.files:
@@ -62,11 +61,8 @@ class FileStream(Stream[Data]):
             raise no_rows(self.paths, self._kind)
 
     def stored(self) -> Stored[Data]:
-        def undivided(index: int) -> Iterator[list[Data]]:
-            return ([block] for block in self._blocks(index))
-
         if self._stored is None:
-            (self._stored,) = self._spooled(undivided, 1)
+            (self._stored,) = self._spooled(lambda block, index: [block], 1)
         return self._stored
 
     def split(
@@ -76,9 +72,8 @@ class FileStream(Stream[Data]):
         shares = Shares(validation, test, seed)
         fingerprints = self.fingerprints
 
-        def divided(index: int) -> Iterator[list[Data]]:
-            for block in self._blocks(index):
-                yield [block[rows] for rows in shares.rows(block, fingerprints[index])]
+        def divided(block: Data, index: int) -> list[Data]:
+            return [block[rows] for rows in shares.rows(block, fingerprints[index])]
 
         split = Split[Stored[Data]](*self._spooled(divided, len(Split._fields)))
         for name, part in split._asdict().items():
@@ -91,11 +86,11 @@ class FileStream(Stream[Data]):
 
     @property
     def rows_read(self) -> int:
-        return int(self._rows.sum())
+        return int(self._counts[:, 0].sum())
 
     @property
     def bad_rows(self) -> int:
-        return int(self._bad_rows.sum())
+        return int(self._counts[:, 1].sum())
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -106,24 +101,16 @@ class FileStream(Stream[Data]):
 
     def described(self) -> list[Json]:
         """The files, once they have been read. Their folders are left out: runs get shared."""
+        files = zip(self.paths, self.fingerprints, self._counts.tolist(), strict=True)
         return [
             {"file": Path(path).name, "sha256": digest, "rows": rows}
             | ({"bad_rows": bad} if bad else {})
-            for path, digest, rows, bad in zip(
-                self.paths, self.fingerprints, *self._counts().tolist(), strict=True
-            )
+            for path, digest, (rows, bad) in files
         ]
 
-    def _counts(self) -> np.ndarray:
-        return np.max(cluster.exchange([self._rows.tolist(), self._bad_rows.tolist()]), axis=0)
-
-    def _require_good_rows(self, counts: np.ndarray | None = None) -> None:
-        rows, bad = np.sum([self._rows, self._bad_rows] if counts is None else counts, axis=1)
-        if rows == bad:
-            raise no_rows(self.paths, self._kind, "good " if bad else "")
-
-    def _blocks(self, index: int) -> Iterator[Data]:
-        return filter(len, (block.good_rows for block in self._screened(index)))
+    def _require_good_rows(self) -> None:
+        if self.rows_read == self.bad_rows:
+            raise no_rows(self.paths, self._kind, "good " if self.bad_rows else "")
 
     def _screened(self, index: int) -> Iterator[Screened[Data]]:
         rows = bad = 0
@@ -131,12 +118,16 @@ class FileStream(Stream[Data]):
             rows, bad = rows + len(block.rows), bad + int((~block.is_good).sum())
             self._show(index / len(self.paths), f"{Path(self.paths[index]).name}, row {rows:,}")
             yield block
-        self._rows[index], self._bad_rows[index] = rows, bad
+        self._counts[index] = rows, bad
         self._show((index + 1) / len(self.paths), f"{self.rows_read:,} rows")
 
-    def _spooled(
-        self, blocks: Callable[[int], Iterator[list[Data]]], parts: int
-    ) -> list[Spool[Data]]:
+    def _spooled(self, divide: Callable[[Data, int], list[Data]], parts: int) -> list[Spool[Data]]:
+        """Unpack the good rows. `divide` takes a block and its file's index to so many `parts`."""
+
+        def blocks(index: int) -> Iterator[list[Data]]:
+            for rows in filter(len, (block.good_rows for block in self._screened(index))):
+                yield divide(rows, index)
+
         shared = cluster.size() > 1
         if shared and self.scratch is None:
             raise InputError("several processes need a `scratch` folder that all of them can reach")
@@ -145,7 +136,8 @@ class FileStream(Stream[Data]):
             folder.mkdir(parents=True, exist_ok=True)
         sources = [partial(blocks, index) for index in range(len(self._sources))]
         spools = spooled(Scratch(self._kind, self.paths, folder, shared), sources, parts)
-        self._require_good_rows(self._counts())
+        self._counts = np.max(cluster.exchange(self._counts.tolist()), axis=0)  # each read a share
+        self._require_good_rows()
         # This raises if the files do not match.
         self._kind.concatenate([row for spool in spools for row in spool.first_rows()])
         return spools
