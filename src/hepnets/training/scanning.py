@@ -1,8 +1,9 @@
 """One pass over labelled rows, which leaves only what judging needs of them."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import numpy as np
@@ -22,7 +23,7 @@ def scanned(
     scratch: PathLike | None = None,
 ) -> tuple[Any, Predictions]:
     """The digest of all `rows`, and the predictions for them if there is a predictor."""
-    digests, columns = [], _GrowingColumns(scratch)
+    digests, columns = [], _GrowingColumns(str(scratch) if scratch else None)
     for block in rows if isinstance(rows, Stream) else [rows]:
         digests.append(digest(block))
         if predictor:
@@ -33,11 +34,10 @@ def scanned(
 class _GrowingColumns(Mapping[str, np.ndarray]):
     """Long columns stay on disk: ten million jets have 800 MB of scores for ten classes."""
 
-    def __init__(self, folder: PathLike | None) -> None:
+    def __init__(self, folder: str | None) -> None:
+        new_file = partial(SpooledTemporaryFile, _BYTES_IN_MEMORY, dir=folder)
+        self._files: dict[str, IO[bytes]] = defaultdict(new_file)
         self._types: dict[str, np.dtype] = {}
-        self._files: dict[str, IO[bytes]] = defaultdict(
-            lambda: tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=folder and str(folder))
-        )
 
     def append(self, columns: Columns) -> None:
         for name, values in columns.items():
