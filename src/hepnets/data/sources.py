@@ -9,8 +9,7 @@ from typing import Generic, NamedTuple
 import numpy as np
 
 from hepnets.core.errors import InputError, check_choice
-from hepnets.data.origins import Origins
-from hepnets.data.rows import Data, Fault
+from hepnets.data.rows import Data, Fault, Origins
 
 BAD_ROWS = ("error", "skip")
 

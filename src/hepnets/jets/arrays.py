@@ -4,9 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from hepnets.data.origins import Origins
 from hepnets.data.ragged import OFFSETS
-from hepnets.data.rows import Columns
+from hepnets.data.rows import Columns, Origins
 
 MOMENTA = ("pt_gev", "rapidity", "phi")
 IDENTITIES = ("pdg_id", "particle_type")

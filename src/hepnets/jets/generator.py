@@ -9,7 +9,7 @@ import numpy as np
 from hepnets.core.cores import usable_cores
 from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike, atomic_path
-from hepnets.data.origins import Origins
+from hepnets.data.rows import Origins
 from hepnets.jets.jets import Jets
 from hepnets.training.display import progress_bar
 

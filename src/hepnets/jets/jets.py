@@ -10,7 +10,6 @@ import numpy as np
 
 from hepnets.core.errors import InputError, check_choice
 from hepnets.data.columns import joined_column
-from hepnets.data.origins import Origins, Rows
 from hepnets.data.ragged import (
     descending_keys,
     offsets_after,
@@ -20,6 +19,7 @@ from hepnets.data.ragged import (
     runs,
     spread,
 )
+from hepnets.data.rows import Origins, Rows
 from hepnets.jets.arrays import IDENTITIES, JetArrays
 from hepnets.jets.assembly import Flattener, typed
 from hepnets.jets.faults import faults

@@ -9,7 +9,7 @@ import numpy as np
 from hepnets.core.errors import InputError, Unsuited
 from hepnets.core.files import PathLike
 from hepnets.data.columns import joined_column
-from hepnets.data.origins import Origins, Rows
+from hepnets.data.rows import Origins, Rows
 
 CSC_SLOTS = ("ME1/1", "ME1/2", "ME2", "ME3", "ME4")
 SLOTS = (*CSC_SLOTS, "RE1", "RE2", "RE3", "RE4", "GE1/1", "GE2/1", "ME0")

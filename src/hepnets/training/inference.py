@@ -13,7 +13,7 @@ import keras
 import numpy as np
 
 from hepnets.core.cores import usable_cores
-from hepnets.data.origins import Rows
+from hepnets.data.rows import Rows
 from hepnets.runtime.constant_weights import ConstantWeights
 from hepnets.runtime.device import on_jax_cpu
 from hepnets.runtime.forks import require_living_jax

@@ -11,8 +11,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
-from hepnets.data.origins import Rows
-from hepnets.data.rows import Columns, Data, Fault, Predictions
+from hepnets.data.rows import Columns, Data, Fault, Predictions, Rows
 from hepnets.reporting.content import Section, Table
 from hepnets.training.interface import Interface
 from hepnets.training.streams import FileStream, Stream

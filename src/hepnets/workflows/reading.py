@@ -9,8 +9,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, Paths
-from hepnets.data.origins import Origins
-from hepnets.data.rows import Dataset
+from hepnets.data.rows import Dataset, Origins
 from hepnets.data.sources import Screened, Source
 from hepnets.training.protocols import Task
 from hepnets.training.streams import FileStream, Stream

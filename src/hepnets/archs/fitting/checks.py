@@ -14,7 +14,7 @@ from hepnets.archs import losses
 from hepnets.archs.fitting.feeds import Feed, numbers, require_finite
 from hepnets.archs.model import ArchModel
 from hepnets.core.errors import InputError
-from hepnets.data.origins import Rows
+from hepnets.data.rows import Rows
 from hepnets.runtime.filled_batches import FilledWeights
 from hepnets.training.inference import filled
 from hepnets.training.streams import Mapped

@@ -9,8 +9,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.threads import Result, in_threads
-from hepnets.data.origins import Origins
-from hepnets.data.rows import Columns, Fault
+from hepnets.data.rows import Columns, Fault, Origins
 from hepnets.jets.assembly import Flattener, filled
 from hepnets.jets.faults import faults
 from hepnets.jets.jets import Jets, from_flat

@@ -10,7 +10,7 @@ from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, Paths, reading
 from hepnets.core.patterns import expand
 from hepnets.core.threads import in_threads
-from hepnets.data.origins import Origins
+from hepnets.data.rows import Origins
 from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.muons.readers import npz, table
 from hepnets.muons.readers.faults import bad_cells

@@ -7,7 +7,7 @@ from itertools import count
 import numpy as np
 
 from hepnets.core.errors import InputError
-from hepnets.data.origins import Origins
+from hepnets.data.rows import Origins
 from hepnets.muons.simulator.digitisation import digitise, roads
 from hepnets.muons.simulator.geometry import RINGS
 from hepnets.muons.simulator.transport import crossings

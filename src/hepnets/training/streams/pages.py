@@ -15,9 +15,8 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, partial_prefix
-from hepnets.data.origins import Origins
 from hepnets.data.ragged import OFFSETS, offsets_of
-from hepnets.data.rows import Data
+from hepnets.data.rows import Data, Origins
 from hepnets.training.streams.stream import PAGE_ROWS
 
 SCRATCH_NAME = "unpacked-rows"
