@@ -1,7 +1,9 @@
 """One pass over labelled rows, which leaves only what judging needs of them."""
 
-import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from tempfile import SpooledTemporaryFile
 from typing import IO, Any
 
 import numpy as np
@@ -21,7 +23,7 @@ def scanned(
     scratch: PathLike | None = None,
 ) -> tuple[Any, Predictions]:
     """The digest of all `rows`, and the predictions for them if there is a predictor."""
-    digests, columns = [], _GrowingColumns(scratch)
+    digests, columns = [], _GrowingColumns(str(scratch) if scratch else None)
     for block in rows if isinstance(rows, Stream) else [rows]:
         digests.append(digest(block))
         if predictor:
@@ -32,31 +34,27 @@ def scanned(
 class _GrowingColumns(Mapping[str, np.ndarray]):
     """Long columns stay on disk: ten million jets have 800 MB of scores for ten classes."""
 
-    def __init__(self, folder: PathLike | None) -> None:
-        self._folder = None if folder is None else str(folder)
-        self._columns: dict[str, tuple[IO[bytes], np.dtype]] = {}
+    def __init__(self, folder: str | None) -> None:
+        new_file = partial(SpooledTemporaryFile, _BYTES_IN_MEMORY, dir=folder)
+        self._files: dict[str, IO[bytes]] = defaultdict(new_file)
+        self._types: dict[str, np.dtype] = {}
 
     def append(self, columns: Columns) -> None:
         for name, values in columns.items():
-            if name not in self._columns:
-                self._columns[name] = self._new_file(), values.dtype
-            file, dtype = self._columns[name]
-            file.write(values.astype(dtype, copy=False).tobytes())
-
-    def _new_file(self) -> IO[bytes]:
-        return tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, dir=self._folder)
+            dtype = self._types.setdefault(name, values.dtype)
+            self._files[name].write(values.astype(dtype, copy=False).tobytes())
 
     def __getitem__(self, name: str) -> np.ndarray:
-        file, dtype = self._columns[name]
+        dtype, file = self._types[name], self._files[name]
         file.seek(0)
         return np.frombuffer(file.read(), dtype)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._columns)
+        return iter(self._types)
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self._types)
 
     def __del__(self) -> None:
-        for file, _ in self._columns.values():
+        for file in self._files.values():
             file.close()

@@ -9,8 +9,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, Paths
-from hepnets.data.origins import Origins
-from hepnets.data.rows import Dataset
+from hepnets.data.rows import Dataset, Origins
 from hepnets.data.sources import Screened, Source
 from hepnets.training.protocols import Task
 from hepnets.training.streams import FileStream, Stream
@@ -50,10 +49,11 @@ def streamed(
 
 
 def _fingerprint(rows: Dataset) -> str:
-    """The SHA-256 of the arrays. It decides the split, so the kept columns play no part."""
-    digest = hashlib.sha256()
-    for field in (value for name, value in vars(rows).items() if name != "kept"):
-        for values in field.values() if isinstance(field, dict) else [field]:
-            if isinstance(values, np.ndarray):
+    """The SHA-256 of the arrays and their names. It decides the split, so `kept` plays no part."""
+    digest = hashlib.sha256(repr(getattr(rows, "class_names", ())).encode())
+    for name, field in vars(rows).items():
+        for key, values in field.items() if isinstance(field, dict) else [(name, field)]:
+            if isinstance(values, np.ndarray) and name != "kept":
+                digest.update(key.encode())
                 digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()
