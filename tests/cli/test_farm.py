@@ -14,7 +14,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from hepnets import InputError, jets, workflows
-from hepnets.cli.options import Farm
+from hepnets.cli.training import BatchJob
 from hepnets.core.files import atomic_path
 from hepnets.training import cluster
 from hepnets.workflows.folders import locked
@@ -237,15 +237,15 @@ def test_a_lock_spares_a_file_that_another_job_is_writing_in_its_folder(tmp_path
 
 def test_slurm_says_who_is_who_but_only_when_asked(monkeypatch):
     with pytest.raises(InputError, match="srun"):
-        Farm(slurm=True).hosts()
+        BatchJob(slurm=True).hosts()
     slurm = {"JOB_ID": "4096", "STEP_NODELIST": "node[07-08]", "NTASKS": "8", "PROCID": "5"}
     for name, value in (slurm | {"LOCALID": "1", "STEP_TASKS_PER_NODE": "4(x2)"}).items():
         monkeypatch.setenv(f"SLURM_{name}", value)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2,3")
-    assert Farm().hosts() is None
-    assert Farm(slurm=True).hosts() == cluster.Hosts("node07:61440", 8, 5, local_device=1)
+    assert BatchJob().hosts() is None
+    assert BatchJob(slurm=True).hosts() == cluster.Hosts("node07:61440", 8, 5, local_device=1)
     monkeypatch.setenv("SLURM_STEP_TASKS_PER_NODE", "1(x8)")
-    assert Farm(coordinator="head:99").hosts() == cluster.Hosts("head:99", 8, 5)
+    assert BatchJob(coordinator="head:99").hosts() == cluster.Hosts("head:99", 8, 5)
 
 
 @pytest.mark.parametrize(
@@ -297,4 +297,4 @@ def test_a_failed_collective_keeps_its_cause(monkeypatch):
 )
 def test_mistakes_in_joining(given, message):
     with pytest.raises(InputError, match=message):
-        Farm(**given).hosts()
+        BatchJob(**given).hosts()
