@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hepnets.data.geometry import about_centroid, pt_fractions
 from hepnets.data.ragged import offsets_of, padded
-from hepnets.layers.sets.centring import CentredParticles
+from hepnets.layers.sets.geometry import CentredParticles
 from hepnets.utils import center_jets
 
 layer = jax.jit(CentredParticles().call)

@@ -24,9 +24,9 @@ def test_it_compiles_anew_only_when_a_weight_changes(monkeypatch, request, have_
     request.addfinalizer(constant_weights._in_the_calling_thread.cache_clear)
 
     scaled = ConstantWeights(lambda values, x: traced.append(1) or values[0] * x, [weight])
-    outputs = [scaled.for_all_cores()(x) for x in np.float32([1, 2])]
+    outputs = [scaled.program()(x) for x in np.float32([1, 2])]
     weight.assign(3.0)
-    outputs += [scaled.for_all_cores()(np.float32(1)), scaled.for_one_core()(np.float32(2))]
+    outputs += [scaled.program()(np.float32(1)), scaled.program(one_core=True)(np.float32(2))]
     assert (list(map(float, outputs)), len(traced)) == ([2, 4, 3, 6], 3)
     if jax.default_backend() == "cpu":
         assert (outputs[0].devices() == {jax.devices()[0]}) == have_moved

@@ -6,7 +6,7 @@ import pytest
 
 from hepnets.layers.sets import pack
 from hepnets.runtime import programs
-from hepnets.runtime.device import has_one_core, on_jax_cpu
+from hepnets.runtime.device import HAS_ONE_CORE, on_jax_cpu
 from hepnets.runtime.programs import FOR_ONE_CORE, FOR_POOLING, Program
 
 pytestmark = pytest.mark.skipif(not on_jax_cpu(), reason="the options are for a CPU")
@@ -19,7 +19,7 @@ def test_xla_still_knows_the_option(option):
 
 def test_an_option_that_xla_has_lost_is_left_out(monkeypatch):
     monkeypatch.setattr(programs, "FOR_ONE_CORE", [("xla_cpu_gone", 1), *FOR_ONE_CORE])
-    program = Program(lambda x: x + has_one_core(), one_core=True)
+    program = Program(lambda x: x + HAS_ONE_CORE.get(), one_core=True)
     assert program(np.zeros(())) == 1
     assert program.options == dict(FOR_ONE_CORE)
 

@@ -18,8 +18,7 @@ from hepnets.archs.options import NetworkOptions, as_list, positive_int, rate
 from hepnets.core.errors import InputError
 from hepnets.layers import Tensor
 from hepnets.layers.dense import ParticleDense, dropout
-from hepnets.layers.sets.particle_sum import ParticleSum
-from hepnets.layers.sets.particle_weights import ParticleWeights
+from hepnets.layers.sets.particle_sum import ParticleSum, ParticleWeights
 
 __all__ = ["EFN", "PFN"]
 

@@ -25,22 +25,15 @@ class ConstantWeights:
         self._read = operator.attrgetter("_value" if is_known else "value")
         self._values: list[Any] | None = None
 
-    def for_all_cores(self) -> Callable[[Any], Any]:
-        self._refresh()
-        return self._for_all_cores
-
-    def for_one_core(self) -> Program:
-        self._refresh()
-        return self._for_one_core
-
-    def _refresh(self) -> None:
+    def program(self, one_core: bool = False) -> Callable[[Any], Any]:
+        """With the present weights. With `one_core`, every core is to run a copy."""
         values = list(map(self._read, self._variables))
-        if self._values is not None and all(map(operator.is_, values, self._values)):
-            return
-        forward: Any = partial(self._forward, list(map(np.asarray, values)))
-        forward.__name__ = NEVER_KEPT
-        self._for_all_cores = jax.jit(forward, **_in_the_calling_thread())
-        self._for_one_core, self._values = Program(forward, one_core=True), values
+        if self._values is None or not all(map(operator.is_, values, self._values)):
+            forward: Any = partial(self._forward, list(map(np.asarray, values)))
+            forward.__name__ = NEVER_KEPT
+            self._for_all_cores = jax.jit(forward, **_in_the_calling_thread())
+            self._for_one_core, self._values = Program(forward, one_core=True), values
+        return self._for_one_core if one_core else self._for_all_cores
 
 
 @cache

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from hepnets.runtime.cache import cached_compilation
-from hepnets.runtime.device import HAS_POOLED, on_jax_cpu, tracing_for_one_core
+from hepnets.runtime.device import HAS_ONE_CORE, HAS_POOLED, on_jax_cpu
 
 Options = dict[str, Any]
 
@@ -32,8 +32,11 @@ class Program:
 
     def __init__(self, function: Callable, one_core: bool = False, **settings: Any) -> None:
         def step(*arguments: Any) -> Any:
-            with tracing_for_one_core(one_core):
+            before = HAS_ONE_CORE.set(one_core)
+            try:
                 return function(*arguments)
+            finally:
+                HAS_ONE_CORE.reset(before)
 
         step.__name__ = getattr(function, "__name__", "step")
         self._jit = partial(jax.jit, step, **settings)

@@ -43,7 +43,6 @@ class CompiledModel:
         self._variables = model.variables
         self._small = small
         self._on_jax = keras.backend.backend() == "jax"
-        self._on_cpu = on_jax_cpu()
         self._on_all_cores = Program(self._forward)
         self._on_one_core = Program(self._forward, one_core=True)
         self._has_many_weights = sum(math.prod(v.shape) for v in self._variables) > _FEW_WEIGHTS
@@ -57,11 +56,11 @@ class CompiledModel:
     def _forward(self, values: list[Any], x: Any) -> Any:
         def apply(batch: Any) -> Any:
             state = keras.StatelessScope(list(zip(self._variables, values, strict=True)))
-            with state, _on_one_device(), _exact_products():
+            with state, _exactly_on_one_device():
                 return self._model(batch, training=False)
 
         tiles, rest = divmod(len(jax.tree.leaves(x)[0]), _TILE_ROWS)
-        if not (self._small and self._on_cpu) or rest or tiles < 2:
+        if not (self._small and on_jax_cpu()) or rest or tiles < 2:
             return apply(x)
         tiled = jax.tree.map(lambda a: a.reshape(tiles, _TILE_ROWS, *a.shape[1:]), x)
         return jax.tree.map(lambda a: a.reshape(-1, *a.shape[2:]), jax.lax.map(apply, tiled))
@@ -72,7 +71,7 @@ class CompiledModel:
             return self._model.predict_on_batch(x)
         require_living_jax()
         if self._small and (self._has_many_weights or len(jax.tree.leaves(x)[0]) <= _FEW_ROWS):
-            return self._constant.for_all_cores()(x)
+            return self._constant.program()(x)
         return self._on_all_cores(self._local_values(), x)
 
     def predict(
@@ -109,13 +108,13 @@ class CompiledModel:
             return [self], 1
         require_living_jax()
         values, devices, cores = self._local_values(), jax.local_devices(), usable_cores()
-        if len(devices) > 1 or not self._on_cpu:
+        if len(devices) > 1 or not on_jax_cpu():
             copies = [jax.device_put(values, device) for device in devices]
             # One batch is built and sent while another is computed.
             return [partial(self._on_all_cores, copy) for copy in copies], 2 * len(devices)
         # Cores that each take a batch wait for one another less than cores that share one.
         if self._small and self._has_many_weights:
-            return [self._constant.for_one_core()], cores
+            return [self._constant.program(one_core=True)], cores
         return [partial(self._on_one_core, values)], cores
 
     def _local_values(self) -> list[Any]:
@@ -154,16 +153,13 @@ def _local(value: Any) -> Any:
 
 
 @contextmanager
-def _on_one_device() -> Iterator[None]:
+def _exactly_on_one_device() -> Iterator[None]:
+    """Left alone, a GPU rounds float32 factors to the 10 bits of TF32, and outputs move by 10⁻³."""
+    precision = jax.default_matmul_precision.value or (None if on_jax_cpu() else "highest")
     distribution = keras.distribution.distribution()
     keras.distribution.set_distribution(None)  # for this thread only
     try:
-        yield
+        with jax.default_matmul_precision(precision):
+            yield
     finally:
         keras.distribution.set_distribution(distribution)
-
-
-def _exact_products() -> Any:
-    """Left alone, a GPU rounds float32 factors to the 10 bits of TF32, and outputs move by 10⁻³."""
-    chosen = jax.default_matmul_precision.value
-    return jax.default_matmul_precision(chosen or (None if on_jax_cpu() else "highest"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import Any
 
@@ -61,10 +61,8 @@ class JaxSteps(Steps):
         devices = jax.devices() if cluster.size() > 1 else jax.local_devices()
         devices = sorted(devices, key=lambda device: device.process_index)
         first = devices.index(jax.local_devices()[0])
-        self.devices, self.own_devices = (
-            len(devices),
-            range(first, first + jax.local_device_count()),
-        )
+        self.devices = len(devices)
+        self.own_devices = range(first, first + jax.local_device_count())
         self._distribution = None
         self._by_row: Any = jax.device_put(0, devices[0]).sharding
         self._whole: Any = self._by_row
@@ -72,7 +70,6 @@ class JaxSteps(Steps):
             self._distribution = keras.distribution.DataParallel(devices=devices)
             self._by_row = self._distribution.get_data_layout((None,)).backend_layout
             self._whole = NamedSharding(self._by_row.mesh, PartitionSpec())
-        self._state: Any = None
         self._train, self._test = (
             Program(partial(self._loop, step), out_shardings=self._whole)
             for step in (model.train_step, self._test_step)
@@ -84,36 +81,37 @@ class JaxSteps(Steps):
         return jax.device_put(make(), self._by_row)
 
     def train(self, batch: tuple) -> Any:
-        loss, self._state = self._train(self._state or self._gathered(), batch)
+        loss, self._state = self._train(self._state, batch)
         return loss
 
     def test(self, batch: tuple) -> Any:
-        loss, self._state = self._test(self._state or self._gathered(), batch)
+        loss, self._state = self._test(self._state, batch)
         return loss
 
     def take_logs(self) -> dict[str, float]:
-        *others, metrics = self._state or self._gathered()
+        *others, metrics = self._state
         _assign(self._model.metrics_variables, metrics)
         logs = super().take_logs()
         self._state = *others, self._on_devices(self._model.metrics_variables)
         return logs
 
     def scale_rate(self, factor: float) -> None:
-        self._state, optimizer = self._state or self._gathered(), self._model.optimizer
+        optimizer = self._model.optimizer
         place = list(map(id, optimizer.variables)).index(id(optimizer.learning_rate))
         self._state[2][place] *= factor
 
     def settle(self) -> None:
-        for variables, values in zip(self._variables(), self._state or (), strict=False):
+        for variables, values in zip(self._variables(), vars(self).pop("_state", ()), strict=False):
             _assign(variables, values)
-        self._state = None
 
     def _variables(self) -> tuple[list[keras.Variable], ...]:
         model = self._model
         weights = model.trainable_variables, model.non_trainable_variables
         return *weights, model.optimizer.variables, model.metrics_variables
 
-    def _gathered(self) -> Any:
+    @cached_property
+    def _state(self) -> Any:
+        """The variables' values, which the steps carry forward until `settle`."""
         return tuple(map(self._on_devices, self._variables()))
 
     def _on_devices(self, variables: list[keras.Variable]) -> list[jax.Array]:
@@ -165,7 +163,6 @@ class CoreSteps(JaxSteps):
         return make()
 
     def train(self, batch: tuple) -> Any:
-        self._state = self._state or self._gathered()
         for first in range(self._passes):
             part = jax.tree.map(itemgetter(slice(first, None, self._passes)), batch)
             logs, self._state = self._step(self._state, part)

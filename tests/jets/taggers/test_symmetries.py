@@ -9,7 +9,7 @@ import pytest
 from hepnets.jets import DEMO_SAMPLE, Jets, read
 from hepnets.jets.features import centred
 from hepnets.jets.taggers import MODELS, Tagger
-from hepnets.layers.sets.centring import CentredParticles
+from hepnets.layers.sets.geometry import CentredParticles
 
 SMALL = {"phi_sizes": [16, 16], "f_sizes": [16]}
 SETTINGS = {

@@ -9,7 +9,7 @@ from hepnets.jets import DEMO_SAMPLE, Jets, read
 from hepnets.jets.features import observables
 from hepnets.jets.taggers import Tagger, TrainingOptions
 from hepnets.jets.taggers.reweighting import CommonSpectrum
-from hepnets.layers.sets.orientation import RandomOrientation
+from hepnets.layers.sets.geometry import RandomOrientation
 
 
 @pytest.fixture(scope="module")

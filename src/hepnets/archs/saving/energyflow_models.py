@@ -22,8 +22,7 @@ from hepnets.archs.saving.weight_files import text
 from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike
 from hepnets.layers.dense import chain
-from hepnets.layers.sets.particle_sum import ParticleSum
-from hepnets.layers.sets.particle_weights import ParticleWeights
+from hepnets.layers.sets.particle_sum import ParticleSum, ParticleWeights
 
 _ACTIVATED = ("Conv2D", "Dense")
 _NO_ACTIVATIONS = (*_ACTIVATED, "Dropout", "Flatten", "MaxPooling2D", "SpatialDropout2D", None)

@@ -1,6 +1,7 @@
 """The interface of an architecture, or of a Keras model composed of several."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import keras
@@ -8,7 +9,7 @@ import numpy as np
 
 from hepnets.core.errors import InputError
 from hepnets.layers import Tensor
-from hepnets.layers.sets.particle_weights import ParticleWeights
+from hepnets.layers.sets.particle_sum import ParticleWeights
 from hepnets.runtime.keras_graph import Call, calls_in
 from hepnets.training.inference import CompiledModel
 from hepnets.training.interface import BATCH, SLOTS, TEST_ROWS, Input, Interface, Output
@@ -27,21 +28,19 @@ def keras_interface(model: keras.Model, examples: Any) -> Interface:
     shapes = _shapes(model, calls)
     # What marks an empty slot, for each input that a set network reads that from.
     padding = {c.inputs[0]: c.layer.mask_val for c in calls if isinstance(c.layer, ParticleWeights)}
+    notes = {t: f"a slot whose values are all {value:g} is padding" for t, value in padding.items()}
     names = [tensor.name for tensor in model.inputs]
     nesting = model.inputs[0] if isinstance(model, keras.Sequential) else model.input
     if examples is None:
         arrays = _random_rows(model.inputs, shapes, padding)
     else:
         arrays = _checked(examples, model.inputs, nesting)
-
-    def nested(flat: Sequence[Any]) -> Any:
-        return keras.tree.pack_sequence_as(nesting, list(flat))
-
+    nested = partial(keras.tree.pack_sequence_as, nesting)
     expected = _named(CompiledModel(model)(nested(arrays)))
     return Interface(
         model.name,
         {
-            tensor.name: Input(shape, _padding_note(padding.get(tensor)))
+            tensor.name: Input(shape, notes.get(tensor, ""))
             for tensor, shape in zip(model.inputs, shapes, strict=True)
         },
         dict.fromkeys(expected, Output()),
@@ -79,10 +78,6 @@ def _shapes(model: keras.Model, calls: list[Call]) -> list[tuple[int | str, ...]
         return name if len(groups) == 1 else f"{name}_{group}"
 
     return [tuple(size(t, axis) for axis in range(len(t.shape))) for t in model.inputs]
-
-
-def _padding_note(value: float | None) -> str:
-    return "" if value is None else f"a slot whose values are all {value:g} is padding"
 
 
 def _random_rows(

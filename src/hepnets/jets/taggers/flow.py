@@ -11,10 +11,8 @@ from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
 from hepnets.jets.taggers.networks import ONLY_MOMENTA, with_dense_head
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash, Standardise
-from hepnets.layers.sets.centring import CentredParticles
-from hepnets.layers.sets.flow_geometry import JetCore, geometry
 from hepnets.layers.sets.flow_sum import FlowSum
-from hepnets.layers.sets.orientation import RandomOrientation
+from hepnets.layers.sets.geometry import CentredParticles, JetCore, RandomOrientation, geometry
 from hepnets.training.inference import CompiledModel
 
 EVERY_FEATURE = JetInputs((*MOMENTA, IDENTITY, PARTICLE_FEATURES), jet_features=[JET_FEATURES])

@@ -21,7 +21,7 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import Coding
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash
-from hepnets.layers.sets.centring import JetScale
+from hepnets.layers.sets.geometry import JetScale
 from hepnets.layers.sets.particles import slots_for
 from hepnets.utils.particle_properties import pids2ms
 

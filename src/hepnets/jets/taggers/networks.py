@@ -13,8 +13,8 @@ from hepnets.jets.taggers.inputs import PT_IN_A_REGRESSION, JetInputs
 from hepnets.layers import Tensor
 from hepnets.layers.dense import DenseBlock, chain
 from hepnets.layers.image import Conv2D
-from hepnets.layers.sets.centring import CentredParticles
-from hepnets.layers.sets.particle_codes import ParticleCodes
+from hepnets.layers.scaling import ParticleCodes
+from hepnets.layers.sets.geometry import CentredParticles
 from hepnets.layers.sets.particle_sum import ParticleSum
 from hepnets.utils.pids import STABLE_PIDS
 

@@ -4,13 +4,11 @@ They take and give (batch, nodes, features). With the edges known when the model
 index is looked up and nothing is scattered: each edge is a few additions in the compiled code.
 """
 
+from hepnets.layers.graph.attention import AttentionPooling, GATv2, SuperGAT
 from hepnets.layers.graph.base import GraphConv
 from hepnets.layers.graph.edges import Edge, parse_edges
 from hepnets.layers.graph.egconv import EGConv
-from hepnets.layers.graph.gatv2 import GATv2
 from hepnets.layers.graph.mpl import MPL
-from hepnets.layers.graph.pooling import AttentionPooling
-from hepnets.layers.graph.supergat import SuperGAT
 
 CONVS: dict[str, type[GraphConv]] = {
     "mpl": MPL,

@@ -1,14 +1,13 @@
 """What every layer of message passing shares."""
 
-from collections.abc import Callable
 from typing import Any
 
 import keras
 
 from hepnets.core.errors import InputError
 from hepnets.layers import Tensor
-from hepnets.layers.graph.columns import attend, from_columns, join, to_columns
-from hepnets.layers.graph.edges import EdgeList, parse_edges, with_self_loops
+from hepnets.layers.graph.columns import from_columns, to_columns
+from hepnets.layers.graph.edges import EdgeList, parse_edges
 
 Shape = tuple[Any, ...]
 
@@ -68,14 +67,4 @@ class GraphConv(keras.Layer):
 
     def neighbourhoods(self) -> list[list[int]]:
         """For each node, itself and the nodes that send to it."""
-        edges = with_self_loops(self.edges, self.nodes)
-        return [[j for j, i in edges if i == node] for node in range(self.nodes)]
-
-    def attention(self, score: Callable[[int, int], Tensor], values: list[Tensor]) -> Tensor:
-        """Node i gets the mean of its neighbourhood's `values` under the softmax of score(j, i)."""
-        return join(
-            [
-                attend([score(j, i) for j in senders], [values[j] for j in senders])
-                for i, senders in enumerate(self.neighbourhoods())
-            ]
-        )
+        return [sorted({i} | {j for j, to in self.edges if to == i}) for i in range(self.nodes)]

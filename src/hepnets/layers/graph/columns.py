@@ -54,10 +54,3 @@ def softmax_by_group(scores: Tensor, groups: Sequence[int]) -> Tensor:
         return ops.sigmoid(scores - join(partners))
     weights = {group: iter(softmax([blocks[n] for n in members[group]])) for group in members}
     return join([next(weights[group]) for group in groups])
-
-
-def attend(scores: Sequence[Tensor], values: Sequence[Tensor]) -> Tensor:
-    """The mean of `values` under the softmax of `scores`."""
-    if len(values) == 1:
-        return values[0]
-    return sum(weight * value for weight, value in zip(softmax(scores), values, strict=True))

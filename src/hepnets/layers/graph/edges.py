@@ -45,8 +45,3 @@ def _pairs_in(text: str) -> list[tuple[int, int]]:
         if link[2] == "-" and first != second:
             pairs.append((second, first))
     return pairs
-
-
-def with_self_loops(edges: Iterable[Edge], nodes: int) -> list[Edge]:
-    """Every node sends to itself, once."""
-    return sorted({*edges, *(Edge(node, node) for node in range(nodes))})

@@ -4,13 +4,10 @@ They are built on `pack(features, real).pool(function)`, a sum over each jet's r
 A layer of your own that calls it is scheduled and compiled just as they are.
 """
 
-from hepnets.layers.sets.centring import CentredParticles, JetScale
-from hepnets.layers.sets.flow_geometry import JetCore
+from hepnets.layers.scaling import ParticleCodes
 from hepnets.layers.sets.flow_sum import FlowSum
-from hepnets.layers.sets.orientation import RandomOrientation
-from hepnets.layers.sets.particle_codes import ParticleCodes
-from hepnets.layers.sets.particle_sum import ParticleSum
-from hepnets.layers.sets.particle_weights import ParticleWeights
+from hepnets.layers.sets.geometry import CentredParticles, JetCore, JetScale, RandomOrientation
+from hepnets.layers.sets.particle_sum import ParticleSum, ParticleWeights
 from hepnets.layers.sets.particles import Particles, pack
 
 __all__ = [

@@ -11,7 +11,7 @@ from keras import layers, ops
 from hepnets.layers import Tensor
 from hepnets.layers.dense import chain
 from hepnets.layers.scaling import Squash, Standardise
-from hepnets.layers.sets.flow_geometry import geometry
+from hepnets.layers.sets.geometry import geometry
 from hepnets.layers.sets.particles import pack
 
 _SOFTEST_SHARE = 1e-4  # of the jet's pT, below which a safe sum stops resolving

@@ -5,9 +5,8 @@ first tiles are computed as one, outside the loop, and JAX keeps their activatio
 Jets usually fill less than a third of their slots, and the loop then ends at its first test.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable
+from dataclasses import replace
 
 import jax.numpy as jnp
 from jax import Array
@@ -22,22 +21,15 @@ _TILES, _JOINED_TILES = 8, 3
 _LARGEST_TILE = 2**19  # bounds the memory
 
 
-@dataclass(frozen=True)
-class LargeTile:
-    particles: TiledParticles
-    size: int  # of each tile
-
-    @classmethod
-    def pack(cls, features: Sequence[Array], real: Array) -> Self:
-        size = min(-(-real.size // _TILES), _LARGEST_TILE)
-        return cls(TiledParticles.pack(features, real, size), size)
+class LargeTile(TiledParticles):
+    @staticmethod
+    def largest_tile(slots: int) -> int:
+        return min(-(-slots // _TILES), _LARGEST_TILE)
 
     def pool(self, function: Callable[..., Array], *per_jet: Array) -> Array:
-        particles, joined = self.particles, _JOINED_TILES * self.size
-        tile = particles.listed.tile(0, joined, particles.slots)
-        values = function(*tile.inputs(particles.per_slot, per_jet))
-        sums = add_rows(
-            jnp.zeros((particles.jets, values.shape[-1]), values.dtype), tile.jet, values
-        )
-        overflow = replace(particles, listed=particles.listed.after(joined))
-        return sums + overflow.in_tiles(function, per_jet, self.size, store_bytes=0)
+        size = self.largest_tile(self.jets * self.slots)
+        tile = self.listed.tile(0, _JOINED_TILES * size, self.slots)
+        values = function(*tile.inputs(self.per_slot, per_jet))
+        sums = add_rows(jnp.zeros((self.jets, values.shape[-1]), values.dtype), tile.jet, values)
+        overflow = replace(self, listed=self.listed.after(_JOINED_TILES * size))
+        return sums + overflow.in_tiles(function, per_jet, size, store_bytes=0)

@@ -5,7 +5,8 @@ JAX cannot differentiate such a loop, so the backward pass is a second one. It r
 activations of as many tiles as a store holds, and recomputes everything else.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,9 +17,10 @@ from jax import Array, lax
 
 from hepnets.runtime import jax_internals
 from hepnets.runtime.pooling.compaction import Compacted, Tile, add_rows, rows
-from hepnets.runtime.pooling.residuals import costly_outputs
 
 _LEAST_STORED_SHARE = 0.1  # of the slots, below which a store gains nothing
+# A product with fewer terms in each sum is recomputed as quickly as it is stored and read.
+_FEWEST_TERMS = 64
 
 Store = dict[int, Array]  # (tiles, …) for each place among a tile's residuals
 
@@ -111,12 +113,31 @@ def _empty_store(loop: Loop, listed: Compacted, operands: Operands, zeros: Opera
     def residuals(listed: Compacted, operands: Operands) -> list[Array]:
         return jax.tree.leaves(loop.linearise(operands.of_tile(loop.tile(listed, 0)), zeros)[1])
 
-    costly = costly_outputs(residuals, listed, operands)
+    costly = _costly_outputs(residuals, listed, operands)
     tile_bytes = sum(value.size * value.dtype.itemsize for value in costly.values())
     tiles = min(loop.most_passes, loop.store_bytes // max(1, tile_bytes))
     if tiles < _LEAST_STORED_SHARE * loop.most_passes:
         return {}
     return {place: jnp.zeros((tiles, *value.shape), value.dtype) for place, value in costly.items()}
+
+
+def _costly_outputs(function: Callable[..., list[Any]], *arguments: Any) -> dict[int, Any]:
+    """The place, shape and type of each output of `function` that depends on a large product."""
+    jaxpr = jax.make_jaxpr(function)(*arguments).jaxpr
+    costly: set[int] = set()  # by identity, as a literal has no hash
+    for equation in jaxpr.eqns:
+        if _has_large_product(equation) or costly.intersection(map(id, equation.invars)):
+            costly.update(map(id, equation.outvars))
+    return {place: value.aval for place, value in enumerate(jaxpr.outvars) if id(value) in costly}
+
+
+def _has_large_product(equation: Any) -> bool:
+    if equation.primitive.name == "dot_general":
+        (summed, _), _ = equation.params["dimension_numbers"]
+        factor = equation.invars[0].aval
+        return math.prod(factor.shape[axis] for axis in summed) >= _FEWEST_TERMS
+    inner = jax_internals.find("jaxprs_in_params")(equation.params)
+    return any(_has_large_product(part) for jaxpr in inner for part in jaxpr.eqns)
 
 
 def _backward(loop: Loop, saved: Any, upstream: Array) -> Any:

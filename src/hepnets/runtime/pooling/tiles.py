@@ -8,7 +8,7 @@ import jax
 from jax import Array
 
 from hepnets.runtime import jax_internals
-from hepnets.runtime.device import has_one_core
+from hepnets.runtime.device import HAS_ONE_CORE
 from hepnets.runtime.pooling.compaction import Compacted
 from hepnets.runtime.pooling.tile_loop import Loop, Operands, summed
 
@@ -23,7 +23,7 @@ _STORE_BYTES = 15 * 2**20
 
 def fewest_slots() -> int:
     """Up to here it is quicker to compute every slot."""
-    return _SMALLEST_TILE if has_one_core() else USUAL_TILE
+    return _SMALLEST_TILE if HAS_ONE_CORE.get() else USUAL_TILE
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,14 @@ class TiledParticles:
     _trace_with_store: ClassVar[object] = None
 
     @classmethod
-    def pack(cls, features: Sequence[Array], real: Array, largest: int = _LARGEST_TILE) -> Self:
-        """A tile's size must divide `largest`."""
+    def pack(cls, features: Sequence[Array], real: Array) -> Self:
         per_slot = [feature.reshape(real.size, -1) for feature in features]
-        return cls(per_slot, Compacted.of(real, largest), *real.shape)
+        return cls(per_slot, Compacted.of(real, cls.largest_tile(real.size)), *real.shape)
+
+    @staticmethod
+    def largest_tile(slots: int) -> int:
+        """For a batch of so many slots. Every tile's size divides it."""
+        return _LARGEST_TILE
 
     def pool(self, function: Callable[..., Array], *per_jet: Array) -> Array:
         size = self._size(self._traced(function, per_jet, 1))
@@ -64,7 +68,7 @@ class TiledParticles:
         width = max(
             (size for value in made for size in getattr(value, "shape", ())[-1:]), default=1
         )
-        values = _VALUES_FOR_ONE_CORE if has_one_core() else _VALUES_FOR_ALL_CORES
+        values = _VALUES_FOR_ONE_CORE if HAS_ONE_CORE.get() else _VALUES_FOR_ALL_CORES
         size = min(values // width, max(USUAL_TILE, self.jets * self.slots // 6), _LARGEST_TILE)
         return 2 ** (max(size, _SMALLEST_TILE).bit_length() - 1)
 

@@ -40,7 +40,7 @@ _ALIKE = (  # in both, but for the capital
 _OPERATORS = {"logistic": "Sigmoid", **_COMPARISONS, **{n: n.title() for n in _ALIKE.split()}}
 
 
-def each(operator: str, *operands: View | float) -> View:
+def each(operator: str, *operands: View | float, **attributes: Any) -> View:
     """An elementwise operator. Plain numbers take the type of the last array."""
     arrays = [operand for operand in operands if isinstance(operand, View)]
     dtype, layout = arrays[-1].tensor.dtype, common_layout(arrays)
@@ -50,7 +50,8 @@ def each(operator: str, *operands: View | float) -> View:
     )
     inputs = [_operand(o, layout) if isinstance(o, View) else constant(o, dtype) for o in operands]
     dtype = np.dtype(bool) if operator in _COMPARISONS.values() else dtype
-    return view(combine(operator, *inputs, shape=sizes(shape, layout), dtype=dtype), layout, shape)
+    result = combine(operator, *inputs, shape=sizes(shape, layout), dtype=dtype, **attributes)
+    return view(result, layout, shape)
 
 
 def _operand(array: View, layout: Layout) -> Tensor:
@@ -83,12 +84,6 @@ def _round(_: ShapedArray, x: View, *, rounding_method: RoundingMethod) -> View:
     if rounding_method == RoundingMethod.TO_NEAREST_EVEN:
         return each("Round", x)
     return each("Mul", each("Sign", x), each("Floor", each("Add", each("Abs", x), 0.5)))
-
-
-def _remainder(out: ShapedArray, x: View, y: View) -> View:
-    layout = common_layout([x, y])
-    inputs = [array.aligned(layout) for array in (x, y)]
-    return view(apply("Mod", *inputs, shape=sizes(out.shape, layout), fmod=1), layout, out.shape)
 
 
 def _reduce(operator: str, out: ShapedArray, x: View, *, axes: Sequence[int], **_: Any) -> View:
@@ -143,6 +138,7 @@ _FORMULAS: dict[str, Callable[..., View]] = {
     "is_finite": lambda x: each("Less", each("Abs", x), np.inf),
     "log1p": lambda x: each("Log", each("Add", x, 1)),
     "ne": lambda x, y: each("Not", each("Equal", x, y)),
+    "rem": partial(each, "Mod", fmod=1),
     "rsqrt": lambda x: each("Reciprocal", each("Sqrt", x)),
     "square": lambda x: each("Mul", x, x),
     "stop_gradient": lambda x: x,
@@ -163,7 +159,6 @@ RULES: dict[str, Rule] = {
     "reduce_or": partial(_reduce, "ReduceMax"),
     "reduce_prod": partial(_reduce, "ReduceProd"),
     "reduce_sum": partial(_reduce, "ReduceSum"),
-    "rem": _remainder,
     "round": _round,
     "select_n": select,
     "top_k": _top_k,

@@ -1,6 +1,6 @@
 """From expressions to an ONNX model, with each distinct one computed once."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import onnx
@@ -56,17 +56,14 @@ class _Writer:
 
     def name_of(self, tensor: Tensor) -> str:
         """Write the tensor, and whatever it needs that is not yet written."""
-        for needed in sorted(self._unwritten([tensor]), key=lambda one: one.age):
+        unwritten, waiting = {}, [tensor]
+        while waiting:
+            if (needed := waiting.pop()) not in unwritten and needed not in self._names:
+                unwritten[needed] = True
+                waiting += needed.inputs
+        for needed in sorted(unwritten, key=lambda one: one.age):
             self._names[needed] = self._write(needed)
         return self._names[tensor]
-
-    def _unwritten(self, roots: Iterable[Tensor]) -> list[Tensor]:
-        found, waiting = {}, list(roots)
-        while waiting:
-            if (tensor := waiting.pop()) not in found and tensor not in self._names:
-                found[tensor] = True
-                waiting += tensor.inputs
-        return list(found)
 
     def _write(self, tensor: Tensor) -> str:
         if tensor.operator == INPUT:

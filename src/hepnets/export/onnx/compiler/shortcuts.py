@@ -10,7 +10,7 @@ _NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Max": -np.inf, "Min": np.in
 _COMMUTATIVE = ("Add", "Mul", "Max", "Min")
 
 
-def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any) -> Tensor:
+def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any, **attributes: Any) -> Tensor:
     """`apply`, unless fewer operators give the same result."""
     if operator in _COMMUTATIVE and inputs[0].is_constant:
         inputs = inputs[::-1]
@@ -19,7 +19,7 @@ def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any) -> Tensor:
         if operator in _NEUTRAL and last.is_all(_NEUTRAL[operator]):
             return first
         if operator == "Max" and last.is_all(0) and first.dtype.kind == "f":
-            return _unary("Relu", first)
+            return _relu(first)
         if operator == "Min" and (clipped := _clip(first, last)):
             return clipped
         if operator == "Div" and (softmax := _softmax("Softmax", first, last)):
@@ -28,14 +28,14 @@ def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any) -> Tensor:
             return logs
     if operator == "Where" and first.operator == "Not":
         inputs = (first.inputs[0], inputs[2], inputs[1])
-    return apply(operator, *inputs, shape=shape, dtype=dtype)
+    return apply(operator, *inputs, shape=shape, dtype=dtype, **attributes)
 
 
-def _unary(operator: str, tensor: Tensor) -> Tensor:
+def _relu(tensor: Tensor) -> Tensor:
     """Applied before any reshape, so that the reshapes on its two sides can cancel."""
     if tensor.operator == "Reshape":
-        return reshape(apply(operator, tensor.inputs[0]), tensor.shape)
-    return apply(operator, tensor)
+        return reshape(apply("Relu", tensor.inputs[0]), tensor.shape)
+    return apply("Relu", tensor)
 
 
 def _clip(floored: Tensor, high: Tensor) -> Tensor | None:

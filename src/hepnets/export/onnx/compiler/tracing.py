@@ -16,8 +16,6 @@ from hepnets.export.onnx.compiler.views import View, view
 _RULES = arithmetic.RULES | movement.RULES | products.RULES
 # Primitives that only wrap a function, and the parameter that holds it.
 _CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr"}
-# Functions of `jax.nn` that take a dozen primitives, and one operator.
-_FUNCTIONS = {"softplus": "Softplus"}
 
 
 def placeholders(arrays: Mapping[str, tuple[Shape, np.dtype]]) -> list[Tensor]:
@@ -61,8 +59,8 @@ def _run(function: Any, arguments: Sequence[View], layer: str) -> list[View]:
 
 def _translated(step: Any, operands: list[View], layer: str) -> list[View]:
     name = step.primitive.name
-    if name == "jit" and step.params["name"] in _FUNCTIONS and len(operands) == 1:
-        return [arithmetic.each(_FUNCTIONS[step.params["name"]], *operands)]
+    if name == "jit" and step.params["name"] == "softplus" and len(operands) == 1:
+        return [arithmetic.each("Softplus", *operands)]  # in place of a dozen primitives
     if name in _CALLS:
         return _run(step.params[_CALLS[name]], operands, layer)
     if name not in _RULES:
