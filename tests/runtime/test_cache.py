@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from pathlib import Path
 
 import jax
@@ -119,6 +120,14 @@ def test_the_longest_unused_entry_makes_room(root, monkeypatch, bound):
     monkeypatch.setattr(cache, bound, 1.5 * old.stat().st_size if "BYTES" in bound else 1)
     assert [in_a_new_process(4), in_a_new_process(4), len(entries(root))] == [0, 1, 1]
     assert not old.exists()
+
+
+def test_it_may_be_deleted_while_a_process_runs(root):
+    in_a_new_process()
+    shutil.rmtree(root)
+    with cached_compilation():
+        compute()
+    assert in_a_new_process() == 1
 
 
 def test_weights_stay_out_of_it(root):

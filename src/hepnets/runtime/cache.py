@@ -42,7 +42,9 @@ def cached_compilation() -> Iterator[None]:
     require_living_jax()  # every model that is built, opened or trained comes through here
     with _lock:
         if not _blocks and _is_wanted() and (folders := _folders()):
-            _switch.enter_context(_switched_on(Path(folders[0].name), folders[1]))
+            scratch, lasting = Path(folders[0].name), folders[1]
+            if _is_private(scratch):  # in a long life, the system may have cleared it away
+                _switch.enter_context(_switched_on(scratch, lasting))
         _blocks += 1
     try:
         yield
@@ -62,9 +64,11 @@ def _is_wanted() -> bool:
 
 @contextmanager
 def _switched_on(scratch: Path, lasting: Path) -> Iterator[None]:
+    for link in scratch.iterdir():
+        if not link.exists():  # its entry was deleted, and JAX would write through it
+            link.unlink(missing_ok=True)
     settings = {
-        # In a long life, the system may have cleared the scratch folder away.
-        "jax_compilation_cache_dir": str(scratch) if _is_private(scratch) else None,
+        "jax_compilation_cache_dir": str(scratch),
         "jax_persistent_cache_min_compile_time_secs": 0.0,
         "jax_persistent_cache_enable_xla_caches": "none",  # their path would be in every key
     }
@@ -78,9 +82,8 @@ def _switched_on(scratch: Path, lasting: Path) -> Iterator[None]:
             if getattr(jax.config, name) == settings[name]:  # unless the user has set it since
                 jax.config.update(name, value)
         reset_cache()
-        if settings["jax_compilation_cache_dir"]:
-            with suppress(OSError):
-                _keep_new_entries(scratch, lasting)
+        with suppress(OSError):
+            _keep_new_entries(scratch, lasting)
 
 
 @cache
@@ -121,6 +124,7 @@ def _processor() -> str:
 
 def _keep_new_entries(scratch: Path, lasting: Path) -> None:
     new = [Path(entry) for entry in os.scandir(scratch) if not entry.is_symlink()]
+    lasting.parent.mkdir(0o700, exist_ok=True)  # if it was deleted, it must come back private
     for entry in new:
         if NEVER_KEPT in entry.name or shutil.disk_usage(scratch).free < _LEAST_FREE_BYTES:
             entry.unlink()  # a full disk may have cut it short
