@@ -32,4 +32,4 @@ def test_efn_regression_learns(run):
 def test_keras_is_not_imported_before_its_backend_is_selected(script):
     """The other tests cannot tell, because hepnets is imported before they start."""
     before_keras = script.read_text(encoding="utf-8").partition("\nimport keras")[0]
-    assert "\nfrom hepnets" in before_keras
+    assert "\nfrom hepnets" in before_keras or "\nimport hepnets" in before_keras

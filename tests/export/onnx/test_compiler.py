@@ -15,6 +15,7 @@ MATRIX = GENERATOR.normal(size=(6, 4)).astype(np.float32)
 FUNCTIONS = {
     "activations": lambda x: jax.nn.gelu(x, False) + jax.nn.elu(x) + jax.nn.softplus(20 * x),
     "powers": lambda x: x**3 + (x + 9) ** -2 + jnp.exp2(x) + lax.rsqrt(x * x + 1) + 2.5**x,
+    "inverse sigmoid": lambda x: jnp.log(jnp.reciprocal(jax.nn.sigmoid(x[..., :1] - 12)[..., 0])),
     "rounding": lambda x: jnp.round(3 * x) + lax.round(x) + jnp.floor(x) + x % 0.7,
     "whole numbers": lambda x: (5 * x).astype(jnp.int32) // 2 + (5 * x).astype(jnp.int32) % 3,
     "logic": lambda x: jnp.where(x[..., :1] > 0, x < 1, (x != 0) & ~jnp.isfinite(1 / (x > 0))),

@@ -62,7 +62,7 @@ def test_a_file_with_masses_or_energies_gives_nothing_else(sample, layout, toler
 def test_a_file_without_masses_gives_those_of_its_codes(sample, needs, options, features):
     jets = read_for(needs, sample.npz(), **options)
     masses = [(Particle.from_pdgid(code).mass or 0) / 1000 for code in ak.flatten(sample.pdg_id)]
-    np.testing.assert_allclose(jets.mass_gev, masses, rtol=1e-6)
+    np.testing.assert_allclose(jets.mass_gev, masses, atol=1e-6)  # to the keV
     if not features:  # so that they can be read together
         Jets.concatenate([jets, read_for(NEEDS, sample.top())])
     assert jets.feature_names == features

@@ -26,6 +26,9 @@ def combine(operator: str, *inputs: Tensor, shape: Shape, dtype: Any, **attribut
             return softmax
         if operator == "Sub" and last.operator == "Log" and (logs := _log_softmax(first, last)):
             return logs
+    if operator == "Reciprocal" and first.operator == "Sigmoid":
+        # The runtime's sigmoid is good to 1e-7, which is too coarse for 1/pT at some TeV.
+        return apply("Add", apply("Exp", apply("Neg", first.inputs[0])), constant(1, dtype))
     if operator == "Where" and first.operator == "Not":
         inputs = (first.inputs[0], inputs[2], inputs[1])
     return apply(operator, *inputs, shape=shape, dtype=dtype, **attributes)
