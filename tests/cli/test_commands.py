@@ -16,7 +16,6 @@ from sklearn.metrics import r2_score, roc_auc_score
 from hepnets import jets, muons, workflows
 from hepnets.cli import main
 from hepnets.jets.features import observables
-from hepnets.workflows import demonstration
 from hepnets.workflows.tasks import find_task
 
 
@@ -263,8 +262,8 @@ def test_muons_from_simulation_to_prediction(tmp_path, capsys):
 
 @pytest.mark.usefixtures("few_trees")
 def test_demo(files, tmp_path, monkeypatch):
-    monkeypatch.setattr(jets, "DEMO_SAMPLE", files / "other.npz")
-    monkeypatch.setattr(demonstration, "_TRACKS", 1500)
+    monkeypatch.setattr("hepnets.jets.task.DEMO_SAMPLE", files / "other.npz")
+    monkeypatch.setattr("hepnets.muons.task._DEMO_TRACKS", 1500)
     succeeds("demo", "--out", tmp_path)
     assert "auc" in content(tmp_path / "jets" / "metrics.json")
     assert list(content(tmp_path / "muons" / "metrics.json")) == ["compact", "bdt", "gnn:epochs=5"]

@@ -77,7 +77,7 @@ def test_a_signal_is_checked_before_the_training_and_kept(hepnets, demo):
 
 def test_compare_checks_every_model_before_it_trains_any(hepnets, demo, monkeypatch):
     two = {name: MODELS[name] for name in ("linear", "pfn-id")}
-    monkeypatch.setattr("hepnets.jets.task.models()", lambda: two)
+    monkeypatch.setattr("hepnets.jets.task.models", lambda: two)
     np.savez("d.npz", X=demo[0][..., :3], y=demo[1])
     np.savez("coded.npz", X=demo[0], y=demo[1])
     compare = ("jets", "compare", "--epochs", 1, "--quiet", "--out", "c")
