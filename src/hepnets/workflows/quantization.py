@@ -81,6 +81,10 @@ def _divided_like(teacher: Run, files: Given, reading: Json, scratch: Path, job:
     own = {"split_by": recorded.get("split_by")} | reading
     if own["split_by"] != recorded.get("split_by"):
         raise InputError("a student's rows are split as its teacher's were; leave out --split-by")
+    if origins := getattr(files, "origins", None):  # rows in memory, which bring their own groups
+        own, taught = reading, {source["file"] for source in teacher.record["data"]}
+        for name in taught & {Path(path).name for path in origins.paths}:
+            raise InputError(f"give the teacher's file {name} itself, to split it in the same way")
     fractions = split["fractions"]
     division = Division(
         fractions["validation"], fractions["test"] or DEFAULT_FRACTION, split_seed=split["seed"]

@@ -116,6 +116,11 @@ def test_the_teacher_is_never_replaced(teacher, data):
         workflows.quantize(teacher.folder, data, teacher.folder, overwrite=True)
 
 
+def test_the_teachers_rows_are_not_split_anew_in_memory(teacher, data, tmp_path):
+    with pytest.raises(InputError, match=r"give the teacher's file tracks\.npz itself"):
+        workflows.quantize(teacher.folder, muons.read(data), tmp_path / "out")
+
+
 def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, monkeypatch):
     seen = []
 
