@@ -262,7 +262,7 @@ def test_muons_from_simulation_to_prediction(tmp_path, capsys):
 
 @pytest.mark.usefixtures("few_trees")
 def test_demo(files, tmp_path, monkeypatch):
-    monkeypatch.setattr(jets, "DEMO_SAMPLE", files / "other.npz")
+    monkeypatch.setattr("hepnets.jets.task.DEMO_SAMPLE", files / "other.npz")
     monkeypatch.setattr("hepnets.muons.task._DEMO_TRACKS", 1500)
     succeeds("demo", "--out", tmp_path)
     assert "auc" in content(tmp_path / "jets" / "metrics.json")

@@ -67,7 +67,7 @@ def groups(stack: Sequence[layers.Layer]) -> list[LayerGroup]:
 
 
 def dense_options(stack: Sequence[LayerGroup], sizes: str, **names: str) -> dict[str, list[Any]]:
-    """The hyperparameters of dense layers: the inverse of `NetworkOptions.dense_blocks`."""
+    """The hyperparameters of dense layers: the inverse of `NetworkOptions.dense_groups`."""
     parts = {
         "activation": [group.activation for group in stack],
         "initializer": [group.core.kernel_initializer for group in stack],
