@@ -71,7 +71,8 @@ def numbers(cells: pa.Array) -> np.ndarray:
     """The cells as float32: NaN for one without a value, infinity for text that is no number."""
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return cells.cast(pa.float32(), safe=False).to_numpy(zero_copy_only=False)
-    text = pc.utf8_trim_whitespace(cells.cast(pa.string()))
+    # Arrow's Unicode trimming would raise for a cell that is not UTF-8, and name no row.
+    text = pc.ascii_trim_whitespace(pc.replace_substring(cells.cast(pa.string()), "\xa0", " "))
     # None of the table's quantities reaches 1,000, so a comma is a decimal one.
     text = pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-")
     other = pc.if_else(pc.match_substring_regex(text, _NO_VALUE), "nan", "inf")
