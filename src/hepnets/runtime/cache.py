@@ -15,7 +15,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import jax
@@ -64,9 +64,8 @@ def _is_wanted() -> bool:
 
 @contextmanager
 def _switched_on(scratch: Path, lasting: Path) -> Iterator[None]:
-    for link in scratch.iterdir():
-        if not link.exists():  # its entry was deleted, and JAX would write through it
-            link.unlink(missing_ok=True)
+    with suppress(OSError):
+        _drop_dangling_links(scratch, lasting.stat().st_mtime_ns if lasting.exists() else 0)
     settings = {
         "jax_compilation_cache_dir": str(scratch),
         "jax_persistent_cache_min_compile_time_secs": 0.0,
@@ -84,6 +83,13 @@ def _switched_on(scratch: Path, lasting: Path) -> Iterator[None]:
         reset_cache()
         with suppress(OSError):
             _keep_new_entries(scratch, lasting)
+
+
+@lru_cache(maxsize=1)  # a thousand links would double the time of a small `fit`
+def _drop_dangling_links(scratch: Path, time_of_last_change: int) -> None:
+    for link in scratch.iterdir():
+        if not link.exists():  # its entry was deleted, and JAX would write through it
+            link.unlink(missing_ok=True)
 
 
 @cache
