@@ -13,6 +13,7 @@ import shutil
 import stat
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, lru_cache
@@ -65,7 +66,7 @@ def _is_wanted() -> bool:
 @contextmanager
 def _switched_on(scratch: Path, lasting: Path) -> Iterator[None]:
     with suppress(OSError):
-        _drop_dangling_links(scratch, lasting.stat().st_mtime_ns if lasting.exists() else 0)
+        _drop_dangling_links(scratch, lasting.stat().st_mtime if lasting.exists() else time.time())
     settings = {
         "jax_compilation_cache_dir": str(scratch),
         "jax_persistent_cache_min_compile_time_secs": 0.0,
@@ -86,7 +87,7 @@ def _switched_on(scratch: Path, lasting: Path) -> Iterator[None]:
 
 
 @lru_cache(maxsize=1)  # a thousand links would double the time of a small `fit`
-def _drop_dangling_links(scratch: Path, time_of_last_change: int) -> None:
+def _drop_dangling_links(scratch: Path, time_of_last_change: float) -> None:
     for link in scratch.iterdir():
         if not link.exists():  # its entry was deleted, and JAX would write through it
             link.unlink(missing_ok=True)
