@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.runtime.backend import select_backend
 
 __all__ = ["InputError", "Recipe", "define_model", "load_model", "load_plugin"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 
 class ArchBase(ABC):

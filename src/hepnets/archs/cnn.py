@@ -14,7 +14,7 @@ from hepnets.archs.fitting.feeds import Feed, dense_feed
 from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, positive_int, rate, sizes_of
-from hepnets.core.errors import InputError, check_choice
+from hepnets.errors import InputError, check_choice
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.dense import chain
 from hepnets.layers.image import Conv2D, MaxPooling2D

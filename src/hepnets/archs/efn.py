@@ -15,7 +15,7 @@ from hepnets.archs.fitting.particle_feeds import ParticleInput, particle_feeds
 from hepnets.archs.model import ArchModel
 from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import NetworkOptions, as_list, positive_int, rate
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.layers import Tensor
 from hepnets.layers.dense import ParticleDense, dropout
 from hepnets.layers.sets.particle_sum import ParticleSum, ParticleWeights

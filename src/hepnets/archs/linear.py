@@ -13,8 +13,8 @@ import numpy as np
 from hepnets.archs.archbase import ArchBase
 from hepnets.archs.fitting.feeds import numbers, require_finite
 from hepnets.archs.saving import model_files
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike, atomic_path
+from hepnets.errors import InputError, unknown_name
 
 __all__ = ["LinearClassifier"]
 

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import losses
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 _CROSS_ENTROPIES = {
     "categorical_crossentropy": (losses.CategoricalCrossentropy, "softmax"),

@@ -11,8 +11,8 @@ from hepnets.archs import losses
 from hepnets.archs.image_chain import ImageChain
 from hepnets.archs.saving import model_files
 from hepnets.archs.structure import flat_layers, trunk
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError, check_choice
 from hepnets.layers import Tensor
 from hepnets.runtime.core_steps import StepByCore
 from hepnets.runtime.device import on_jax_cpu

@@ -21,8 +21,8 @@ from hepnets.archs.fitting.feeds import Feed
 from hepnets.archs.model import ArchModel
 from hepnets.archs.options import CALLBACK_OPTIONS, NetworkOptions, as_list
 from hepnets.archs.saving import model_files
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError
 from hepnets.layers.activations import activation_layer
 from hepnets.layers.precision import full_precision
 from hepnets.runtime.cache import cached_compilation

@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError, check_choice, unknown_name
 from hepnets.layers.dense import DenseGroup
 
 

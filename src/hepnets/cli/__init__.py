@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from hepnets.cli import common, jets, muons
-from hepnets.core.errors import InputError, PeerLost
+from hepnets.errors import InputError, PeerLost
 from hepnets.runtime.backend import check_backend, own_process
 
 app = common.app

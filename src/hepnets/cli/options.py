@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hepnets.core.errors import InputError
 from hepnets.core.plugins import load_plugin
+from hepnets.errors import InputError
 
 
 def option(metavar: str, help: str, *flags: str, **more: Any) -> Any:

@@ -11,8 +11,8 @@ from typer import Option, Typer
 
 from hepnets.cli.commands import show, show_comparison, with_groups
 from hepnets.cli.options import Files, Overwrite, Plugins, Quiet, Seed, files_by_class, option
-from hepnets.core.errors import InputError
 from hepnets.core.patterns import expand
+from hepnets.errors import InputError
 
 ModelsOwn = Annotated[int | None, option("N", "By default each model has its own.")]
 Models = Annotated[

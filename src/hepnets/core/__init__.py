@@ -1,1 +1,1 @@
-"""What every package needs: errors, safe files, cores and threads, settings and plugins."""
+"""What every package needs: safe files, cores and threads, settings and plugins."""

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Paths
+from hepnets.errors import InputError
 
 # What Spark, Dask and Arrow leave beside the parts of a data set.
 _BOOKKEEPING = ("_SUCCESS", "_metadata", "_common_metadata")

@@ -6,8 +6,8 @@ from functools import cache
 from importlib import import_module, metadata, util
 from pathlib import Path
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, require_file
+from hepnets.errors import InputError
 
 TASKS = ("jets", "muons")  # the packages that have a module `task`
 ENTRY_POINTS = "hepnets.models"

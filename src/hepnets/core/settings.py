@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json
+from hepnets.errors import InputError, check_choice
 
 Function = Callable[..., Any]
 Result = TypeVar("Result")

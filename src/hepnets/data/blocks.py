@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError
 
 BLOCK_BYTES = 16 << 20  # of unpacked columns, padding included; no result depends on it
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray | None:

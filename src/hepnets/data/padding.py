@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from hepnets.core.errors import InputError
 from hepnets.data.ragged import spread
+from hepnets.errors import InputError
 
 
 class RealSlots:

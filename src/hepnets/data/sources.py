@@ -8,8 +8,8 @@ from typing import Generic, NamedTuple
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.data.rows import Data, Fault, Origins
+from hepnets.errors import InputError, check_choice
 
 BAD_ROWS = ("error", "skip")
 

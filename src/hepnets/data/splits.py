@@ -7,9 +7,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, reading
 from hepnets.data.rows import Dataset
+from hepnets.errors import InputError
 
 Part = TypeVar("Part")
 

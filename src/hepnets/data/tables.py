@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hepnets.core.errors import InputError
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 
 # What a spreadsheet would run. A lone sign or a signed number is no formula.
 _FORMULA = r"^(\s*[=@]|\s*[+-].|[\t\r])"

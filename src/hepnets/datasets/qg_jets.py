@@ -5,9 +5,9 @@ Pythia: doi.org/10.5281/zenodo.3164691. Herwig: doi.org/10.5281/zenodo.3066475.
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
 from hepnets.datasets.samples import CACHE_DIR, first_rows
+from hepnets.errors import InputError, check_choice
 
 __all__ = ["load"]
 

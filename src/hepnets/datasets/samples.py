@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, reading
+from hepnets.errors import InputError
 
 CACHE_DIR = "~/.energyflow"
 # A line for each file: its name, its SHA-256 and its address.

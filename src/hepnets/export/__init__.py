@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError
 from hepnets.reporting.content import Table
 
 __all__ = ["to_onnx"]

@@ -7,10 +7,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.padding import RealSlots
 from hepnets.data.ragged import offsets_after, offsets_of
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 from hepnets.jets.arrays import IDENTITIES, MOMENTA, JetArrays
 from hepnets.jets.labels import encode_labels
 from hepnets.jets.particles import types_from_pdg_ids

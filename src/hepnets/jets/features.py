@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.core.errors import check_choice
 from hepnets.data.geometry import about_centroid, pt_fractions
 from hepnets.data.ragged import reduce_rows, row_sums, sorted_descending, spread
 from hepnets.data.rows import Columns
+from hepnets.errors import check_choice
 from hepnets.jets.jets import Jets
 
 

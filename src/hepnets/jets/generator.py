@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from hepnets.core.cores import usable_cores
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike, atomic_path
 from hepnets.data.rows import Origins
+from hepnets.errors import InputError, check_choice
 from hepnets.jets.jets import Jets
 from hepnets.training.display import progress_bar
 

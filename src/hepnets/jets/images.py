@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.geometry import add_to_images
 from hepnets.data.ragged import spread
+from hepnets.errors import InputError
 from hepnets.jets.features import centred
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import CHARGED_HADRON, OTHER

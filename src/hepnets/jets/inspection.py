@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
 from hepnets.core.patterns import expand
 from hepnets.data.rows import Columns, Fault
 from hepnets.data.sources import no_rows
 from hepnets.data.span import Span
+from hepnets.errors import InputError
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.data.columns import joined_column
 from hepnets.data.ragged import (
     descending_keys,
@@ -20,6 +19,7 @@ from hepnets.data.ragged import (
     spread,
 )
 from hepnets.data.rows import Origins, Rows
+from hepnets.errors import InputError, check_choice
 from hepnets.jets.arrays import IDENTITIES, JetArrays
 from hepnets.jets.assembly import Flattener, typed
 from hepnets.jets.faults import faults

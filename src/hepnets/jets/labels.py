@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 # The names of the labels 0, 1, ..., or for each name the labels that belong to it.
 ClassNames = Sequence[str] | Mapping[str, Sequence[int]]

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json
 from hepnets.data.rows import Columns, Predictions
+from hepnets.errors import InputError, check_choice
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import check_choice
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
 from hepnets.data.rows import Fault, Predictions
+from hepnets.errors import check_choice
 from hepnets.export import firmware
 from hepnets.jets import readers
 from hepnets.jets.faults import faults as faults_for

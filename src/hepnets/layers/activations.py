@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import layers
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.errors import InputError, unknown_name
 
 Activation = str | Callable[..., Any] | None
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from hepnets.core.errors import check_choice
 from hepnets.data.ragged import offsets_of
 from hepnets.data.rows import Columns, Rows
+from hepnets.errors import check_choice
 from hepnets.muons.readers.faults import ALL_SLOTS, ROAD, TIMES
 from hepnets.muons.readers.variables import ROAD_NAMES
 from hepnets.muons.tracks import (

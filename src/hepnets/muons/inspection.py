@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
 from hepnets.core.patterns import expand
 from hepnets.data.sources import no_rows
 from hepnets.data.span import Span
+from hepnets.errors import InputError
 from hepnets.muons.readers import reader_of, unchecked_blocks
 from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.readers.variables import UncheckedTracks

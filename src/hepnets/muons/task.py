@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.data.rows import Fault, Predictions
+from hepnets.errors import InputError, check_choice
 from hepnets.export import firmware
 from hepnets.muons.inputs import quantities
 from hepnets.muons.inspection import describe, recognises

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError, Unsuited
 from hepnets.core.files import PathLike
 from hepnets.data.columns import joined_column
 from hepnets.data.rows import Origins, Rows
+from hepnets.errors import InputError, Unsuited
 
 CSC_SLOTS = ("ME1/1", "ME1/2", "ME2", "ME3", "ME4")
 SLOTS = (*CSC_SLOTS, "RE1", "RE2", "RE3", "RE4", "GE1/1", "GE2/1", "ME0")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, atomic_path
+from hepnets.errors import InputError
 from hepnets.muons.readers import npz, table
 from hepnets.muons.simulator.gun import PT_RANGE_GEV, simulated_parts
 from hepnets.muons.tracks import BLOCK_TRACKS, MASK, TABLE_SLOTS, Tracks

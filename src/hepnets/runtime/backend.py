@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from hepnets.core.cores import limit_library_threads
-from hepnets.core.errors import InputError, check_choice
+from hepnets.errors import InputError, check_choice
 from hepnets.runtime.forks import watch_forks
 
 _BACKENDS = ("jax", "torch", "tensorflow", "numpy", "openvino")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.runtime import jax_internals
 
 _COMPILING = "/jax/core/compile/backend_compile_duration"

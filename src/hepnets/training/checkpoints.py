@@ -11,8 +11,8 @@ from weakref import WeakKeyDictionary
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, atomic_path, reading
+from hepnets.errors import InputError
 from hepnets.training import cluster
 from hepnets.training.protocols import History
 from hepnets.training.terms import differences, learnt_so_far

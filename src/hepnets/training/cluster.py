@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from hepnets.core.errors import InputError, PeerFailed, PeerLost
+from hepnets.errors import InputError, PeerFailed, PeerLost
 from hepnets.runtime import jax_internals
 
 Item = TypeVar("Item")

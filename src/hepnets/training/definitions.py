@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import Json
 from hepnets.core.plugins import load_installed_plugins
 from hepnets.core.settings import Function, Positive, called, checked, defaults_of
+from hepnets.errors import InputError, unknown_name
 from hepnets.training.protocols import OPTION_NAMES, Inputs
 from hepnets.training.recipe import Recipe
 

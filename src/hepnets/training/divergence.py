@@ -6,7 +6,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 Logs = dict[str, Any]
 

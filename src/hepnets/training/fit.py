@@ -8,9 +8,9 @@ from typing import Any
 import keras
 
 from hepnets.core.cores import usable_cores
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json
 from hepnets.core.threads import in_threads
+from hepnets.errors import InputError
 from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.device import on_jax_cpu
 from hepnets.training import cluster

@@ -10,10 +10,10 @@ from typing import Any, ClassVar, Protocol
 
 import keras
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, atomic_path, reading, write_json
 from hepnets.core.settings import called
 from hepnets.data.rows import Columns, Data
+from hepnets.errors import InputError
 from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.forks import pickled_call
 from hepnets.training.batches import Examples, Labelled

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.data.rows import Columns, Data, Fault, Predictions, Rows
+from hepnets.errors import InputError
 from hepnets.reporting.content import Section, Table
 from hepnets.training.interface import Interface
 from hepnets.training.streams import FileStream, Stream

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.data.geometry import wrap_phi
+from hepnets.errors import InputError, check_choice
 from hepnets.utils.arguments import returned, vectors
 from hepnets.utils.four_vectors import (
     of_hardest,

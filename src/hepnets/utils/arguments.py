@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 
 def floats(given: Any, name: str) -> np.ndarray:

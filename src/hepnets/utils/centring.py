@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.geometry import about_centroid, pt_fractions
 from hepnets.data.padding import check_momenta
+from hepnets.errors import InputError
 
 _SLOTS_IN_A_BLOCK = 1 << 16
 _THREADS = 2  # more would only wait for memory

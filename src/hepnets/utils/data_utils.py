@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 
 def data_split(

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.data.geometry import wrap_phi
+from hepnets.errors import InputError, unknown_name
 from hepnets.utils.arguments import floats, returned, vectors
 from hepnets.utils.particle_properties import pids2ms
 

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.data.geometry import add_to_images, hardest_phi, wrap_phi
 from hepnets.data.padding import real_particles
 from hepnets.data.ragged import offsets_of
+from hepnets.errors import InputError, check_choice
 from hepnets.utils.pids import is_charged
 
 Channels = int | Sequence[int] | None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 # A code's place in this list, divided by ten, is its value as an input.
 STABLE_PIDS = (22, 211, -211, 321, -321, 130, 2112, -2112, 2212, -2212, 11, -11, 13, -13)

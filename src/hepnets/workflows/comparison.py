@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, Unsuited
 from hepnets.core.files import Json, PathLike, atomic_path, write_json
 from hepnets.core.files import reading as reading_as
+from hepnets.errors import InputError, Unsuited
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import OPTION_NAMES, Task, TrainingOptions
 from hepnets.training.scanning import scanned

@@ -4,8 +4,8 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, check_output
+from hepnets.errors import InputError
 from hepnets.reporting.content import Table
 from hepnets.workflows.folders import holds_run, locked
 from hepnets.workflows.ranges import Thinned

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike, check_output
+from hepnets.errors import InputError, check_choice
 from hepnets.export import firmware, require_onnx, to_onnx
 from hepnets.export.firmware.convertible import why_not
 from hepnets.export.onnx import vectors_path

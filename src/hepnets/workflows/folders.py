@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import (
     Json,
     atomic_path,
@@ -17,6 +16,7 @@ from hepnets.core.files import (
     strict_json,
     write_json,
 )
+from hepnets.errors import InputError
 from hepnets.training.streams.pages import SCRATCH_NAME
 from hepnets.workflows.locks import holding
 from hepnets.workflows.run import (

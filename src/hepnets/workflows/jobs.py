@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json
+from hepnets.errors import InputError
 from hepnets.training.protocols import Task, TrainingOptions
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 _BEAT_SECONDS = 1.0
 _SILENT_SECONDS = 15.0  # after which another host's job counts as dead

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, atomic_path, check_output
 from hepnets.data.columns import as_type
 from hepnets.data.rows import Columns
 from hepnets.data.sources import FaultTally, Screened
+from hepnets.errors import InputError
 from hepnets.workflows.reading import Given
 from hepnets.workflows.run import Run, open_run
 

@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
+from hepnets.errors import InputError
 from hepnets.export import firmware
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.folders import check_run_folder, locked

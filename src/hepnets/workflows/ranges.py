@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json
 from hepnets.data.ragged import row_sums
+from hepnets.errors import InputError
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Quantity
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, Paths
 from hepnets.data.rows import Dataset, Origins
 from hepnets.data.sources import Screened, Source
+from hepnets.errors import InputError
 from hepnets.training.protocols import Task
 from hepnets.training.streams import FileStream, Stream
 

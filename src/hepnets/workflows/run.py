@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import hepnets
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, partial_prefix, read_json, reading, write_json
 from hepnets.data.rows import Columns, Predictions
+from hepnets.errors import InputError
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned

@@ -5,9 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
+from hepnets.errors import InputError
 from hepnets.training import cluster
 from hepnets.training.protocols import Predictor, Task
 from hepnets.training.streams import FileStream, Stored

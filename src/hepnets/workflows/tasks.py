@@ -3,10 +3,10 @@
 from functools import cache
 from importlib import import_module
 
-from hepnets.core.errors import check_choice
 from hepnets.core.files import Json, PathLike
 from hepnets.core.patterns import expand
 from hepnets.core.plugins import TASKS
+from hepnets.errors import check_choice
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Task
 

@@ -11,7 +11,7 @@ pytest.importorskip("hgq")
 
 import keras
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.export.firmware import hls, synthesis, verilog
 from hepnets.export.firmware.logic import simulate, stages, traced
 from hepnets.export.firmware.project import write_project

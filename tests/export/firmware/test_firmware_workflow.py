@@ -9,7 +9,7 @@ import pytest
 
 from hepnets import jets, muons, workflows
 from hepnets.cli import main
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.samples import Sample
 

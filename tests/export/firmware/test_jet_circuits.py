@@ -7,7 +7,7 @@ pytest.importorskip("hgq")
 
 import keras
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.export.firmware.logic import exact_outputs, simulate, traced
 from hepnets.export.firmware.words import stimuli
 from hepnets.jets import Jets

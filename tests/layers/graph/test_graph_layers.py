@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.layers.graph import CONVS, MPL, AttentionPooling, EGConv, parse_edges
 from hepnets.layers.graph.columns import softmax_by_group
 from hepnets.muons import simulate

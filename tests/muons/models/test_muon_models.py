@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.muons import models, read, simulate, write
 from hepnets.muons.tracks import MASK, MISSING_HIT, PHI
 from hepnets.training.protocols import TrainingOptions

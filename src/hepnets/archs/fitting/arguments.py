@@ -10,7 +10,7 @@ import keras
 
 from hepnets.archs.fitting.batches import array_batches, stream_batches
 from hepnets.archs.fitting.checks import CheckedArrays, Checker, is_stream
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.errors import InputError, unknown_name
 from hepnets.training.divergence import Logs
 from hepnets.training.streams import Mapped, Stream
 

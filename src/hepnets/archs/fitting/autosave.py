@@ -14,8 +14,8 @@ import numpy as np
 from keras.callbacks import EarlyStopping, ModelCheckpoint
 
 from hepnets.archs.saving.model_files import check_writable
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError, check_choice
 from hepnets.training.divergence import Logs, has_finite_weights
 
 _COUNTERS = ("epoch", "batch")

@@ -10,8 +10,8 @@ import keras
 
 from hepnets.archs.fitting.checks import CheckedArrays
 from hepnets.archs.model import ArchModel
-from hepnets.core.errors import InputError
 from hepnets.core.threads import prefetched
+from hepnets.errors import InputError
 from hepnets.runtime.pooling.shards import local_shards
 from hepnets.training.batches import plain_batches
 from hepnets.training.streams import Mapped, Stored, stored

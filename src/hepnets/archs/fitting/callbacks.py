@@ -9,7 +9,7 @@ from keras.callbacks import Callback, EarlyStopping, LambdaCallback, ModelCheckp
 
 from hepnets.archs.fitting.autosave import Autosave, SavedState, check_filepath
 from hepnets.archs.options import CallbackOptions
-from hepnets.core.errors import InputError, check_choice
+from hepnets.errors import InputError, check_choice
 from hepnets.training.divergence import Logs, require_finite_training
 
 _ACCURACY_NAMES = (("acc", "accuracy"), ("val_acc", "val_accuracy"))

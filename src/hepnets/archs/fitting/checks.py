@@ -13,8 +13,8 @@ import numpy as np
 from hepnets.archs import losses
 from hepnets.archs.fitting.feeds import Feed, numbers, require_finite
 from hepnets.archs.model import ArchModel
-from hepnets.core.errors import InputError
 from hepnets.data.rows import Rows
+from hepnets.errors import InputError
 from hepnets.runtime.filled_batches import FilledWeights
 from hepnets.training.inference import filled
 from hepnets.training.streams import Mapped

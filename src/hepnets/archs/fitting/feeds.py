@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.rows import Rows
+from hepnets.errors import InputError
 from hepnets.runtime.device import on_jax_cpu
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)

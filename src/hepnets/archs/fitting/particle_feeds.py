@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from hepnets.archs.fitting.feeds import Feed, chunks, first_non_finite, numbers
-from hepnets.core.errors import InputError
 from hepnets.data.ragged import offsets_of, padded, row_of, runs
 from hepnets.data.rows import Rows
+from hepnets.errors import InputError
 from hepnets.layers.sets.particles import slots_for
 
 _SLOTS_PER_BATCH = 2**16

@@ -16,8 +16,8 @@ from hepnets.archs.nnbase import NNBase
 from hepnets.archs.options import CALLBACK_OPTIONS
 from hepnets.archs.saving import model_files
 from hepnets.archs.saving.model_files import Kind
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError, check_choice
 from hepnets.layers.sets.particle_sum import ParticleSum
 from hepnets.runtime.cache import cached_compilation
 

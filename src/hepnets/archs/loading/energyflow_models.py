@@ -20,8 +20,8 @@ from hepnets.archs.model import ArchModel
 from hepnets.archs.saving import tensorflow_files
 from hepnets.archs.saving.model_files import warn_uncompiled
 from hepnets.archs.saving.weight_files import text
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike
+from hepnets.errors import InputError
 from hepnets.layers.dense import chain
 from hepnets.layers.sets.particle_sum import ParticleSum, ParticleWeights
 

@@ -11,8 +11,8 @@ import keras
 from keras import layers
 
 from hepnets.archs.losses import current_loss, current_metric
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json
+from hepnets.errors import InputError
 from hepnets.layers import image
 from hepnets.layers.activations import activation_function, thresholded_relu
 from hepnets.layers.dense import ParticleDense

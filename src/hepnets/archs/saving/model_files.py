@@ -17,8 +17,8 @@ import keras
 
 import hepnets
 from hepnets.archs.saving import tensorflow_files, weight_files
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, atomic_path, check_output, partial_prefix, reading
+from hepnets.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "hepnets.json"

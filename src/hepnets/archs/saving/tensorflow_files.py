@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike
+from hepnets.errors import InputError
 
 _METADATA = "keras_metadata.pb"
 _FOOTER_BYTES = 48

@@ -14,8 +14,8 @@ from keras import layers
 
 from hepnets.archs.saving import tensorflow_files
 from hepnets.archs.structure import flat_layers
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
+from hepnets.errors import InputError
 from hepnets.layers.dense import ParticleDense
 
 _WORD_START = re.compile("(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])")

@@ -6,7 +6,7 @@ This module imports without the `fpga` extra; most of those beside it do not.
 from importlib.util import find_spec
 from pathlib import Path
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.export.firmware.convertible import KIND as KIND
 from hepnets.training.protocols import Predictor
 

@@ -10,7 +10,7 @@ import hls4ml
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.export.firmware.logic import PERIOD_NS, TOP
 from hepnets.export.firmware.tools import run_tool
 

@@ -10,8 +10,8 @@ from alkaid.converter import trace_model
 from alkaid.trace import trace
 from alkaid.types import CombLogic
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json
+from hepnets.errors import InputError
 from hepnets.export.firmware.convertible import obstacle
 from hepnets.runtime.forks import is_forked
 from hepnets.training.inference import CompiledModel

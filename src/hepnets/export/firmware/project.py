@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, check_output, partial_prefix, write_json
+from hepnets.errors import InputError
 from hepnets.export.firmware import verilog
 from hepnets.export.firmware.logic import TOP, exact_outputs, simulate, stages
 from hepnets.export.firmware.report import firmware_section, port_tables, size_table

@@ -8,9 +8,9 @@ import keras
 import numpy as np
 from alkaid.types import CombLogic
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, read_json, reading, write_json
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 from hepnets.export.firmware.convertible import KIND
 from hepnets.export.firmware.logic import simulate
 from hepnets.export.firmware.report import firmware_section

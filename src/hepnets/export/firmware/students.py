@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.core.files import Json
 from hepnets.core.settings import Rule, called, checked
+from hepnets.errors import InputError, check_choice
 from hepnets.export.firmware.circuit import Circuit
 from hepnets.export.firmware.convertible import why_not
 from hepnets.export.firmware.words import Ports

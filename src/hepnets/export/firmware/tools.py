@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 
 def run_tool(command: Sequence[str | Path], folder: Path | None = None) -> str:

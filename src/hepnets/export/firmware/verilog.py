@@ -14,7 +14,7 @@ from alkaid.trace.pipeline import to_pipeline
 from alkaid.types import CombLogic, Precision
 
 from hepnets.core.cores import usable_cores
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.export.firmware.logic import PERIOD_NS, TOP, stages
 from hepnets.export.firmware.templates import rendered
 from hepnets.export.firmware.tools import run_tool

@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import onnxruntime
 
-from hepnets.core.errors import InputError
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 
 TOLERANCE = 1e-4
 _SINGLE_ROWS = 32  # run one at a time as well, as a trigger would

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.layers import Tensor
 from hepnets.layers.sets.particle_sum import ParticleWeights
 from hepnets.runtime.keras_graph import Call, calls_in

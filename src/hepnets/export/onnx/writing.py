@@ -10,8 +10,8 @@ import keras
 import numpy as np
 import onnx
 
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike, atomic_path, check_output
+from hepnets.errors import InputError, unknown_name
 from hepnets.export.onnx import vectors_path
 from hepnets.export.onnx.checking import check
 from hepnets.export.onnx.compiler.protobuf import to_model

@@ -5,10 +5,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.settings import Rule
 from hepnets.data.ragged import spread
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 from hepnets.export.firmware.words import Word, digitised
 from hepnets.jets.arrays import MOMENTA
 from hepnets.jets.features import centred

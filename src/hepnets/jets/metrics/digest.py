@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError, check_choice
 from hepnets.data.rows import Columns, Predictions
+from hepnets.errors import InputError, check_choice
 from hepnets.jets.arrays import WEIGHTS
 from hepnets.jets.features import centred, observables
 from hepnets.jets.jets import Jets

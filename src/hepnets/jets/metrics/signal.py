@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from hepnets.core.errors import unknown_name
+from hepnets.errors import unknown_name
 from hepnets.jets.labels import NO_CLASS, class_places
 
 # Matched with the first word of a class's name, so that QCD_HT500 counts too.

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
 from hepnets.data.blocks import check_held
 from hepnets.data.rows import Fault
 from hepnets.data.sources import Screened, Source, no_rows
+from hepnets.errors import InputError
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.jets.readers.extraction import classes_in, extract

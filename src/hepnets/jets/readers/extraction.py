@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.rows import Columns, Fault, Origins
+from hepnets.errors import InputError
 from hepnets.jets.assembly import Flattener, filled
 from hepnets.jets.faults import faults
 from hepnets.jets.jets import Jets, from_flat

@@ -12,9 +12,9 @@ import h5py
 import hdf5plugin  # noqa: F401  (registers blosc and the other compression filters)
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, reading
 from hepnets.data.blocks import StoredArray, aligned_blocks
+from hepnets.errors import InputError
 from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables, numbered_families
 
 _MOST_GROUPS = 10_000

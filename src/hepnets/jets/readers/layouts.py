@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
 from hepnets.jets.particles import TYPE_FLAGS
 from hepnets.jets.readers import pfnano

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from hepnets.core.errors import InputError, check_choice, unknown_name
 from hepnets.core.files import Json, PathLike, reading
+from hepnets.errors import InputError, check_choice, unknown_name
 from hepnets.jets.labels import ClassNames
 from hepnets.jets.particles import TYPE_FLAGS
 

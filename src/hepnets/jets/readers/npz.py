@@ -6,9 +6,9 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
+from hepnets.errors import InputError
 from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike, reading
+from hepnets.errors import InputError, unknown_name
 from hepnets.jets.readers.guessing import column_types
 from hepnets.jets.readers.layouts import JetLayout, recognise
 from hepnets.jets.readers.mapping import ColumnMap

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.ragged import offsets_of, row_of, row_sums, spread
 from hepnets.data.rows import Fault
+from hepnets.errors import InputError
 from hepnets.jets.assembly import counts_and_values, filled
 from hepnets.jets.readers.stores import Chunk, ColumnStore
 

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, Paths
+from hepnets.errors import InputError
 from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES
 from hepnets.jets.faults import is_needed
 from hepnets.jets.jets import Jets

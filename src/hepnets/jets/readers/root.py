@@ -11,8 +11,8 @@ from typing import Any
 
 import uproot
 
-from hepnets.core.errors import InputError
 from hepnets.data.blocks import StoredArray, aligned_blocks
+from hepnets.errors import InputError
 from hepnets.jets.readers.stores import ColumnStore, Tables
 
 _USUAL_TREES = ("Events", "tree")

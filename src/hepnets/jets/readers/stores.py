@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hepnets.core.errors import InputError, unknown_name
+from hepnets.errors import InputError, unknown_name
 
 Chunk = dict[str, Any]  # NumPy or awkward arrays with the same rows
 

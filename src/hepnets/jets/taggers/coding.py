@@ -11,8 +11,8 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.core.errors import Unsuited
 from hepnets.data.ragged import spread
+from hepnets.errors import Unsuited
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import OTHER, PARTICLE_TYPES, types_from_pdg_ids
 from hepnets.utils.pids import STABLE_PIDS

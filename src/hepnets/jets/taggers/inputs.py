@@ -8,10 +8,10 @@ import keras
 import numpy as np
 from keras import ops
 
-from hepnets.core.errors import InputError, Unsuited, check_choice
 from hepnets.core.files import Json
 from hepnets.data.ragged import row_sums
 from hepnets.data.rows import Columns, Rows
+from hepnets.errors import InputError, Unsuited, check_choice
 from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, MOMENTA, PARTICLE_FEATURES, Formula
 from hepnets.jets.census import usual_multiplicity
 from hepnets.jets.features import OBSERVABLES, centred, observables

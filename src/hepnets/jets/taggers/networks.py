@@ -3,8 +3,8 @@
 import keras
 from keras import layers, ops
 
-from hepnets.core.errors import InputError
 from hepnets.core.settings import Sizes
+from hepnets.errors import InputError
 from hepnets.jets.arrays import JET_FEATURES, MOMENTA
 from hepnets.jets.features import OBSERVABLES
 from hepnets.jets.jets import Jets

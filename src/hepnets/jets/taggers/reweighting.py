@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import labels_of, weights_of

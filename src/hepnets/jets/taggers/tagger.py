@@ -7,9 +7,9 @@ from typing import Any, Self
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, read_json, reading
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure

@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.layers import Tensor
 from hepnets.layers.graph.columns import from_columns, to_columns
 from hepnets.layers.graph.edges import EdgeList, parse_edges

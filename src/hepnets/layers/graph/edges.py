@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 
 # Each edge is compiled on its own, so the time to compile grows with their number.
 MAX_EDGES = 500

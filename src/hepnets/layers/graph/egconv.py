@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.layers import Tensor
 from hepnets.layers.graph.base import GraphConv, Shape
 from hepnets.layers.graph.columns import join, linear, split

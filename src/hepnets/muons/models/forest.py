@@ -12,9 +12,9 @@ import xgboost
 from threadpoolctl import ThreadpoolController
 
 from hepnets.core.cores import usable_cores
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, atomic_path, read_json, reading, write_json
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.training.protocols import History, Predictor, TrainingOptions

@@ -9,9 +9,9 @@ from typing import Any, Self
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, read_json, reading
 from hepnets.data.rows import Columns
+from hepnets.errors import InputError
 from hepnets.layers import Tensor
 from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.models.combinations import guarded

@@ -13,7 +13,7 @@ edges:  the graph, as (sender, receiver) pairs or as text (see `parse_edges`).
 import keras
 from keras import layers, ops
 
-from hepnets.core.errors import check_choice
+from hepnets.errors import check_choice
 from hepnets.layers import Tensor
 from hepnets.layers.graph import CONVS, AttentionPooling
 from hepnets.layers.graph.edges import EdgeList

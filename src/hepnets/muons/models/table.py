@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 import keras
 
-from hepnets.core.errors import check_choice
 from hepnets.core.files import Json
 from hepnets.core.settings import Positive, Rule, called
+from hepnets.errors import check_choice
 from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.models import study
 from hepnets.muons.models.compact import compact, compact_inputs

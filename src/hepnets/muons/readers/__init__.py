@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike, Paths, reading
 from hepnets.core.patterns import expand
 from hepnets.core.threads import in_threads
 from hepnets.data.rows import Origins
 from hepnets.data.sources import Screened, Source, no_rows
+from hepnets.errors import InputError
 from hepnets.muons.readers import npz, table
 from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.readers.variables import TRUTH_NAMES, UncheckedTracks

@@ -11,10 +11,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
+from hepnets.errors import InputError, unknown_name
 from hepnets.muons.readers.variables import (
     HIT_NAMES,
     TRUTH_NAMES,

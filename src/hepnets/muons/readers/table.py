@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hepnets.core.errors import InputError, unknown_name
 from hepnets.core.files import PathLike
 from hepnets.core.threads import in_threads
 from hepnets.data.parquet import plain_column
+from hepnets.errors import InputError, unknown_name
 from hepnets.muons.readers import table_cells
 from hepnets.muons.readers.variables import (
     FIELD_NAMES,

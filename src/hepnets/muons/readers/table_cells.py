@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import PathLike
 from hepnets.data import parquet
 from hepnets.data.blocks import MAX_COMPRESSION, rows_in_a_block
+from hepnets.errors import InputError
 from hepnets.muons.readers.variables import FIELD_NAMES, VARIABLE_NAMES
 from hepnets.muons.tracks import check_size
 

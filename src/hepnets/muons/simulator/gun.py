@@ -6,8 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.data.rows import Origins
+from hepnets.errors import InputError
 from hepnets.muons.simulator.digitisation import digitise, roads
 from hepnets.muons.simulator.geometry import RINGS
 from hepnets.muons.simulator.transport import crossings

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, require_file
 from hepnets.core.threads import prefetched
 from hepnets.data.rows import Data
 from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.data.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
+from hepnets.errors import InputError
 from hepnets.training import cluster
 from hepnets.training.display import progress_bar
 from hepnets.training.streams.pages import Scratch

@@ -13,10 +13,10 @@ from typing import IO, Any, Generic, Self
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.files import Json, PathLike, partial_prefix
 from hepnets.data.ragged import OFFSETS, offsets_of
 from hepnets.data.rows import Data, Origins
+from hepnets.errors import InputError
 from hepnets.training.streams.stream import PAGE_ROWS
 
 SCRATCH_NAME = "unpacked-rows"

@@ -10,9 +10,9 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from hepnets.core.errors import InputError
 from hepnets.core.threads import in_threads
 from hepnets.data.rows import Columns, Data
+from hepnets.errors import InputError
 from hepnets.training import cluster
 
 Result = TypeVar("Result")

@@ -8,7 +8,7 @@ import jax
 import keras
 import numpy as np
 
-from hepnets.core.errors import InputError
+from hepnets.errors import InputError
 from hepnets.export.onnx.compiler import arithmetic, movement, products
 from hepnets.export.onnx.compiler.tensors import INPUT, Shape, Tensor, Unsupported, constant
 from hepnets.export.onnx.compiler.views import View, view
