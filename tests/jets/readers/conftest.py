@@ -55,6 +55,12 @@ class Sample:
             np.savez(file, **{key: value for key, value in arrays.items() if value is not None})
         return self.folder / name
 
+    def in_mev(self, roles):
+        """A column for each of these roles, and the mapping that names them."""
+        scale = dict.fromkeys(["eta", "rapidity", "phi"], 1)
+        columns = {f"c_{role}": getattr(self.p, role) * scale.get(role, 1000) for role in roles}
+        return columns, {"unit": "MeV", "particles": {role: f"c_{role}" for role in roles}}
+
     def wide_columns(self):
         parts = {"E": self.p.E, "PX": self.p.px, "PY": self.p.py, "PZ": self.p.pz}
         padded = {name: self.padded(part).astype("f4") for name, part in parts.items()}

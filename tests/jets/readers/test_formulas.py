@@ -25,11 +25,7 @@ def assert_true_to(jets, columns):
 @pytest.mark.parametrize("heavy", ["", "mass", "energy"])
 @pytest.mark.parametrize("roles", ["px py pz", "pt eta phi", "pt rapidity phi"])
 def test_every_set_of_coordinates(sample, roles, heavy):
-    scale = dict.fromkeys(["eta", "rapidity", "phi"], 1)
-    columns = {
-        f"c_{r}": getattr(sample.p, r) * scale.get(r, 1000) for r in f"{roles} {heavy}".split()
-    }
-    mapping = {"unit": "MeV", "particles": {name[2:]: name for name in columns}}
+    columns, mapping = sample.in_mev(f"{roles} {heavy}".split())
     assert_true_to(read(sample.parquet(columns), mapping=mapping), columns)
 
 

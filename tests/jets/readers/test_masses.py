@@ -25,11 +25,7 @@ def mass_formulas(jets):
 @pytest.mark.parametrize("heavy", ["mass", "energy", "mass energy"])
 @pytest.mark.parametrize("roles", ["px py pz", "pt eta phi", "pt rapidity phi"])
 def test_masses_and_their_formula_in_every_set_of_coordinates(sample, roles, heavy):
-    scale = dict.fromkeys(["eta", "rapidity", "phi"], 1)
-    columns = {
-        f"c_{r}": getattr(sample.p, r) * scale.get(r, 1000) for r in f"{roles} {heavy}".split()
-    }
-    mapping = {"unit": "MeV", "particles": {name[2:]: name for name in columns}}
+    columns, mapping = sample.in_mev(f"{roles} {heavy}".split())
     jets = read_for(NEEDS, sample.parquet(columns), mapping=mapping)
     ((unit, formula),) = mass_formulas(jets)
     particles = ak.flatten(ak.zip(columns)).tolist()
