@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from hepnets.data.rows import Rows
+
 OFFSETS = {"holds": "offsets"}  # as metadata, it marks the field of a dataclass that holds them
 
 
@@ -19,6 +21,15 @@ def runs(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     indices = np.repeat(starts - offsets[:-1], counts)
     indices += np.arange(offsets[-1])
     return indices
+
+
+def located(offsets: np.ndarray, rows: Rows) -> tuple[np.ndarray, Rows]:
+    """The number of entries in each of the `rows`, and where those entries are."""
+    starts, stops = offsets[:-1][rows], offsets[1:][rows]
+    counts = stops - starts
+    if isinstance(rows, slice) and rows.step in (None, 1) and len(counts):
+        return counts, slice(starts[0], stops[-1])
+    return counts, runs(starts, counts)
 
 
 def padded(flat: np.ndarray, counts: np.ndarray, slots: int, filler: float = 0) -> np.ndarray:

@@ -17,6 +17,11 @@ WEIGHTS = "the weight"  # their name among the formulas
 Formula = tuple[str, str, str]  # a field or feature, its unit, and how a file's columns give it
 
 
+def collection_of(feature: str) -> str:
+    """'SV' for 'SV.mass'."""
+    return feature.partition(".")[0]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class JetArrays:
     """All particles lie end to end; those of jet i are `offsets[i] : offsets[i + 1]`."""
@@ -32,7 +37,12 @@ class JetArrays:
     particle_type: np.ndarray | None = None  # (particles,) int8, index into PARTICLE_TYPES
     particle_features: Columns = field(default_factory=dict)  # (particles,) float32
 
+    # Further collections, such as secondary vertices: the offsets of "SV", and "SV.mass" and so on.
+    collection_offsets: Columns = field(default_factory=dict, metadata=OFFSETS)
+    collection_features: Columns = field(default_factory=dict)  # (objects,) float32
+
     jet_features: Columns = field(default_factory=dict)  # (jets,) float32
+    spectators: Columns = field(default_factory=dict)  # (jets,) float32, to judge sculpting by
     labels: np.ndarray | None = None  # (jets,) int32, index into `class_names`
     class_names: tuple[str, ...] = ()
     targets: Columns = field(default_factory=dict)  # (jets,) float64, for regression

@@ -122,6 +122,7 @@ def typed(jets: SomeJets) -> SomeJets:
         particle_type=types_from_pdg_ids(pdg_id) if types is None and pdg_id is not None else types,
         particle_features={name: _single(values) for name, values in features.items()},
         jet_features=each(jets.jet_features, np.float32),
+        spectators=each(jets.spectators, np.float32),
         labels=labels,
         class_names=names,
         targets=each(jets.targets, np.float64),

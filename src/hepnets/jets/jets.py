@@ -11,6 +11,7 @@ import numpy as np
 from hepnets.data.columns import joined_column
 from hepnets.data.ragged import (
     descending_keys,
+    located,
     offsets_after,
     offsets_of,
     padded,
@@ -20,7 +21,7 @@ from hepnets.data.ragged import (
 )
 from hepnets.data.rows import Origins, Rows
 from hepnets.errors import InputError, check_choice
-from hepnets.jets.arrays import IDENTITIES, JetArrays
+from hepnets.jets.arrays import IDENTITIES, JetArrays, collection_of
 from hepnets.jets.assembly import Flattener, typed
 from hepnets.jets.faults import faults
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
@@ -34,7 +35,8 @@ _PER_PARTICLE = (
     "particle_type",
     "particle_features",
 )
-_PER_JET = ("jet_features", "labels", "targets", "weights", "groups", "kept")
+_PER_JET = ("jet_features", "spectators", "labels", "targets", "weights", "groups", "kept")
+_JOINED = (*_PER_PARTICLE, "collection_features", *_PER_JET)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -82,14 +84,20 @@ class Jets(JetArrays):
             origins=Origins.concatenate([part.origins for part in parts]),
             class_names=names,
             formulas=tuple(dict.fromkeys(one for part in parts for one in part.formulas)),
-            **{name: _join([getattr(p, name) for p in parts]) for name in _PER_PARTICLE + _PER_JET},
+            collection_offsets={
+                name: offsets_of(
+                    np.concatenate([np.diff(p.collection_offsets[name]) for p in parts])
+                )
+                for name in first.collection_offsets
+            },
+            **{name: _join([getattr(p, name) for p in parts]) for name in _JOINED},
         )
 
     @property
     def feature_names(self) -> tuple[str, ...]:
         """What these jets have beyond momenta that a model could take as input."""
         identity = [name for name in IDENTITIES if getattr(self, name) is not None]
-        return (*identity, *self.particle_features, *self.jet_features)
+        return (*identity, *self.particle_features, *self.collection_features, *self.jet_features)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -103,9 +111,15 @@ class Jets(JetArrays):
     def __getitem__(self, rows: Rows | int) -> Self:
         """The jets at a slice, integer indices or a boolean mask."""
         rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
-        counts, particles = self._locate(rows)
+        counts, particles = located(self.offsets, rows)
+        further = {name: located(own, rows) for name, own in self.collection_offsets.items()}
         return replace(
             self,
+            collection_offsets={name: offsets_of(own) for name, (own, _) in further.items()},
+            collection_features={
+                name: column[further[collection_of(name)][1]]
+                for name, column in self.collection_features.items()
+            },
             offsets=offsets_of(counts),
             origins=self.origins[rows],
             **self._map(_PER_PARTICLE, lambda column: column[particles]),
@@ -119,7 +133,7 @@ class Jets(JetArrays):
 
         `slots` is by default the largest multiplicity. No particle is ever cut.
         """
-        counts, particles = self._locate(rows)
+        counts, particles = located(self.offsets, rows)
         needed = int(counts.max(initial=0))
         slots = needed if slots is None else slots
         if needed > slots:
@@ -184,14 +198,6 @@ class Jets(JetArrays):
         """`hardest`, as a model's training jets were, unless these have had a cut of their own."""
         return self.hardest(max_particles) if max_particles and not self.max_particles else self
 
-    def _locate(self, rows: Rows) -> tuple[np.ndarray, Rows]:
-        """The multiplicities of the jets at `rows`, and where their particles are."""
-        starts, stops = self.offsets[:-1][rows], self.offsets[1:][rows]
-        counts = stops - starts
-        if isinstance(rows, slice) and rows.step in (None, 1) and len(counts):
-            return counts, slice(starts[0], stops[-1])
-        return counts, runs(starts, counts)
-
     def _map(self, names: Sequence[str], change: Callable[[np.ndarray], Any]) -> dict[str, Any]:
         def changed(value: Any) -> Any:
             if isinstance(value, dict):
@@ -235,7 +241,7 @@ def _join(values: list[Any]) -> Any:
 def _content(jets: Jets) -> list[str]:
     optional = {"labels": jets.labels, "weights": jets.weights}
     present = [name for name, column in optional.items() if column is not None]
-    return [*jets.feature_names, *jets.targets, *jets.kept, *present]
+    return [*jets.feature_names, *jets.spectators, *jets.targets, *jets.kept, *present]
 
 
 def check_same_content(first: Jets, second: Jets) -> None:

@@ -23,6 +23,11 @@ PHI_ORIGIN_DEGREES = -22.0
 THETA_DEGREES_PER_UNIT = 0.285
 THETA_ORIGIN_DEGREES = 8.5
 
+# The trigger's words are whole numbers, with the bend of the hit's pattern. The study's ME1 bend is
+# a fitted slope, by which its ME1 φ is corrected.
+WORDS = ("study", "trigger")
+_OPTIONAL = ("endcap", "sector", "dxy_cm", "trigger_pt_gev", "groups")
+
 MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
 BLOCK_TRACKS = 16_384  # simulated or written at a time
 
@@ -40,6 +45,13 @@ class Tracks:
     truth: np.ndarray | None  # (tracks, 3) float32: q/pT in 1/GeV, φ, η; NaN where unknown
     origins: Origins
     kept: dict[str, np.ndarray] = field(default_factory=dict)
+    words: str = "study"  # which kind of φ and bend `hits` holds: one of `WORDS`
+    # Each of these has one value a track, if the file has it.
+    endcap: np.ndarray | None = None  # int8, +1 or −1
+    sector: np.ndarray | None = None  # int8, 1 to 6: the one that processed the track
+    dxy_cm: np.ndarray | None = None  # float32, the true signed distance from the beam line
+    trigger_pt_gev: np.ndarray | None = None  # float32, of the deployed trigger
+    groups: np.ndarray | None = None  # int64, the event number
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -52,6 +64,8 @@ class Tracks:
             None if self.truth is None else self.truth[rows],
             self.origins[rows],
             {name: column[rows] for name, column in self.kept.items()},
+            self.words,
+            **{name: column[rows] for name, column in self._optional.items()},
         )
 
     @classmethod
@@ -67,12 +81,17 @@ class Tracks:
             np.concatenate(truths) if len(truths) == len(parts) else None,
             Origins.concatenate([part.origins for part in parts]),
             {name: joined_column(name, [p.kept[name] for p in parts]) for name in parts[0].kept},
+            parts[0].words,
+            **{
+                name: np.concatenate([getattr(part, name) for part in parts])
+                for name in _OPTIONAL
+                if all(getattr(part, name) is not None for part in parts)
+            },
         )
 
     @property
-    def groups(self) -> None:
-        """No event numbers: each track is an event of its own."""
-        return None
+    def _optional(self) -> dict[str, np.ndarray]:
+        return {name: column for name in _OPTIONAL if (column := getattr(self, name)) is not None}
 
     @property
     def slots(self) -> tuple[str, ...]:
@@ -138,7 +157,13 @@ def gather(blocks: Iterable[Tracks], path: PathLike) -> Tracks:
     hits, road, truth, numbers = bytearray(), bytearray(), bytearray(), bytearray()
     slots, rows = len(CSC_SLOTS), 0
     kept: dict[str, list[np.ndarray]] = {}
+    optional: dict[str, list[np.ndarray]] = {}
+    words = WORDS[0]
     for block in blocks:
+        words = block.words
+        for name in _OPTIONAL:
+            if (column := getattr(block, name)) is not None:
+                optional.setdefault(name, []).append(column)
         if not block.hits[:, slots:, MASK].all():
             widened = np.tile(MISSING_HIT, (rows, len(SLOTS), 1))
             widened[:, :slots] = _floats(hits, slots, len(FIELDS))
@@ -156,6 +181,8 @@ def gather(blocks: Iterable[Tracks], path: PathLike) -> Tracks:
         _floats(truth, 3) if truth else None,
         replace(Origins.of_file(path, rows), row=np.frombuffer(numbers, np.int64)),
         {name: joined_column(name, parts) for name, parts in kept.items()},
+        words,
+        **{name: np.concatenate(parts) for name, parts in optional.items()},
     )
 
 

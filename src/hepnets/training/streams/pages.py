@@ -5,6 +5,7 @@ import math
 import os
 import tempfile
 from array import array
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import compress
@@ -47,7 +48,7 @@ class Scratch(Generic[Data]):
         values = {field.name: getattr(data, field.name) for field in fields(data)}  # type: ignore[arg-type]
         files = np.array([self._places[path] for path in data.origins.paths], np.int32)
         values["origins"] = {"file": files[data.origins.file], "row": data.origins.row}
-        values |= {name: np.diff(values[name]) for name in self._offset_fields}
+        values |= self._with_offsets(np.diff, values)
         constants: Json = {}
         arrays: dict[tuple[str, str | None], np.ndarray] = {}
         for name, value in values.items():
@@ -77,12 +78,22 @@ class Scratch(Generic[Data]):
         is_used = np.bincount(file) > 0
         paths = tuple(compress(self.paths, is_used))
         values["origins"] = Origins(paths, (np.cumsum(is_used, dtype=np.int32) - 1)[file], row)
-        values |= {name: offsets_of(values[name]) for name in self._offset_fields}
-        return self.kind(**values)
+        return self.kind(**values | self._with_offsets(offsets_of, values))
+
+    def _with_offsets(self, change: Callable[[np.ndarray], np.ndarray], values: Json) -> Json:
+        """The changed offsets. They are stored as counts, which join end to end."""
+
+        def changed(value: Any) -> Any:
+            return (
+                {k: change(v) for k, v in value.items()}
+                if isinstance(value, dict)
+                else change(value)
+            )
+
+        return {name: changed(values[name]) for name in self._offset_fields if name in values}
 
     @cached_property
     def _offset_fields(self) -> list[str]:
-        """They are stored as counts, which join end to end."""
         return [f.name for f in fields(self.kind) if f.metadata == OFFSETS]  # type: ignore[arg-type]
 
     @cached_property
