@@ -11,6 +11,7 @@ MOMENTA = ("pt_gev", "rapidity", "phi")
 IDENTITIES = ("pdg_id", "particle_type")
 # In a model's needs, these stand for all the features of their kind that the jets have.
 PARTICLE_FEATURES, JET_FEATURES = "every particle feature", "every jet feature"
+COLLECTION_FEATURES = "every feature of a further collection"
 MASS = "mass_gev"  # of the particles
 WEIGHTS = "the weight"  # their name among the formulas
 
