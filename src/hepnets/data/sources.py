@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, NamedTuple
 
@@ -21,17 +21,35 @@ class Screened(NamedTuple, Generic[Data]):
 
     rows: Data
     faults: Sequence[Fault]
+    # The cuts in their order, each with the rows, if any, that fail it: these are no error, but are
+    # not used. A cut's `cause` is the condition that the other rows meet.
+    left_out: Sequence[Fault] = ()
+    entries: np.ndarray | None = None  # in a file with one entry an event, that of each row
 
     @property
     def is_good(self) -> np.ndarray:
-        good = np.ones(len(self.rows), bool)
-        for fault in self.faults:
-            good[fault.rows] = False
-        return good
+        return ~is_in_any([*self.faults, *self.left_out], len(self.rows))
 
     @property
     def good_rows(self) -> Data:
-        return self.rows[self.is_good] if self.faults else self.rows
+        return self.rows if (is_good := self.is_good).all() else self.rows[is_good]
+
+    def without_unused_faults(self) -> "Screened[Data]":
+        """A bad value does no harm in a row that is left out."""
+        is_used = ~is_in_any(self.left_out, len(self.rows))
+        faults = [
+            Fault(cause, used, detail if used[0] == rows[0] else "")
+            for cause, rows, detail in self.faults
+            if len(used := rows[is_used[rows]])
+        ]
+        return self._replace(faults=faults)
+
+
+def is_in_any(faults: Iterable[Fault], rows: int) -> np.ndarray:
+    found = np.zeros(rows, bool)
+    for fault in faults:
+        found[fault.rows] = True
+    return found
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,8 @@ class Source(Generic[Data]):
     read: Callable[[], Iterator[Screened[Data]]]
     bad_rows: str = "error"
     fingerprint: str | None = None  # of rows in memory, whose `path` only describes them
+    # The number of its entries, if it has one an event. Those without any row count too.
+    events: Callable[[], int | None] = lambda: None
 
     def __post_init__(self) -> None:
         check_choice("choice of bad_rows", self.bad_rows, BAD_ROWS)
@@ -53,7 +73,7 @@ class Source(Generic[Data]):
     def screened(self) -> Iterator[Screened[Data]]:
         """Raises for the first bad row, or, if they are skipped, names them at the end."""
         skipped = FaultTally()
-        for block in self.read():
+        for block in map(Screened.without_unused_faults, self.read()):
             if block.faults and self.bad_rows == "error":
                 first = min(block.faults, key=lambda fault: fault.rows[0])
                 problem = first.of_first_row(block.rows.origins)
@@ -64,8 +84,15 @@ class Source(Generic[Data]):
             warnings.warn(f"{self.path}: skipped {skipped}", stacklevel=2)
 
 
-def no_rows(paths: Sequence[str], kind: type, good: str = "") -> InputError:
-    """The error for files that are all empty. An empty one among others is none."""
+def no_rows(
+    paths: Sequence[str], kind: type, good: str = "", removed: Mapping[str, int] | None = None
+) -> InputError:
+    """The error for files that are all empty, or from which cuts have `removed` all rows."""
+    if removed:
+        counts = "; ".join(f"{count:,} fail '{cut}'" for cut, count in removed.items())
+        return InputError(
+            f"no {kind.__name__.lower()} of {paths[0]}{' …' * (len(paths) > 1)} are left: {counts}"
+        )
     others = f", and nor do the {len(paths) - 1} other files" if len(paths) > 1 else ""
     return InputError(f"{paths[0]}: holds no {good}{kind.__name__.lower()}{others}")
 
@@ -78,14 +105,12 @@ class FaultTally:
     counts: Counter[str] = field(default_factory=Counter)
     first_rows: dict[str, list[int]] = field(default_factory=dict)
 
-    def add(self, origins: Origins, faults: Iterable[Fault]) -> None:
-        is_bad = np.zeros(len(origins.row), bool)
+    def add(self, origins: Origins, faults: Sequence[Fault]) -> None:
         for cause, rows, _ in faults:
-            is_bad[rows] = True
             self.counts[cause] += len(rows)
             named = self.first_rows.setdefault(cause, [])
             named += origins.row[rows[: _MOST_ROWS_NAMED - len(named)]].tolist()
-        self.count += int(is_bad.sum())
+        self.count += int(is_in_any(faults, len(origins.row)).sum())
 
     def __str__(self) -> str:
         """'2 rows: a particle's pT is negative (rows 3, 17)'."""

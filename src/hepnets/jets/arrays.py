@@ -12,6 +12,7 @@ IDENTITIES = ("pdg_id", "particle_type")
 # In a model's needs, these stand for all the features of their kind that the jets have.
 PARTICLE_FEATURES, JET_FEATURES = "every particle feature", "every jet feature"
 COLLECTION_FEATURES = "every feature of a further collection"
+SPECTATOR = "spectator "  # in a model's needs, this comes before the name of a spectator
 MASS = "mass_gev"  # of the particles
 WEIGHTS = "the weight"  # their name among the formulas
 

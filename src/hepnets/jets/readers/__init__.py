@@ -81,8 +81,9 @@ def stream(
     names = class_names(paths, **options)
 
     def relabelled(source: Source[Jets]) -> Iterator[Screened[Jets]]:
-        for jets, faults in source.read():
-            yield Screened(jets if jets.labels is None else jets.with_classes(names), faults)
+        for block in source.read():
+            jets = block.rows
+            yield block._replace(rows=jets if jets.labels is None else jets.with_classes(names))
 
     return FileStream(Jets, [replace(f, read=partial(relabelled, f)) for f in files], scratch)
 

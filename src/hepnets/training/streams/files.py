@@ -9,8 +9,9 @@ import numpy as np
 
 from hepnets.core.files import Json, PathLike, require_file
 from hepnets.core.threads import prefetched
+from hepnets.data.cut_flow import READ, CutFlow, cut_flow, row_counts, summed
 from hepnets.data.rows import Data
-from hepnets.data.sources import Screened, Source, no_rows
+from hepnets.data.sources import Screened, Source, is_in_any, no_rows
 from hepnets.data.splits import DEFAULT_FRACTION, Shares, Split, fingerprint
 from hepnets.errors import InputError
 from hepnets.training import cluster
@@ -30,9 +31,9 @@ class FileStream(Stream[Data]):
     ) -> None:
         self.paths = tuple(source.path for source in sources)
         self.scratch = scratch
-        self._kind, self._sources = kind, sources
+        self._kind, self.sources = kind, sources
         self._show: Callable[[float, str], None] = lambda done, status: None
-        self._counts = np.zeros((len(sources), 2), np.int64)  # each file's rows, and bad rows
+        self._counted: list[Json] = [{}] * len(sources)  # of each file that has been read
         self._stored: Stored[Data] | None = None
         self.files = [source.path for source in sources if not source.fingerprint]
         for path in self.files:
@@ -52,7 +53,7 @@ class FileStream(Stream[Data]):
     def screened(self) -> Iterator[Screened[Data]]:
         """Every row in order, also those that are skipped."""
         first = None
-        for index in range(len(self._sources)):
+        for index in range(len(self.sources)):
             for block in self._screened(index):
                 first = block.rows[np.zeros(1, int)] if first is None else first
                 self._kind.concatenate([first, block.rows[:1]])  # raises if the files do not match
@@ -86,39 +87,45 @@ class FileStream(Stream[Data]):
 
     @property
     def rows_read(self) -> int:
-        return int(self._counts[:, 0].sum())
+        return sum(counted.get("rows", 0) for counted in self._counted)
 
     @property
     def bad_rows(self) -> int:
-        return int(self._counts[:, 1].sum())
+        return sum(counted.get("bad_rows", 0) for counted in self._counted)
+
+    @property
+    def cut_flow(self) -> CutFlow:
+        """Empty if the files have no cuts."""
+        return summed(counted.get("cut_flow", {}) for counted in self._counted)
 
     @cached_property
     def fingerprints(self) -> list[str]:
-        return cluster.shared_map(lambda s: s.fingerprint or fingerprint(s.path), self._sources)
+        return cluster.shared_map(lambda s: s.fingerprint or fingerprint(s.path), self.sources)
 
     def has_rows(self, index: int) -> bool:
-        return next(self._sources[index].read(), None) is not None
+        return next(self.sources[index].read(), None) is not None
 
     def described(self) -> list[Json]:
         """The files, once they have been read. Their folders are left out: runs get shared."""
-        files = zip(self.paths, self.fingerprints, self._counts.tolist(), strict=True)
-        return [
-            {"file": Path(path).name, "sha256": digest, "rows": rows}
-            | ({"bad_rows": bad} if bad else {})
-            for path, digest, (rows, bad) in files
-        ]
+        files = zip(self.paths, self.fingerprints, self._counted, strict=True)
+        return [{"file": Path(path).name, "sha256": sha256, **own} for path, sha256, own in files]
 
     def _require_good_rows(self) -> None:
-        if self.rows_read == self.bad_rows:
-            raise no_rows(self.paths, self._kind, "good " if self.bad_rows else "")
+        removed = {cut: n for cut, n in row_counts(self.cut_flow).items() if n and cut != READ}
+        if self.rows_read == self.bad_rows + sum(removed.values()):
+            raise no_rows(self.paths, self._kind, "good " if self.bad_rows else "", removed)
 
     def _screened(self, index: int) -> Iterator[Screened[Data]]:
-        rows = bad = 0
-        for block in prefetched(self._sources[index].screened()):
-            rows, bad = rows + len(block.rows), bad + int((~block.is_good).sum())
+        rows, bad, flow = 0, 0, CutFlow()
+        for block in prefetched(self.sources[index].screened()):
+            rows += len(block.rows)
+            bad += int(is_in_any(block.faults, len(block.rows)).sum())
+            if block.left_out:
+                flow = summed([flow, cut_flow(block.rows, block.left_out)])
             self._show(index / len(self.paths), f"{Path(self.paths[index]).name}, row {rows:,}")
             yield block
-        self._counts[index] = rows, bad
+        optional = {"bad_rows": bad, "cut_flow": flow}
+        self._counted[index] = {"rows": rows} | {name: n for name, n in optional.items() if n}
         self._show((index + 1) / len(self.paths), f"{self.rows_read:,} rows")
 
     def _spooled(self, divide: Callable[[Data, int], list[Data]], parts: int) -> list[Spool[Data]]:
@@ -134,9 +141,10 @@ class FileStream(Stream[Data]):
         folder = Path(self.scratch).absolute() if self.scratch else None
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
-        sources = [partial(blocks, index) for index in range(len(self._sources))]
+        sources = [partial(blocks, index) for index in range(len(self.sources))]
         spools = spooled(Scratch(self._kind, self.paths, folder, shared), sources, parts)
-        self._counts = np.max(cluster.exchange(self._counts.tolist()), axis=0)  # each read a share
+        of_each_file = zip(*cluster.exchange(self._counted), strict=True)
+        self._counted = [max(counted, key=len) for counted in of_each_file]  # one process read it
         self._require_good_rows()
         # This raises if the files do not match.
         self._kind.concatenate([row for spool in spools for row in spool.first_rows()])
