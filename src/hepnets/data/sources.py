@@ -52,6 +52,9 @@ def is_in_any(faults: Iterable[Fault], rows: int) -> np.ndarray:
     return found
 
 
+def _no_events() -> None: ...
+
+
 @dataclass(frozen=True)
 class Source(Generic[Data]):
     """One file. `read` opens it and yields all its rows in order, some megabytes at a time."""
@@ -61,7 +64,7 @@ class Source(Generic[Data]):
     bad_rows: str = "error"
     fingerprint: str | None = None  # of rows in memory, whose `path` only describes them
     # The number of its entries, if it has one an event. Those without any row count too.
-    events: Callable[[], int | None] = lambda: None
+    events: Callable[[], int | None] = _no_events
 
     def __post_init__(self) -> None:
         check_choice("choice of bad_rows", self.bad_rows, BAD_ROWS)
