@@ -7,13 +7,16 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
+from hepnets.core.urls import as_url, file_system, is_url, without_secrets
 from hepnets.errors import InputError
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Sequence[PathLike]
 Json = dict[str, Any]
+
+_READ_AHEAD_BYTES = 1 << 18  # fsspec's megabytes would fetch the columns between the wanted ones
 
 
 def partial_prefix(name: str) -> str:
@@ -63,12 +66,41 @@ def check_output(path: PathLike, overwrite: bool) -> None:
         raise InputError(f"cannot write {path}: {parent} is not a folder that you may write to")
 
 
+def open_binary(path: PathLike) -> IO[bytes]:
+    """A local file or a URL, to read and seek in."""
+    if not is_url(path):
+        return Path(path).open("rb")
+    system, name = file_system(as_url(path))
+    return system.open(name, "rb", block_size=_READ_AHEAD_BYTES)
+
+
+def file_size(path: PathLike) -> int:
+    if not is_url(path):
+        return Path(path).stat().st_size
+    system, name = file_system(url := as_url(path))
+    try:
+        facts = system.info(name)
+    except OSError as error:
+        cause = _first_line(error.__cause__ or error)
+        raise InputError(f"{url}: no such file, or no access to it ({cause})") from None
+    if facts["type"] == "directory" or facts["size"] is None:
+        raise InputError(f"{url}: is no file of a known size; name a folder's files, as in '…/*'")
+    return facts["size"]
+
+
+def real_name(path: PathLike) -> str:
+    """The same for all the names of one file, as far as that can be told."""
+    return as_url(path) if is_url(path) else os.path.realpath(path)
+
+
 def require_file(path: PathLike) -> None:
-    if Path(path).is_dir():
-        raise InputError(f"{path} is a folder; name the files in it, as in '{Path(path) / '*'}'")
-    if not Path(path).is_file():
+    if not (is_url(path) or Path(path).is_file()):
+        if Path(path).is_dir():
+            raise InputError(
+                f"{path} is a folder; name the files in it, as in '{Path(path) / '*'}'"
+            )
         raise InputError(f"{path}: no such file")
-    if Path(path).stat().st_size == 0:
+    if file_size(path) == 0:
         raise InputError(f"{path}: the file is empty")
 
 
@@ -81,8 +113,11 @@ def reading(path: PathLike, what: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        cause = str(error).strip().partition("\n")[0] or type(error).__name__
-        raise InputError(f"{path}: cannot be read as {what} ({cause})") from error
+        raise InputError(f"{path}: cannot be read as {what} ({_first_line(error)})") from error
+
+
+def _first_line(error: BaseException) -> str:
+    return without_secrets(str(error)).strip().partition("\n")[0] or type(error).__name__
 
 
 def strict_json(content: Json) -> Json:

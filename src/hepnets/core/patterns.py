@@ -1,11 +1,12 @@
-"""From the paths, patterns and folders that a user names to the files that they mean."""
+"""From the paths, URLs, patterns and folders that a user names to the files that they mean."""
 
 import glob
 import os
 import re
 from pathlib import Path
 
-from hepnets.core.files import Paths
+from hepnets.core.files import Paths, real_name
+from hepnets.core.urls import as_url, is_url, matching_urls
 from hepnets.errors import InputError
 
 # What Spark, Dask and Arrow leave beside the parts of a data set.
@@ -20,13 +21,21 @@ def expand(paths: Paths) -> list[str]:
     named_by: dict[str, str] = {}
     files = []
     for path in map(str, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        for file in dict.fromkeys(part for match in _matches(path) for part in _parts(match)):
-            if (real := os.path.realpath(file)) in named_by:
+        path = as_url(path) if is_url(path) else path
+        for file in _files(path):
+            if (real := real_name(file)) in named_by:
                 by = f", by {named_by[real]} and {path}" if named_by[real] != path else ""
                 raise InputError(f"{file} is given twice{by}; give it once")
             named_by[real] = path
             files.append(file)
     return files
+
+
+def _files(path: str) -> list[str]:
+    if is_url(path):
+        matches = matching_urls(as_url(path))
+        return [url for url in matches if Path(url).name not in _BOOKKEEPING] or [path]
+    return list(dict.fromkeys(part for match in _matches(path) for part in _parts(match)))
 
 
 def _matches(pattern: str) -> list[str]:

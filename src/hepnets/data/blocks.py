@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hepnets.core.files import PathLike
+from hepnets.core.files import PathLike, file_size
 from hepnets.errors import InputError
 
 BLOCK_BYTES = 16 << 20  # of unpacked columns, padding included; no result depends on it
@@ -40,7 +39,7 @@ def rows_in_a_block(path: PathLike, rows: int, unpacked_bytes: int) -> int:
 
 
 def check_compression(path: PathLike, unpacked_bytes: int) -> None:
-    if unpacked_bytes > MAX_COMPRESSION * Path(path).stat().st_size:
+    if unpacked_bytes > MAX_COMPRESSION * file_size(path):
         check_held(
             path, unpacked_bytes, f"for a file that is compressed over {MAX_COMPRESSION} times"
         )

@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import FileMetaData, ParquetFile
 
-from hepnets.core.files import PathLike
+from hepnets.core.files import PathLike, open_binary
+from hepnets.core.urls import is_url
 from hepnets.data.blocks import rows_in_a_block
 
 _BUFFER_BYTES = 1 << 16  # for each column; without one, Arrow loads a whole row group
@@ -18,7 +19,8 @@ _BUFFER_BYTES = 1 << 16  # for each column; without one, Arrow loads a whole row
 @contextmanager
 def opened(path: PathLike, metadata: FileMetaData | None = None) -> Iterator[ParquetFile]:
     with (
-        pa.OSFile(str(Path(path).resolve())) as raw,
+        # Arrow reads a file of its own without holding the GIL.
+        open_binary(path) if is_url(path) else pa.OSFile(str(Path(path).resolve())) as raw,
         ParquetFile(raw, metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False) as file,
     ):
         yield file

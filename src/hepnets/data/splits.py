@@ -2,18 +2,18 @@
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from hepnets.core.files import PathLike, reading
+from hepnets.core.files import PathLike, open_binary, reading
 from hepnets.data.rows import Dataset
 from hepnets.errors import InputError
 
 Part = TypeVar("Part")
 
 DEFAULT_FRACTION = 0.1
+_HASHED_BYTES = 1 << 22  # at a time; from a URL, each piece is a request
 
 
 class Split(NamedTuple, Generic[Part]):
@@ -57,8 +57,11 @@ class Shares:
 
 def fingerprint(path: PathLike) -> str:
     """The SHA-256 of a file's content, in hexadecimal."""
-    with reading(path, "data"), Path(path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with reading(path, "data"), open_binary(path) as file:
+        while piece := file.read(_HASHED_BYTES):
+            digest.update(piece)
+    return digest.hexdigest()
 
 
 def scramble(keys: np.ndarray) -> np.ndarray:

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hepnets.core.files import Json, PathLike, Paths
+from hepnets.core.files import Json, PathLike, Paths, real_name
 from hepnets.core.patterns import expand
 from hepnets.data.blocks import check_held
 from hepnets.data.rows import Fault
@@ -132,11 +131,11 @@ def _sources(paths: Paths, request: Request, in_memory: bool) -> list[Source[Jet
 def _files(paths: Paths, request: Request) -> Sequence[tuple[str, str | None]]:
     """Each file, with its class if there is one class a file."""
     named = [(f, name) for name, given in (request.classes or {}).items() for f in expand(given)]
-    class_of: dict[Path, str] = {}
+    class_of: dict[str, str] = {}
     for file, name in named:
-        if (other := class_of.setdefault(Path(file).resolve(), name)) != name:
+        if (other := class_of.setdefault(real_name(file), name)) != name:
             raise InputError(f"{file}: is given both as {other} and as {name}")
-    if files := [(file, class_of.get(Path(file).resolve())) for file in expand(paths)] or named:
+    if files := [(file, class_of.get(real_name(file))) for file in expand(paths)] or named:
         return files
     raise InputError("no jet files were given")
 

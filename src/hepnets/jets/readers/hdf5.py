@@ -3,16 +3,17 @@
 import math
 import pickletools
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import h5py
 import hdf5plugin  # noqa: F401  (registers blosc and the other compression filters)
 import numpy as np
 
-from hepnets.core.files import PathLike, reading
+from hepnets.core.files import PathLike, open_binary, reading
+from hepnets.core.urls import is_url
 from hepnets.data.blocks import StoredArray, aligned_blocks
 from hepnets.errors import InputError
 from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables, numbered_families
@@ -43,14 +44,18 @@ class _Unusable(NamedTuple):
 
 @contextmanager
 def open_tables(path: str) -> Iterator[Tables]:
-    with _opened(path) as file:
+    # Only by a name of its own can HDF5 find a virtual dataset's parts, and let other threads run.
+    with (
+        open_binary(path) if is_url(path) else nullcontext(path) as source,
+        _opened(source) as file,
+    ):
         groups: dict[str | None, Any] = {None: file}
         places = dict(_places(file, "/", groups, (file,)))
         first_name = {group: tree for tree, group in reversed(groups.items())}  # links add others
         yield {tree: partial(_store, path, places, first_name[g]) for tree, g in groups.items()}
 
 
-def _opened(path: PathLike) -> h5py.File:
+def _opened(path: PathLike | IO[bytes]) -> h5py.File:
     try:
         return h5py.File(path)
     except OSError as error:
@@ -100,6 +105,8 @@ def _why_incomplete(dataset: h5py.Dataset, depth: int = 0) -> str | None:
     """Why a virtual dataset is incomplete, if it is. HDF5 would silently fill it with zeros."""
     if not dataset.is_virtual:
         return None
+    if dataset.file.driver == "fileobj":
+        return "cannot be read from a URL; give its parts"
     if depth > _DEEPEST:
         return "is made of itself"
     holder, covered = Path(dataset.file.filename), 0

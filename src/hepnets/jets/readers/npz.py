@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
+from hepnets.core.files import open_binary
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
 from hepnets.errors import InputError
@@ -14,7 +15,7 @@ from hepnets.jets.readers.stores import Chunk, ColumnStore, Tables
 
 @contextmanager
 def open_tables(path: str) -> Iterator[Tables]:
-    with zipfile.ZipFile(path) as archive, ExitStack() as streams:
+    with open_binary(path) as file, zipfile.ZipFile(file) as archive, ExitStack() as streams:
 
         def member(name: str) -> Member:
             array = Member(streams.enter_context(archive.open(f"{name}.npy")))

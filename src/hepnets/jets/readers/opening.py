@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 
-from hepnets.core.files import PathLike, reading
+from hepnets.core.files import PathLike, file_size, open_binary, reading
 from hepnets.errors import InputError, unknown_name
 from hepnets.jets.readers.guessing import column_types
 from hepnets.jets.readers.layouts import JetLayout, recognise
@@ -16,7 +15,7 @@ from hepnets.jets.readers.stores import ColumnStore, Tables
 MAPPED = "your mapping"
 
 _MOST_TREES_NAMED = 10
-_HDF5 = b"\x89HDF"
+_HDF5, _LEAST_USER_BLOCK = b"\x89HDF", 512
 # By a file's first bytes. Each module is imported when needed: the libraries are slow to load.
 _FORMATS = {
     b"PK\x03\x04": ("a NumPy archive", "npz"),
@@ -41,11 +40,12 @@ def open_tables(path: PathLike) -> Iterator[Tables]:
 
 
 def _format(path: PathLike) -> tuple[str, str]:
-    with Path(path).open("rb") as file:
-        signature = file.read(4)
-    # A user block, as MATLAB writes one, comes before HDF5's signature.
-    if signature not in _FORMATS and import_module("h5py").is_hdf5(path):
-        signature = _HDF5
+    with open_binary(path) as file:
+        signature, place, size = file.read(4), _LEAST_USER_BLOCK, file_size(path)
+        # A user block, as MATLAB writes one, puts HDF5's signature at a higher power of two.
+        while signature not in _FORMATS and place < size:
+            file.seek(place)
+            signature, place = _HDF5 if file.read(4) == _HDF5 else b"", 2 * place
     if signature not in _FORMATS:
         raise InputError(f"{path}: is not a NumPy .npz, ROOT, Parquet or HDF5 file")
     return _FORMATS[signature]

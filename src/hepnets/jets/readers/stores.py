@@ -32,6 +32,7 @@ class ColumnStore:
     joined: Collection[str] = ()  # columns that `chunks` makes from others, such as `E_{i}`
     # The columns of the file's other tables, as "/tree/column". They are read like `names`.
     elsewhere: Callable[[], Collection[str]] = tuple
+    entries: Callable[[str, int, int], Any] | None = None  # a column from start to stop, in ROOT
 
     def has(self, column: str) -> bool:
         return bool(self._parts(column))

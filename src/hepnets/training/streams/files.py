@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.files import Json, PathLike, require_file
+from hepnets.core.files import Json, PathLike, file_size, require_file
 from hepnets.core.threads import prefetched
 from hepnets.data.cut_flow import READ, CutFlow, cut_flow, row_counts, summed
 from hepnets.data.rows import Data
@@ -42,7 +42,7 @@ class FileStream(Stream[Data]):
     @contextmanager
     def watched(self, visible: bool = True) -> Iterator[None]:
         """Show how far the reading has come, unless the files are small."""
-        is_large = sum(Path(path).stat().st_size for path in self.files) > _QUIET_BYTES
+        is_large = sum(map(file_size, self.files)) > _QUIET_BYTES
         with progress_bar("reading", visible and is_large) as self._show:
             yield
 
