@@ -28,28 +28,36 @@ class Flattener:
     counts: np.ndarray
     real: RealSlots | None  # if the arrays are padded
     first_row: int
+    member: str  # what errors call the things in a jet
     not_null: np.ndarray | None = None  # if lists are padded with nulls
 
     @classmethod
-    def like(cls, source: str, name: str, momenta: Sequence[Any], first_row: int = 0) -> Self:
+    def like(
+        cls,
+        source: str,
+        name: str,
+        momenta: Sequence[Any],
+        first_row: int = 0,
+        member: str = "particle",
+    ) -> Self:
         """`momenta` begins with the pT, or with what is zero wherever that is.
 
         Padding is where pT is zero, or where all of `momenta` are null.
         """
         pt = momenta[0]
-        if not isinstance(pt, np.ndarray) or pt.dtype == object:
-            counts, values = counts_and_values(source, name, pt)
+        if not is_padded(pt):
+            counts, values = counts_and_values(source, name, pt, member)
             if not np.ma.is_masked(values):
-                return cls(source, counts, None, first_row)
-            flat = [counts_and_values(source, name, array)[1] for array in momenta]
-            return cls(source, counts, None, first_row, ~_all_null(flat))
+                return cls(source, counts, None, first_row, member)
+            flat = [counts_and_values(source, name, array, member)[1] for array in momenta]
+            return cls(source, counts, None, first_row, member, ~_all_null(flat))
         if pt.ndim != 2:
-            raise InputError(f"{source}: {name} must have a row of particles for each jet")
+            raise InputError(f"{source}: {name} must have a row of {member}s for each jet")
         is_real = pt if pt.dtype == bool else pt != 0
         if np.ma.is_masked(is_real):
             is_real = np.ma.filled(is_real, True) & ~_all_null(momenta)
         real = RealSlots(np.asarray(is_real))
-        return cls(source, np.diff(real.offsets), real, first_row)
+        return cls(source, np.diff(real.offsets), real, first_row, member)
 
     @property
     def particles(self) -> np.ndarray:
@@ -62,7 +70,7 @@ class Flattener:
         """A null that is no padding becomes NaN."""
         where, flat = self.source, None
         if self.real is None:
-            counts, values = counts_and_values(self.source, name, array)
+            counts, values = counts_and_values(self.source, name, array, self.member)
             if np.array_equal(counts, self.counts):
                 flat = values if self.not_null is None else values[self.not_null]
             elif len(counts) == len(self.counts):
@@ -70,8 +78,13 @@ class Flattener:
         elif np.shape(array) == self.real.shape:
             flat = self.real.take(filled(np.asanyarray(array)))
         if flat is None or flat.dtype.kind not in "biuf":
-            raise InputError(f"{where}: {name} does not have one number for each particle")
+            raise InputError(f"{where}: {name} does not have one number for each {self.member}")
         return filled(flat)
+
+
+def is_padded(array: Any) -> bool:
+    """Whether all rows are equally long. Awkward arrays and lists of arrays are ragged."""
+    return isinstance(array, np.ndarray) and array.dtype != object
 
 
 def _all_null(arrays: Sequence[Any]) -> np.ndarray:
@@ -121,6 +134,7 @@ def typed(jets: SomeJets) -> SomeJets:
         pdg_id=pdg_id,
         particle_type=types_from_pdg_ids(pdg_id) if types is None and pdg_id is not None else types,
         particle_features={name: _single(values) for name, values in features.items()},
+        collection_features={n: _single(v) for n, v in jets.collection_features.items()},
         jet_features=each(jets.jet_features, np.float32),
         spectators=each(jets.spectators, np.float32),
         labels=labels,
@@ -168,7 +182,9 @@ def _group_keys(column: np.ndarray) -> np.ndarray:
     return np.frombuffer(digests, "<i8")[which]
 
 
-def counts_and_values(source: str, name: str, array: Any) -> tuple[np.ndarray, np.ndarray]:
+def counts_and_values(
+    source: str, name: str, array: Any, member: str = "particle"
+) -> tuple[np.ndarray, np.ndarray]:
     """The counts and flat values of an awkward array or a list of arrays. None is masked."""
     if not hasattr(array, "layout"):
         rows = [np.asarray(row) for row in array]
@@ -182,7 +198,7 @@ def counts_and_values(source: str, name: str, array: Any) -> tuple[np.ndarray, n
 
         counts, flat = ak.to_numpy(ak.num(array)), ak.to_numpy(ak.flatten(array))
         return np.ma.filled(counts, 0), flat
-    raise InputError(f"{source}: {name} must have a row of particles for each jet")
+    raise InputError(f"{source}: {name} must have a row of {member}s for each jet")
 
 
 def _plain_lists(layout: Any) -> tuple[np.ndarray, np.ndarray] | None:

@@ -6,7 +6,15 @@ import numpy as np
 
 from hepnets.data.ragged import row_of
 from hepnets.data.rows import Fault
-from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, JetArrays
+from hepnets.jets.arrays import (
+    COLLECTION_FEATURES,
+    IDENTITIES,
+    JET_FEATURES,
+    MASS,
+    PARTICLE_FEATURES,
+    JetArrays,
+    collection_of,
+)
 from hepnets.jets.assembly import BAD_PDG_ID
 from hepnets.jets.labels import NO_CLASS
 from hepnets.jets.particles import BAD_TYPE
@@ -21,13 +29,18 @@ _Checks = Iterator[tuple[str, np.ndarray]]
 
 def faults(jets: JetArrays, needs: Collection[str] | None = None) -> list[Fault]:
     """Each kind of fault that occurs. With a model's `needs`, other features are left unchecked."""
-    of_particles = [
-        Fault(cause, np.unique(row_of(np.flatnonzero(bad), jets.offsets)))
-        for cause, bad in _particle_checks(jets, needs)
+    in_jets = [(jets.offsets, _particle_checks(jets, needs))] + [
+        (offsets, _collection_checks(jets, name, needs))
+        for name, offsets in jets.collection_offsets.items()
+    ]
+    of_members = [
+        Fault(cause, np.unique(row_of(np.flatnonzero(bad), offsets)))
+        for offsets, checks in in_jets
+        for cause, bad in checks
         if bad.any()
     ]
     of_jets = [Fault(c, np.flatnonzero(bad)) for c, bad in _jet_checks(jets, needs) if bad.any()]
-    return of_particles + of_jets
+    return of_members + of_jets
 
 
 def is_needed(feature: str, kind: str, needs: Collection[str] | None) -> bool:
@@ -66,9 +79,16 @@ def _particle_checks(jets: JetArrays, needs: Collection[str] | None) -> _Checks:
         yield "a particle's charge or type is NaN", jets.particle_type == BAD_TYPE
 
 
+def _collection_checks(jets: JetArrays, collection: str, needs: Collection[str] | None) -> _Checks:
+    for name, column in jets.collection_features.items():
+        if collection_of(name) == collection and is_needed(name, COLLECTION_FEATURES, needs):
+            yield f"{name} is NaN or infinite", ~np.isfinite(column)
+
+
 def _jet_checks(jets: JetArrays, needs: Collection[str] | None) -> _Checks:
     limit = MAX_PARTICLES_IN_A_JET
-    yield f"the jet has more than the limit of {limit:,} particles", jets.counts > limit
+    for name, offsets in {"particles": jets.offsets, **jets.collection_offsets}.items():
+        yield f"the jet has more than the limit of {limit:,} {name}", np.diff(offsets) > limit
     weights = {} if jets.weights is None else {"the weight": jets.weights}
     features = {n: c for n, c in jets.jet_features.items() if is_needed(n, JET_FEATURES, needs)}
     for name, column in (features | jets.targets | weights).items():

@@ -2,34 +2,41 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, fields
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
 
 from hepnets.core.files import PathLike
 from hepnets.core.patterns import expand
-from hepnets.data.rows import Columns, Fault
-from hepnets.data.sources import no_rows
+from hepnets.core.urls import without_secrets
+from hepnets.data.rows import Columns
+from hepnets.data.sources import Screened, no_rows
 from hepnets.data.span import Span
 from hepnets.errors import InputError
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
+from hepnets.jets.readers.delphes import NoCollectionChosen, jet_collections
 from hepnets.jets.readers.extraction import extract
-from hepnets.jets.readers.guessing import likeliest, suggested_mapping
-from hepnets.jets.readers.layouts import JetLayout, recognise
+from hepnets.jets.readers.jet_layout import JetLayout
+from hepnets.jets.readers.layouts import recognise
+from hepnets.jets.readers.listing import columns_fact, matching_columns, unknown_layout
 from hepnets.jets.readers.opening import UnknownLayout, open_tables
 from hepnets.jets.readers.request import Request
 from hepnets.reporting.content import Table, shares_table
 
 _MOST_EVENTS_COUNTED = 1_000_000
+_MOST_CLASSES_SHOWN = 20
+_FACT_WIDTH = 80
 
 
 def recognises(path: PathLike) -> bool:
     """Whether the file is in a jet layout that needs no mapping."""
     try:
         with open_tables(path) as tables:
-            return any(recognise(table()) for table in tables.values())
+            stores = (table() for table in tables.values())
+            return any(jet_collections(store) or recognise(store) for store in stores)
     except InputError:
         return False
 
@@ -37,10 +44,14 @@ def recognises(path: PathLike) -> bool:
 def describe(path: PathLike, **reading: Any) -> list[Table]:
     """The layout, counts, classes, ranges and bad values, under the options of `read`.
 
-    For an unknown layout: its columns, and a mapping to start from.
+    For an unknown layout: its columns, and a mapping to start from. With `columns`, a pattern such
+    as "FatJet_*": just the columns that match it.
     """
     request = Request(**{f.name: reading[f.name] for f in fields(Request) if f.name in reading})
     files, tally, last_layout = expand(path), _Tally(), None
+    file, shown = files[0], without_secrets(str(path))
+    if pattern := reading.get("columns"):
+        return [matching_columns(files[0], request, pattern)]
     try:
         request.refuse_unused_options(files)
         for file in files:
@@ -49,7 +60,10 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
                     last_layout = layout
                     tally.add(*block)
     except UnknownLayout:
-        return _unknown(files[0], request.tree)
+        return unknown_layout(file, request.tree)
+    except NoCollectionChosen as error:
+        facts = [("File", file), ("Layout", "Delphes (ROOT)"), ("Jets", ", ".join(error.choices))]
+        return [Table("Jets", (), facts, ["Choose the jets with --collection."])]
     if last_layout is None:
         raise no_rows(files, Jets)
     ranges = [
@@ -58,12 +72,12 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
         if span.count
     ]
     bad = [
-        (fault, f"{count:,}", tally.first_bad_rows[fault].removeprefix(f"{path}, row "))
+        (fault, f"{count:,}", tally.first_bad_rows[fault].removeprefix(f"{shown}, row "))
         for fault, count in tally.bad.items()
     ]
     tables = [
-        _facts(path, last_layout, tally),
-        shares_table("Classes", ("class", "jets"), tally.classes, tally.jets),
+        _facts(shown, last_layout, tally),
+        _classes(tally),
         shares_table("Particle types", ("type", "particles"), tally.types, tally.particles),
         Table("Ranges", ("quantity", "least", "mean", "greatest"), ranges),
         Table("Bad values", ("fault", "jets", "first row"), bad or [("none", "0", "")]),
@@ -77,6 +91,7 @@ class _Tally:
 
     jets: int = 0
     empty_jets: int = 0
+    left_out: Counter[str] = field(default_factory=Counter)
     particles: int = 0
     features: tuple[str, ...] = ()
     events: set[int] = field(default_factory=set)
@@ -86,9 +101,11 @@ class _Tally:
     bad: Counter[str] = field(default_factory=Counter)
     first_bad_rows: dict[str, str] = field(default_factory=dict)
 
-    def add(self, jets: Jets, found: list[Fault], quantities: Columns) -> None:
+    def add(self, block: Screened[Jets], quantities: Columns) -> None:
+        jets = block.rows
         self.jets += len(jets)
-        self.empty_jets += int(np.count_nonzero(jets.counts == 0))
+        self.left_out.update({cut.cause: len(cut.rows) for cut in block.left_out})
+        self.empty_jets += int(np.count_nonzero(_used(block).counts == 0))
         self.particles += len(jets.pt_gev)
         self.features = jets.feature_names
         if jets.groups is not None and len(self.events) <= _MOST_EVENTS_COUNTED:
@@ -97,37 +114,33 @@ class _Tally:
         self.types.update(_counts(PARTICLE_TYPES, jets.particle_type))
         for name, values in quantities.items():
             self.ranges.setdefault(name, Span()).add(values)
-        for fault, rows, _ in found:
+        for fault, rows, _ in block.faults:
             self.bad[fault] += len(rows)
             self.first_bad_rows.setdefault(fault, jets.origins.name(rows[0]))
 
 
-def _unknown(path: PathLike, tree: str | None) -> list[Table]:
-    with open_tables(path) as tables:
-        # `None` names an HDF5 file as a whole, which includes all its groups.
-        trees = [tree] if tree in tables else list(tables)
-        store, types = likeliest([tables[name]() for name in trees])
-        lines = suggested_mapping(store, types)
-    facts = [("File", str(path)), ("Layout", f"unknown ({store.format})")]
-    if store.tree:
-        facts.append(("Trees", ", ".join(filter(None, tables))))
-    return [
-        Table("Jets", (), facts),
-        Table("Columns", ("name", "type"), [(name, kind.text) for name, kind in types.items()]),
-        Table("A mapping to start from", (), [(line,) for line in lines]),
-    ]
+def _classes(tally: _Tally) -> Table:
+    counts = +tally.classes
+    if len(counts) > _MOST_CLASSES_SHOWN:
+        commonest = Counter(dict(counts.most_common(_MOST_CLASSES_SHOWN - 1)))
+        others = counts - commonest
+        counts = commonest + Counter({f"{len(others)} others": others.total()})
+    return shares_table("Classes", ("class", "jets"), counts, tally.jets)
 
 
-def _facts(path: PathLike, layout: JetLayout, tally: _Tally) -> Table:
+def _facts(path: str, layout: JetLayout, tally: _Tally) -> Table:
     mapping = layout.mapping
     events = f"{min(len(tally.events), _MOST_EVENTS_COUNTED):,}"
     events = f"over {events}" if len(tally.events) > _MOST_EVENTS_COUNTED else events
     truth = ", ".join(mapping.target or mapping.label)
     facts = {
-        "File": str(path),
+        "File": path,
         "Layout": f"{layout.name} ({layout.store.format})",
         "Tree": layout.store.tree,
+        "Collections": ", ".join(layout.collections) if len(layout.collections) > 1 else None,
+        "Columns": columns_fact(layout.store),
         "Jets": f"{tally.jets:,}",
+        "Left out": "; ".join(f"{n:,} fail '{cut}'" for cut, n in tally.left_out.items() if n),
         "Empty jets": f"{tally.empty_jets:,}" if tally.empty_jets else None,
         "Particles": f"{tally.particles:,}",
         "Events": f"{events}, by {mapping.event or 'entry'}" if tally.events else None,
@@ -135,7 +148,14 @@ def _facts(path: PathLike, layout: JetLayout, tally: _Tally) -> Table:
         "Target" if mapping.target else "Label": truth or "none",
         "Weight": mapping.weight,
     }
-    return Table("Jets", (), [(name, text) for name, text in facts.items() if text])
+    rows = [
+        ("" if index else name, line)
+        for name, text in facts.items()
+        for index, line in enumerate(
+            wrap(text or "", _FACT_WIDTH, break_long_words=False, break_on_hyphens=False)
+        )
+    ]
+    return Table("Jets", (), rows)
 
 
 def _counts(names: tuple[str, ...], codes: np.ndarray | None) -> dict[str, int]:
@@ -145,7 +165,12 @@ def _counts(names: tuple[str, ...], codes: np.ndarray | None) -> dict[str, int]:
     return dict(zip(names, counts.tolist(), strict=True))
 
 
-def _with_quantities(jets: Jets, found: list[Fault]) -> tuple[Jets, list[Fault], Columns]:
+def _used(block: Screened[Jets]) -> Jets:
+    return block._replace(faults=()).good_rows
+
+
+def _with_quantities(block: Screened[Jets]) -> tuple[Screened[Jets], Columns]:
+    jets = _used(block)
     with np.errstate(all="ignore"):
         shapes = observables(jets, ("pt_gev", "mass_gev"))
     quantities = {
@@ -156,8 +181,10 @@ def _with_quantities(jets: Jets, found: list[Fault]) -> tuple[Jets, list[Fault],
         "particle rapidity": jets.rapidity,
         "particle φ": jets.phi,
         **jets.particle_features,
+        **{f"{name} in a jet": np.diff(own) for name, own in jets.collection_offsets.items()},
+        **jets.collection_features,
         **jets.jet_features,
         **jets.targets,
         **({} if jets.weights is None else {"weight": jets.weights}),
     }
-    return jets, found, quantities
+    return block, quantities

@@ -23,7 +23,9 @@ from hepnets.data.rows import Origins, Rows
 from hepnets.errors import InputError, check_choice
 from hepnets.jets.arrays import IDENTITIES, JetArrays, collection_of
 from hepnets.jets.assembly import Flattener, typed
+from hepnets.jets.events import arguments_by_jet, is_by_event
 from hepnets.jets.faults import faults
+from hepnets.jets.further_collections import flat_collections, real_slots
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 
 _PER_PARTICLE = (
@@ -37,6 +39,7 @@ _PER_PARTICLE = (
 )
 _PER_JET = ("jet_features", "spectators", "labels", "targets", "weights", "groups", "kept")
 _JOINED = (*_PER_PARTICLE, "collection_features", *_PER_JET)
+_OPTIONAL = ("mass_gev", "particle_features", "collection_features", "class_names", *_PER_JET)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,15 +53,21 @@ class Jets(JetArrays):
     def from_arrays(pt_gev: Any, rapidity: Any, phi: Any, pdg_id: Any = None, **more: Any) -> Jets:
         """Jets from arrays with one row a jet: zero-padded, masked, awkward or lists of arrays.
 
-        `more` takes `mass_gev`, `particle_features`, `jet_features`, `labels` (integers, names or
-        one-hot), `class_names`, `targets`, `weights`, `groups` and `kept`. For EnergyFlow's
-        arrays, write `Jets.from_arrays(*X.transpose(2, 0, 1), labels=y)`.
+        `more` takes `mass_gev`, `particle_features`, `collection_features` (such as "SV.mass"),
+        `jet_features`, `labels` (integers, names or one-hot), `class_names`, `targets`, `weights`,
+        `groups` and `kept`. For EnergyFlow's arrays, write
+        `Jets.from_arrays(*X.transpose(2, 0, 1), labels=y)`.
+
+        Awkward arrays may instead be (events, jets, particles), as coffea holds them. The others
+        then have one value a jet, (events, jets), or one an event, and an event is a group.
         """
         for name in more:
-            check_choice(
-                "argument", name, ("mass_gev", "particle_features", "class_names", *_PER_JET)
-            )
-        jets = assemble("arrays", pt_gev, rapidity, phi, pdg_id, **more)
+            check_choice("argument", name, _OPTIONAL)
+        given = {"pt_gev": pt_gev, "rapidity": rapidity, "phi": phi, "pdg_id": pdg_id, **more}
+        given, entries = arguments_by_jet("arrays", given) if is_by_event(pt_gev) else (given, None)
+        jets = assemble("arrays", **given)
+        if entries is not None and jets.groups is None:
+            jets = jets.grouped_by(entries)
         if first := min(faults(jets), key=lambda fault: fault.rows[0], default=None):
             raise InputError(first.of_first_row(jets.origins))
         return jets
@@ -213,6 +222,7 @@ def assemble(
     """`from_flat` for per-particle arrays that have one row a jet. A masked pT is padding."""
     flat = Flattener.like(source, "pt", [pt_gev])
     mass_gev, features = more.pop("mass_gev", None), more.pop("particle_features", None)
+    further = more.pop("collection_features", None) or {}
     return from_flat(
         source,
         flat.particles,
@@ -222,6 +232,7 @@ def assemble(
         pdg_id=None if pdg_id is None else flat("pdg_id", pdg_id),
         mass_gev=None if mass_gev is None else flat("mass", mass_gev),
         particle_features={name: flat(name, array) for name, array in (features or {}).items()},
+        **flat_collections(source, further, real_slots(source, further)),
         **more,
     )
 

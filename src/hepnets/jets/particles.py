@@ -27,6 +27,7 @@ FLAGGED_TYPES = {
     "is_muon": MUON,
 }
 TYPE_FLAGS = ("charge", *FLAGGED_TYPES)
+TRACK_FEATURES = ("d0val", "d0err", "dzval", "dzerr")  # in mm, and 0 without a track
 
 _LEPTONS_AND_PHOTON = {22: PHOTON, -11: ELECTRON, 11: ELECTRON + 1, -13: MUON, 13: MUON + 1}
 BAD_TYPE = -1  # stands for a charge or flag that is NaN

@@ -84,7 +84,7 @@ def test_patterns_in_urls(sample, server, memory):
 def test_no_secret_reaches_a_record_or_a_message(sample, server):
     url = f"http://me:s3cret@{server}/{sample.npz().name}{TOKEN}"
     files = stream(url)
-    files.split(0.4, 0)
+    files.stored()
     assert files.described()[0]["file"] == "qg.npz"
     assert "s3cr" not in repr((files.described(), files.paths, files.load().origins))
     sample.assert_matches(read(pickle.loads(pickle.dumps(expand(url)))))

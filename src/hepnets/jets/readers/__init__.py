@@ -10,7 +10,6 @@ import numpy as np
 from hepnets.core.files import Json, PathLike, Paths, real_name
 from hepnets.core.patterns import expand
 from hepnets.data.blocks import check_held
-from hepnets.data.rows import Fault
 from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.errors import InputError
 from hepnets.jets.jets import Jets
@@ -54,7 +53,7 @@ def read(
             or "none".
         keep: Columns to carry along unchanged in `Jets.kept`.
         features: The features to read besides the momenta, if not all.
-        collection: PFNano's "FatJet" (the default) or "Jet".
+        collection: The jets to read from NanoAOD, PFNano or Delphes, such as "FatJet".
         max_particles: Keep only this many of each jet's hardest particles.
         bad_rows: "skip" leaves out the jets with a bad value, and names them in a warning.
     """
@@ -143,7 +142,8 @@ def _files(paths: Paths, request: Request) -> Sequence[tuple[str, str | None]]:
 def _blocks(
     file: str, request: Request, own_class: str | None, in_memory: bool
 ) -> Iterator[Screened[Jets]]:
-    def as_requested(jets: Jets, found: list[Fault]) -> Screened[Jets]:
+    def as_requested(block: Screened[Jets]) -> Screened[Jets]:
+        jets = block.rows
         if request.classes and request.labelled is not False:
             names = tuple(request.classes)
             if own_class is None:
@@ -157,7 +157,7 @@ def _blocks(
         jets = request.with_wanted_identity(jets)
         if request.max_particles is not None:
             jets = jets.hardest(request.max_particles)
-        return Screened(jets, found)
+        return block._replace(rows=jets)
 
     keep = names_of("keep", request.keep)
     with request.open(file) as layout:

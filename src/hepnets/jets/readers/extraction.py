@@ -9,18 +9,21 @@ import numpy as np
 
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.rows import Columns, Fault, Origins
+from hepnets.data.sources import Screened
 from hepnets.errors import InputError
-from hepnets.jets.assembly import Flattener, filled
+from hepnets.jets.assembly import Flattener, filled, is_padded
+from hepnets.jets.events import is_by_event, one_row_a_jet
 from hepnets.jets.faults import faults
+from hepnets.jets.further_collections import flat_collections
 from hepnets.jets.jets import Jets, from_flat
 from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.particles import TYPE_FLAGS, types_from_flags
-from hepnets.jets.readers import pfnano
+from hepnets.jets.readers.column_map import MOMENTUM_SETS, ColumnMap
 from hepnets.jets.readers.formulas import formulas_of
-from hepnets.jets.readers.layouts import JetLayout
-from hepnets.jets.readers.mapping import GEV_IN_A_UNIT, MOMENTUM_SETS, ColumnMap
+from hepnets.jets.readers.jet_layout import JetLayout
+from hepnets.jets.readers.joins import COVERAGE, NOTHING, PART
 from hepnets.jets.readers.momenta import hadron_coordinates
-from hepnets.jets.readers.stores import Chunk, as_numpy, is_by_event
+from hepnets.jets.readers.stores import Chunk, as_numpy
 
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
 
@@ -36,13 +39,13 @@ def extract(
     layout: JetLayout,
     keep: Sequence[str],
     needs: Collection[str] | None,
-    finish: Callable[[Jets, list[Fault]], Result],
+    finish: Callable[[Screened[Jets]], Result],
 ) -> Iterator[Result]:
-    """Yield `finish(jets, faults)` for each block of the file, in order. It runs in threads."""
+    """Yield `finish(block)` for each block of the file, in order. It runs in threads."""
     path, mapping, formulas = layout.store.path, layout.mapping, formulas_of(layout)
     momenta = mapping.first_momentum
-    is_pfnano = layout.collection and momenta.startswith("PFCands_")
-    columns = [*mapping.columns, *([pfnano.IS_PARTIAL] if is_pfnano else []), *keep]
+    is_joined = bool(layout.constituents and momenta.startswith(layout.constituents))
+    columns = [*mapping.columns, *[COVERAGE] * is_joined, *keep]
 
     def blocks() -> Iterator[tuple[Chunk, _Survey, int, np.ndarray | None]]:
         """Columns with one row a jet. A file with one row an event also gives each jet's entry."""
@@ -53,7 +56,7 @@ def extract(
             entries = None
             if is_by_event(chunk[momenta]):
                 events = len(chunk[momenta])
-                chunk, entries = _one_row_a_jet(path, chunk, momenta)
+                chunk, entries = one_row_a_jet(path, chunk, momenta)
                 entries, first_entry = entries + first_entry, first_entry + events
             if count := len(chunk[momenta]):
                 yield chunk, survey, first_row, entries
@@ -67,11 +70,14 @@ def extract(
 
         flat = Flattener.like(path, momenta, _momenta(chunk, mapping), first_row)
         by_role = {role: flat(column, chunk[column]) for role, column in mapping.particles.items()}
+        further = {name: chunk[column] for name, column in mapping.collection_features.items()}
+        valid = {name: chunk[column] for name, column in mapping.valid_columns.items()}
         jets = from_flat(
             path,
             flat.particles,
             **_particles(by_role, mapping),
             particle_features={n: flat(c, chunk[c]) for n, c in mapping.particle_features.items()},
+            **flat_collections(path, further, valid, first_row),
             jet_features={name: per_jet(c) for name, c in mapping.jet_features.items()},
             labels=_labels(path, {column: per_jet(column) for column in mapping.label}),
             class_names=survey.class_names,
@@ -81,9 +87,12 @@ def extract(
             kept={name: per_jet(name).astype(kind) for name, kind in survey.kept_types.items()},
         )
         jets = replace(jets, origins=Origins.of_file(path, len(jets), first_row), formulas=formulas)
+        jets = _scaled(jets, mapping.scales)
         if entries is not None and not mapping.event:
             jets = jets.grouped_by(entries)
-        return finish(jets, (pfnano.partial_jets(chunk) if is_pfnano else []) + faults(jets, needs))
+        partial, empty = _incomplete(per_jet(COVERAGE)) if is_joined else ([], [])
+        screened = Screened(jets, partial + faults(jets, needs), empty, entries)
+        return finish(screened.without_unused_faults())
 
     return in_threads(converted, blocks())
 
@@ -102,6 +111,30 @@ def classes_in(layout: JetLayout, only_present: bool) -> tuple[str, ...]:
             return names
         present.update(np.unique(codes).tolist())
     return tuple(name for code, name in enumerate(names) if code in present)
+
+
+def _incomplete(coverage: np.ndarray) -> tuple[list[Fault], list[Fault]]:
+    """A jet with some of its constituents is a bad row. One with none is left out."""
+    partial = np.flatnonzero(coverage == PART)
+    cause = (
+        "the file has only part of the jet's constituents (it may have been made for another "
+        "--collection)"
+    )
+    empty = Fault("has stored constituents", np.flatnonzero(coverage == NOTHING))
+    return [Fault(cause, partial)] if len(partial) else [], [empty]
+
+
+@np.errstate(over="ignore")  # `faults` names the row
+def _scaled(jets: Jets, scales: dict[str, float]) -> Jets:
+    def scaled(features: Columns) -> Columns:
+        return features | {name: features[name] * scales[name] for name in scales.keys() & features}
+
+    return replace(
+        jets,
+        particle_features=scaled(jets.particle_features),
+        collection_features=scaled(jets.collection_features),
+        jet_features=scaled(jets.jet_features),
+    )
 
 
 def _survey(layout: JetLayout, keep: Sequence[str], first_chunk: Chunk) -> _Survey:
@@ -123,22 +156,6 @@ def _survey(layout: JetLayout, keep: Sequence[str], first_chunk: Chunk) -> _Surv
     return _Survey(names, types)
 
 
-def _one_row_a_jet(path: str, events: Chunk, of_jets: str) -> tuple[Chunk, np.ndarray]:
-    """Turn rows of events into rows of jets. Also gives the event row that each jet came from."""
-    import awkward as ak
-
-    jets_in_event = ak.to_numpy(ak.fill_none(ak.num(events[of_jets]), 0))
-    entries = np.repeat(np.arange(len(jets_in_event)), jets_in_event)
-    jets = {}
-    for name, array in events.items():
-        if array.ndim > 1 and np.any(ak.to_numpy(ak.num(array)) != jets_in_event):
-            raise InputError(f"{path}: {name} has neither one value an event nor one a jet")
-        jets[name] = ak.flatten(array) if array.ndim > 1 else array[entries]
-    if (is_padding := ak.to_numpy(ak.is_none(jets[of_jets]))).any():
-        return {name: array[~is_padding] for name, array in jets.items()}, entries[~is_padding]
-    return jets, entries
-
-
 def _all_values(layout: JetLayout, columns: Sequence[str], first_chunk: Chunk) -> Iterator[Columns]:
     if not columns:
         return
@@ -149,7 +166,7 @@ def _all_values(layout: JetLayout, columns: Sequence[str], first_chunk: Chunk) -
         lists = [] if may_have_nulls else [name for name in columns if first_chunk[name].ndim > 1]
         of_jets = [*lists, momenta][:1]
     for chunk in layout.store.read([*columns, *of_jets]):
-        jets = _one_row_a_jet(path, chunk, *of_jets)[0] if of_jets else chunk
+        jets = one_row_a_jet(path, chunk, *of_jets)[0] if of_jets else chunk
         if len(jets[columns[0]]):
             yield {name: _per_jet(path, name, jets[name]) for name in columns}
 
@@ -177,8 +194,7 @@ def _momenta(chunk: Chunk, mapping: ColumnMap) -> list[Any]:
     """The momentum columns for `Flattener.like`, led by one that is zero only in the padding."""
     roles = next(roles for roles in MOMENTUM_SETS if mapping.particles.keys() >= set(roles))
     first, second, third = (chunk[mapping.particles[role]] for role in roles)
-    is_padded = isinstance(first, np.ndarray) and first.dtype != object
-    if roles[0] == "px" and is_padded and first.shape == np.shape(second):
+    if roles[0] == "px" and is_padded(first) and first.shape == np.shape(second):
         return [(first != 0) | (second != 0), first, second, third]
     return [first, second, third]
 
@@ -190,7 +206,7 @@ def _particles(by_role: Columns, mapping: ColumnMap) -> dict[str, Any]:
         for role, values in by_role.items()
         if role not in _IDENTITY_ROLES
     }
-    columns = hadron_coordinates(momenta, GEV_IN_A_UNIT[mapping.unit.lower()])
+    columns = hadron_coordinates(momenta, mapping.gev_in_a_unit)
     if "valid" in by_role:
         columns["pt_gev"] = np.where(by_role["valid"] == 0, 0, columns["pt_gev"])
     if "pdg_id" in by_role:

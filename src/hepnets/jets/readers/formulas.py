@@ -1,13 +1,13 @@
 """How a file's columns become a model's inputs, as text for whoever deploys the model.
 
 The formulas are Python, with the functions of `math`, for one particle or jet. `type_of` and
-`mass_of` look up a PDG code's particle type and its mass in GeV.
+`mass_of` look up a PDG code's particle type and its mass in GeV. In a Delphes jet,
+`is_tower` tells a calorimeter's deposit from a track.
 """
 
 from hepnets.jets.arrays import MASS, WEIGHTS, Formula
 from hepnets.jets.particles import CHARGED_HADRON, FLAGGED_TYPES, OTHER
-from hepnets.jets.readers.layouts import JetLayout
-from hepnets.jets.readers.mapping import GEV_IN_A_UNIT
+from hepnets.jets.readers.jet_layout import JetLayout
 
 
 def formulas_of(layout: JetLayout) -> tuple[Formula, ...]:
@@ -17,17 +17,20 @@ def formulas_of(layout: JetLayout) -> tuple[Formula, ...]:
         return layout.conversions.get(column, ("", column))
 
     roles = {role: converted(column)[1] for role, column in mapping.particles.items()}
-    formulas = _momenta(roles, GEV_IN_A_UNIT[mapping.unit.lower()])
+    formulas = _momenta(roles, mapping.gev_in_a_unit)
     if "pdg_id" in roles:
         formulas.append(("pdg_id", "", roles["pdg_id"]))
     if "charge" in roles:
         formulas.append(("particle_type", "", _type_from_flags(roles)))
     elif "pdg_id" in roles:
         formulas.append(("particle_type", "", f"type_of({roles['pdg_id']})"))
-    features = [*mapping.particle_features.items(), *mapping.jet_features.items()]
-    if MASS in dict(features):  # a feature of the user's, such as the jet's mass, keeps its name
+    if MASS in dict(mapping.features):  # such as the jet's mass: the user's feature keeps its name
         formulas = [formula for formula in formulas if formula[0] != MASS]
-    formulas += [(name, *converted(column)) for name, column in features]
+    for name, column in mapping.features:
+        unit, formula = converted(column)
+        if (scale := mapping.scales.get(name, 1)) != 1:
+            unit, formula = "", f"{scale!r} * {formula if formula == column else f'({formula})'}"
+        formulas.append((name, unit, formula))
     return (*formulas, *([(WEIGHTS, "", mapping.weight)] if mapping.weight else []))
 
 

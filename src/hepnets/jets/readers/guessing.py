@@ -1,6 +1,5 @@
-"""Guesses from the names and shapes of columns: event numbers, weights, or a whole mapping."""
+"""Guesses from the names and shapes of columns: which hold event numbers or weights."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
@@ -9,27 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.jets.readers.mapping import MOMENTUM_SETS, ColumnMap
+from hepnets.jets.readers.column_map import ColumnMap
 from hepnets.jets.readers.stores import ColumnStore, numbered_families
 
 # In lower case and without punctuation, the surest first.
 _EVENT_NAMES = ("event", "eventnumber", "eventno", "eventid", "evt")
 _WEIGHT_NAMES = ("weight", "weights", "genweight")
-_ENDINGS = {
-    "pt": "pt",
-    "eta": "eta",
-    "rapidity": "rapidity|rap|y",
-    "phi": "phi",
-    "px": "px",
-    "py": "py",
-    "pz": "pz",
-    "energy": "energy|e",
-    "mass": "mass|m",
-    "pdg_id": "pdg_?id|pid|pdg",
-    "valid": "valid|mask",
-}
-_JET_PATTERNS = {"label": r"label|class|flavou?r|signal|^is_?[a-z]|^y$", "weight": "weight|wgt|^w$"}
-_MOST_FEATURES_SHOWN = 8
 _LEAST_SLOTS = 8  # fewer numbered columns are more likely tau1, tau2, ... than particles
 
 
@@ -65,36 +49,11 @@ def column_types(store: ColumnStore) -> dict[str, ColumnType]:
     """The type of every column, with long numbered families such as `E_{i}` as one."""
     families = {f: m for f, m in numbered_families(store.names).items() if len(m) >= _LEAST_SLOTS}
     hidden = {name for members in families.values() for name in members}
-    types = {name: _type(store, name) for name in store.names if name not in hidden}
+    types = {name: column_type(store, name) for name in store.names if name not in hidden}
     for family, members in families.items():
-        text, depth = _type(store, members[0])
+        text, depth = column_type(store, members[0])
         types[family] = ColumnType(f"{len(members)} * {text}", depth + 1)
     return types
-
-
-def likeliest(stores: list[ColumnStore]) -> tuple[ColumnStore, dict[str, ColumnType]]:
-    """The first table that seems to have particles, or else the first, with its columns' types."""
-    described = [(store, column_types(store)) for store in stores]
-    return next((one for one in described if all(_guess_particles(one[1]).values())), described[0])
-
-
-def suggested_mapping(store: ColumnStore, types: dict[str, ColumnType]) -> list[str]:
-    """The lines of a TOML mapping for this table. Possible features are listed in comments."""
-    particles = _guess_particles(types)
-    depth = max((types[c].depth for c in particles.values() if c in types), default=2)
-    of_jets = [name for name, kind in types.items() if 0 < kind.depth < depth]
-    unused = [n for n, kind in types.items() if kind.depth == depth and n not in particles.values()]
-    guesses = {
-        key: next((name for name in of_jets if re.search(pattern, name, re.IGNORECASE)), None)
-        for key, pattern in _JET_PATTERNS.items()
-    } | {"event": event_column(store, particles.get("pt", particles.get("px", "")))}
-    lines = [_line("tree", store.tree)] if store.tree else []
-    lines.append('unit = "GeV"  # or "MeV"')
-    lines += [_line(key, name) if name else f'# {key} = ""' for key, name in guesses.items()]
-    others = [name for name in of_jets if name not in guesses.values()]
-    lines.append("# " + _line("jet_features", others[:_MOST_FEATURES_SHOWN]))
-    lines += ["", "[particles]", *(_line(role, column) for role, column in particles.items())]
-    return [*lines, "# " + _line("features", unused[:_MOST_FEATURES_SHOWN])]
 
 
 def _called(usual: Sequence[str], names: Iterable[str], momenta: str) -> list[str]:
@@ -124,24 +83,7 @@ def _has_one_value_a_jet(store: ColumnStore, name: str, momenta: str) -> bool:
     return values.ndim == 1 or store.is_by_event(momenta)
 
 
-def _guess_particles(types: dict[str, ColumnType]) -> dict[str, str]:
-    """Momentum columns with one prefix, by role. The deepest lists win, then the most roles."""
-    by_stem: dict[tuple[int, str], dict[str, str]] = {}
-    for name, kind in types.items():
-        for role, ending in _ENDINGS.items():
-            pattern = rf"(|.*[^a-z]|.*(?-i:[a-z](?=[A-Z])))(?:{ending})(_?\{{i\}})?"
-            if kind.depth > 1 and (match := re.fullmatch(pattern, name, re.IGNORECASE)):
-                by_stem.setdefault((kind.depth, match[1]), {})[role] = name
-    for _, found in sorted(by_stem.items(), key=lambda item: (-item[0][0], -len(item[1]))):
-        for momenta in MOMENTUM_SETS:
-            if set(momenta) <= set(found):
-                roles = (*momenta, "mass" if "mass" in found else "energy", "pdg_id", "valid")
-                return {role: found[role] for role in roles if role in found}
-    stacked = next((name for name, kind in types.items() if kind.depth == 3), None)
-    return {role: f"{stacked}[{i}]" if stacked else "" for i, role in enumerate(MOMENTUM_SETS[1])}
-
-
-def _type(store: ColumnStore, name: str) -> ColumnType:
+def column_type(store: ColumnStore, name: str) -> ColumnType:
     try:
         array = store.preview(name)
     except Exception:  # one branch of a class that uproot cannot read must not hide the others
@@ -151,7 +93,3 @@ def _type(store: ColumnStore, name: str) -> ColumnType:
     if array.dtype == object:  # HDF5's lists of variable length
         return ColumnType("var * number", array.ndim + 1)
     return ColumnType(" * ".join(map(str, (*array.shape[1:], array.dtype))), array.ndim)
-
-
-def _line(key: str, value: str | list[str]) -> str:
-    return f"{key} = {json.dumps(value, ensure_ascii=False)}"

@@ -1,33 +1,18 @@
-"""The known file layouts (EnergyFlow, top tagging, JetClass, PFNano), and the mapping of each."""
+"""The known file layouts, and the mapping of each. Those of whole events have modules of their own."""
 
-from dataclasses import dataclass, field
-
-from hepnets.errors import InputError
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
-from hepnets.jets.particles import TYPE_FLAGS
-from hepnets.jets.readers import pfnano
-from hepnets.jets.readers.mapping import ColumnMap
+from hepnets.jets.particles import TRACK_FEATURES, TYPE_FLAGS
+from hepnets.jets.readers import cms, delphes
+from hepnets.jets.readers.column_map import ColumnMap
+from hepnets.jets.readers.jet_layout import JetLayout
 from hepnets.jets.readers.stores import ColumnStore
 
 _JETCLASS_FLAGS = "charge isPhoton isNeutralHadron isChargedHadron isElectron isMuon"
-_TRACK_FEATURES = ("d0val", "d0err", "dzval", "dzerr")
-
-
-@dataclass(frozen=True)
-class JetLayout:
-    """A table of an open file, and what its columns mean."""
-
-    name: str
-    store: ColumnStore
-    mapping: ColumnMap
-    binary_names: tuple[str, ...] = ()  # the classes 0 and 1, if the file has no other labels
-    collection: str | None = None  # which of PFNano's jets are read: "FatJet" or "Jet"
-    # For columns whose unit is known, or which the store converts: the unit, and a formula.
-    conversions: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
 def recognise(store: ColumnStore, collection: str | None = None) -> JetLayout | None:
-    return _energyflow(store) or _top(store) or _jetclass(store) or _pfnano(store, collection)
+    of_jets = _energyflow(store) or _top(store) or _atlas(store) or _jetclass(store)
+    return of_jets or cms.layout(store, collection) or delphes.layout(store, collection)
 
 
 def _present(store: ColumnStore, *names: str) -> tuple[str, ...]:
@@ -58,6 +43,22 @@ def _top(store: ColumnStore) -> JetLayout | None:
     return JetLayout("top tagging", store, mapping)
 
 
+def _atlas(store: ColumnStore) -> JetLayout | None:
+    ends = {"pt": "pt", "eta": "eta", "phi": "phi", "energy": "E"}
+    particles = {role: f"fjet_clus_{end}" for role, end in ends.items()}
+    if len(_present(store, *particles.values())) < len(particles):
+        return None
+    mapping = ColumnMap(
+        particles,
+        {"taste": name for name in _present(store, "fjet_clus_taste")},
+        label=_present(store, "labels"),
+        weight=next(iter(_present(store, "training_weights", "weights")), None),
+        event=next(iter(_present(store, "EventInfo_mcEventNumber")), None),
+        unit="MeV",
+    )
+    return JetLayout("ATLAS top tagging", store, mapping, QCD_TOP)
+
+
 def _jetclass(store: ColumnStore) -> JetLayout | None:
     particles = {role: f"part_{role}" for role in ("px", "py", "pz", "energy")}
     if len(_present(store, *particles.values())) < len(particles):
@@ -65,35 +66,24 @@ def _jetclass(store: ColumnStore) -> JetLayout | None:
     flags = _present(store, *(f"part_{flag}" for flag in _JETCLASS_FLAGS.split()))
     if len(flags) == len(TYPE_FLAGS):
         particles |= dict(zip(TYPE_FLAGS, flags, strict=True))
-    features = {name: f"part_{name}" for name in _TRACK_FEATURES if f"part_{name}" in store.names}
+    features = {name: f"part_{name}" for name in TRACK_FEATURES if f"part_{name}" in store.names}
     one_hot = [name for name in store.names if name.startswith("label_")]
     one_hot.sort(key=lambda name: name != "label_QCD")
     label = tuple(one_hot) or _present(store, "jet_label")
     names = tuple(name.removeprefix("label_") for name in one_hot) if len(one_hot) > 1 else ()
-    mapping = ColumnMap(particles, features, label=label, class_names=names)
+    mapping = ColumnMap(
+        particles, features, label=label or _present(store, "label"), class_names=names
+    )
+    if mapping.label == ("label",) and not features:
+        return _converted_by_part(store, mapping)
     in_mm = {column: ("mm", column) for column in features.values()}
     return JetLayout("JetClass", store, mapping, conversions=in_mm)
 
 
-def _pfnano(store: ColumnStore, collection: str | None) -> JetLayout | None:
-    found = [name for name in pfnano.COLLECTIONS if f"{name}PFCands_jetIdx" in store.names]
-    if not found:
-        return None
-    if collection not in (None, *found):
-        raise InputError(
-            f"{store.path}: has constituents for {' and '.join(found)}, not for {collection!r}"
-        )
-    collection = collection or found[0]
-    particles = {role: f"PFCands_{role}" for role in ("pt", "eta", "phi", "mass")}
-    if "PFCands_pdgId" in store.names:
-        particles["pdg_id"] = "PFCands_pdgId"
-    columns = (*pfnano.TRACK_COLUMNS, "PFCands_puppiWeight")
-    named = zip((*_TRACK_FEATURES, "puppi_weight"), columns, strict=True)
-    features = {name: column for name, column in named if column in store.names}
-    return JetLayout(
-        f"CMS PFNano, {collection}",
-        pfnano.joined(store, collection),
-        ColumnMap(particles, features),
-        collection=collection,
-        conversions=pfnano.conversions(store),
-    )
+def _converted_by_part(store: ColumnStore, mapping: ColumnMap) -> JetLayout:
+    """The top and quark/gluon sets as the Particle Transformer's repository converts them."""
+    codes = {"pdg_id": name for name in _present(store, "part_pid")}
+    # Of the two, only the quark/gluon set has identities.
+    names = GLUON_QUARK if codes else () if "charge" in mapping.particles else QCD_TOP
+    mapping = ColumnMap(mapping.particles | codes, label=("label",))
+    return JetLayout("Particle Transformer", store, mapping, names)

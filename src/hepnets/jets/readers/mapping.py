@@ -1,53 +1,27 @@
-"""Which columns of a file mean what: the content of a TOML mapping, checked."""
+"""From the content of a TOML mapping to a `ColumnMap`, with every mistake named."""
 
+import math
 import tomllib
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hepnets.core.files import Json, PathLike, reading
+from hepnets.core.files import Json, PathLike, open_binary, reading
 from hepnets.errors import InputError, check_choice, unknown_name
 from hepnets.jets.labels import ClassNames
 from hepnets.jets.particles import TYPE_FLAGS
+from hepnets.jets.readers.column_map import GEV_IN_A_UNIT, MOMENTUM_SETS, ColumnMap
 
-GEV_IN_A_UNIT = {"gev": 1.0, "mev": 1e-3, "tev": 1e3}
-MOMENTUM_SETS = (("px", "py", "pz"), ("pt", "eta", "phi"), ("pt", "rapidity", "phi"))
 _MOMENTA = tuple(dict.fromkeys(role for roles in MOMENTUM_SETS for role in roles))
 _ROLES = (*_MOMENTA, "energy", "mass", "pdg_id", "valid", *TYPE_FLAGS)
-
-
-@dataclass(frozen=True)
-class ColumnMap:
-    """Which column holds what. Only `tree`, `unit` and `class_names` are not column names."""
-
-    particles: dict[str, str]  # by role: "pt", "px", "pdg_id", ...
-    particle_features: dict[str, str] = field(default_factory=dict)  # by the feature's name
-    jet_features: dict[str, str] = field(default_factory=dict)
-    label: tuple[str, ...] = ()  # one column, or one for each class
-    class_names: ClassNames = ()
-    target: tuple[str, ...] = ()
-    weight: str | None = None
-    event: str | None = None
-    tree: str | None = None
-    unit: str = "GeV"
-
-    @property
-    def first_momentum(self) -> str:
-        """The column whose shape the other particle columns must have."""
-        return self.particles.get("pt") or self.particles["px"]
-
-    @property
-    def columns(self) -> list[str]:
-        named = (self.particles, self.particle_features, self.jet_features)
-        singles = [column for column in (self.weight, self.event) if column]
-        return [*(c for each in named for c in each.values()), *self.label, *self.target, *singles]
+_TEXTS = ("weight", "event", "tree", "unit")
+_KEYS = ("particles", "collections", "jet_features", "label", "class_names", "target", *_TEXTS)
+_OF_A_COLLECTION = ("features", "jet_index", "valid")
 
 
 def load_mapping(path: PathLike) -> Json:
     """The checked content of a TOML mapping, which `read` takes in place of its path."""
-    with reading(path, "TOML"):
-        content = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    with reading(path, "TOML"), open_binary(path) as file:
+        content = tomllib.loads(file.read().decode("utf-8-sig"))
     parse_mapping(content, str(path))
     return content
 
@@ -66,30 +40,27 @@ def names_of(key: str, value: Any) -> tuple[str, ...]:
 
 
 def _parse(content: Json) -> ColumnMap:
-    keys = [entry.name for entry in fields(ColumnMap) if entry.name != "particle_features"]
     for key in content:
         if key in _ROLES or key == "features":
             raise InputError(f"{key} belongs below the line [particles]")
-        check_choice("key", key, keys)
-    if not isinstance(content.get("particles"), dict):
-        raise InputError("needs a table [particles] that names the momentum columns")
-    particles = dict(content["particles"])
+        check_choice("key", key, _KEYS)
+    if not content:
+        raise InputError("is empty")
+    particles = _table("particles", content.get("particles", {}), (*_ROLES, "features"))
     features = particles.pop("features", [])
-    for role in particles:
-        if role in keys:
-            raise InputError(f"{role} belongs above the line [particles]")
-        if role not in _ROLES:
-            raise unknown_name("key in [particles]", role, (*_ROLES, "features"))
     _check_roles(particles)
-    texts = {k: _text(k, content[k]) for k in ("weight", "event", "tree", "unit") if k in content}
+    texts = {key: _text(key, content[key]) for key in _TEXTS if key in content}
     if texts.get("unit", "GeV").lower() not in GEV_IN_A_UNIT:
         raise unknown_name("unit", texts["unit"], ("GeV", "MeV", "TeV"))
     if "label" in content and "target" in content:
         raise InputError("give a label to classify or a target to regress, not both")
+    scales: dict[str, float] = {}
     return ColumnMap(
         particles={role: _text(role, column) for role, column in particles.items()},
-        particle_features=_named_columns("features", features),
-        jet_features=_named_columns("jet_features", content.get("jet_features", [])),
+        particle_features=_features("features", features, scales),
+        jet_features=_features("jet_features", content.get("jet_features", []), scales),
+        **_collections(content.get("collections", {}), scales),
+        scales=scales,
         label=names_of("label", content.get("label", [])),
         class_names=_class_names(content.get("class_names", [])),
         target=names_of("target", content.get("target", [])),
@@ -97,13 +68,36 @@ def _parse(content: Json) -> ColumnMap:
     )
 
 
+def _table(name: str, value: Any, keys: Sequence[str]) -> Json:
+    if not isinstance(value, dict):
+        raise InputError(f"{name} must be a table with any of {', '.join(keys)}, not {value!r}")
+    for key in value:
+        if key in _KEYS and name.startswith(("particles", "collections")):
+            raise InputError(f"{key} belongs above the line [{name}]")
+        check_choice(f"key in [{name}]", key, keys)
+    return dict(value)
+
+
+def _collections(tables: Any, scales: dict[str, float]) -> Json:
+    """The fields of `ColumnMap` for the tables such as [collections.SV]."""
+    if not (isinstance(tables, dict) and all(isinstance(t, dict) for t in tables.values())):
+        raise InputError("each further collection needs a table such as [collections.SV]")
+    features, jet_indices, valid = {}, {}, {}
+    for name, given in tables.items():
+        table = _table(place := f"collections.{name}", given, _OF_A_COLLECTION)
+        if not (name.isidentifier() and table.get("features")):
+            raise InputError(f"[{place}] needs a name of letters and digits, and some features")
+        features |= _features(f"{place}.features", table["features"], scales, f"{name}.")
+        for key, columns in (("jet_index", jet_indices), ("valid", valid)):
+            columns |= {name: _text(key, table[key])} if key in table else {}
+    return {"collection_features": features, "jet_indices": jet_indices, "valid": valid}
+
+
 def _check_roles(particles: Json) -> None:
     given = {role for role in particles if role in _MOMENTA}
-    if given not in map(set, MOMENTUM_SETS):
+    if given and given not in map(set, MOMENTUM_SETS):
         choices = "; or ".join(", ".join(roles) for roles in MOMENTUM_SETS)
-        raise InputError(
-            f"[particles] needs {choices}; but has {', '.join(sorted(given)) or 'none'}"
-        )
+        raise InputError(f"[particles] needs {choices}; but has {', '.join(sorted(given))}")
     missing = [flag for flag in TYPE_FLAGS if flag not in particles]
     if 0 < len(missing) < len(TYPE_FLAGS):
         raise InputError(
@@ -118,10 +112,21 @@ def _text(key: str, value: Any) -> str:
     return value
 
 
-def _named_columns(key: str, value: Any) -> dict[str, str]:
-    if isinstance(value, dict):
-        return {name: _text(f"{key}.{name}", column) for name, column in value.items()}
-    return {column: column for column in names_of(key, value)}
+def _features(key: str, value: Any, scales: dict[str, float], prefix: str = "") -> dict[str, str]:
+    """Each feature's column, by its name. Any factors are added to `scales`."""
+    if not isinstance(value, dict):
+        return {prefix + column: column for column in names_of(key, value)}
+    columns = {}
+    for name, given in value.items():
+        if isinstance(given, dict):
+            scale = _table(name, given, ("column", "scale")).get("scale", 1)
+            if type(scale) not in (int, float) or not 0 < abs(scale) < math.inf:
+                raise InputError(
+                    f"the scale of {name} must be a number other than 0, not {scale!r}"
+                )
+            scales[prefix + name], given = scale, given.get("column", name)
+        columns[prefix + name] = _text(f"{key}.{name}", given)
+    return columns
 
 
 def _class_names(value: Any) -> ClassNames:

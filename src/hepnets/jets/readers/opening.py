@@ -7,12 +7,14 @@ from importlib import import_module
 
 from hepnets.core.files import PathLike, file_size, open_binary, reading
 from hepnets.errors import InputError, unknown_name
+from hepnets.jets.arrays import collection_of
+from hepnets.jets.readers import delphes
+from hepnets.jets.readers.column_map import ColumnMap
 from hepnets.jets.readers.guessing import column_types
-from hepnets.jets.readers.layouts import JetLayout, recognise
-from hepnets.jets.readers.mapping import ColumnMap
+from hepnets.jets.readers.jet_layout import JetLayout
+from hepnets.jets.readers.joins import by_index, joined, with_columns
+from hepnets.jets.readers.layouts import recognise
 from hepnets.jets.readers.stores import ColumnStore, Tables
-
-MAPPED = "your mapping"
 
 _MOST_TREES_NAMED = 10
 _HDF5, _LEAST_USER_BLOCK = b"\x89HDF", 512
@@ -62,7 +64,7 @@ def layout_in(
     if not layouts and _is_empty(stores):
         return None
     # A file that the mapping does not fit need not have the mapping's tree.
-    is_for_others = layouts and mapping and mapping.tree and layouts[0].name != MAPPED
+    is_for_others = layouts and mapping and mapping.tree and not layouts[0].given
     if tree and tree not in tables and any(tables) and not is_for_others:
         raise InputError(f"{path}: {unknown_name('tree', tree, list(filter(None, tables)))}")
     if len(layouts) > 1 and layouts[0].store.tree is not None:
@@ -71,10 +73,11 @@ def layout_in(
         raise InputError(f"{path}: has jets in the trees {trees}; choose one with --tree")
     if layouts:
         return layouts[0]
-    if mapping:  # reading then names the column that the file lacks
+    if mapping and mapping.is_whole:  # reading then names the column that the file lacks
         return _mapped(stores[0], mapping, collection)
     raise UnknownLayout(
-        f"{path}: this {stores[0].format} file is in no known jet layout; "
+        f"{path}: this {stores[0].format} file is in no known jet layout"
+        f"{', and the mapping names no momenta' if mapping else ''}; "
         "`hepnets inspect` lists its columns and prints a mapping to start from"
     )
 
@@ -82,17 +85,42 @@ def layout_in(
 def _fitting(
     stores: list[ColumnStore], mapping: ColumnMap | None, collection: str | None
 ) -> list[JetLayout]:
-    if mapping:
+    if mapping and mapping.is_whole:
         found = [sum(map(store.has, mapping.particles.values())) for store in stores]
         if most := max(found, default=0):
             best = (store for store, count in zip(stores, found, strict=True) if count == most)
             return [_mapped(store, mapping, collection) for store in best]
-    return [layout for store in stores if (layout := recognise(store, collection))]
+    known = [layout for store in stores if (layout := recognise(store, collection))]
+    return [_extended(one, mapping) for one in known] if mapping and not mapping.is_whole else known
 
 
 def _mapped(store: ColumnStore, mapping: ColumnMap, collection: str | None) -> JetLayout:
-    known = recognise(store, collection) or JetLayout("", store, mapping)
-    return replace(known, name=MAPPED, mapping=mapping, binary_names=())
+    # A mapping of a Delphes file's own momenta does not depend on any choice of jets.
+    known = None if delphes.jet_collections(store) else recognise(store, collection)
+    layout = known or JetLayout("", store, mapping)
+    layout = replace(layout, name="your mapping", mapping=mapping, binary_names=(), given=mapping)
+    return _with_indexed_collections(layout)
+
+
+def _extended(known: JetLayout, added: ColumnMap) -> JetLayout:
+    mapping = added.added_to(known.mapping)
+    names = known.binary_names if mapping.label == known.mapping.label else ()
+    name = f"{known.name}, with your mapping"
+    layout = replace(known, name=name, mapping=mapping, binary_names=names, given=added)
+    return _with_indexed_collections(layout)
+
+
+def _with_indexed_collections(layout: JetLayout) -> JetLayout:
+    """Join to the jets those of the mapping's collections that have a `jet_index`."""
+    store, mapping, derived = layout.store, layout.mapping, {}
+    for collection, index in mapping.jet_indices.items():
+        if not store.is_by_event(mapping.first_momentum):
+            raise InputError(f"{store.path}: has one row a jet, so {collection} needs no jet_index")
+        link = by_index(mapping.first_momentum, index)
+        own = [c for n, c in mapping.collection_features.items() if collection_of(n) == collection]
+        own += [c for name, c in mapping.valid.items() if name == collection]
+        derived |= {c: joined(link, c) for c in own if store.has(c) and not store.is_by_event(c)}
+    return replace(layout, store=with_columns(store, derived)) if derived else layout
 
 
 def _is_empty(stores: list[ColumnStore]) -> bool:

@@ -10,15 +10,23 @@ import numpy as np
 
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.errors import InputError
-from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES
+from hepnets.jets.arrays import (
+    COLLECTION_FEATURES,
+    IDENTITIES,
+    JET_FEATURES,
+    MASS,
+    PARTICLE_FEATURES,
+    collection_of,
+)
 from hepnets.jets.faults import is_needed
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import distinct_in_any_case
 from hepnets.jets.particles import TYPE_FLAGS
+from hepnets.jets.readers.column_map import ColumnMap
 from hepnets.jets.readers.guessing import event_column, weight_column
-from hepnets.jets.readers.layouts import JetLayout
-from hepnets.jets.readers.mapping import ColumnMap, load_mapping, names_of, parse_mapping
-from hepnets.jets.readers.opening import MAPPED, layout_in, open_tables
+from hepnets.jets.readers.jet_layout import JetLayout
+from hepnets.jets.readers.mapping import load_mapping, names_of, parse_mapping
+from hepnets.jets.readers.opening import layout_in, open_tables
 from hepnets.utils.particle_properties import pids2ms
 
 
@@ -73,7 +81,7 @@ class Request:
             with self.open(file) as layout:
                 if layout:
                     example = f"{file} is read as {layout.name} ({layout.store.format})"
-                    uses = (layout.name == MAPPED, layout.store.tree, layout.collection)
+                    uses = (layout.given, layout.store.tree, layout.collection)
                     unused = [name for name in unused if not uses[options.index(name)]]
             if not unused:
                 return
@@ -114,7 +122,8 @@ class Request:
         mapping = replace(mapping, weight=_unless_none(weight), event=_unless_none(event))
         if self.features is not None:
             _check_features(store.path, mapping, features := names_of("features", self.features))
-            mapping = self._with_only(features, mapping)
+            whole = [n for n in mapping.collection_features if collection_of(n) in features]
+            mapping = self._with_only([*features, *whole], mapping)
         if self.needs is not None and not self.whole:
             mapping = self._with_only(self.needs, mapping)
         _refuse_leaks(store.path, mapping)
@@ -133,17 +142,20 @@ class Request:
             mapping,
             particles={role: c for role, c in mapping.particles.items() if role not in unused},
             particle_features=only(mapping.particle_features, PARTICLE_FEATURES),
+            collection_features=only(mapping.collection_features, COLLECTION_FEATURES),
             jet_features=only(mapping.jet_features, JET_FEATURES),
         )
 
     def _weight(self, layout: JetLayout) -> str | None:
         named, store, mapping = self.weight, layout.store, layout.mapping
-        is_new_mapping = layout.name == MAPPED and "mapping" not in self.inherited
-        if named and is_new_mapping and "weight" in self.inherited:
+        given = layout.given
+        if named and given and "mapping" not in self.inherited and "weight" in self.inherited:
             # A new mapping's weight column wins over the run's, which its files may lack.
             is_there = not _unless_none(named) or store.has(named)
-            named = mapping.weight or (named if is_there else None)
-        return named or mapping.weight or weight_column(store, mapping, layout.name != MAPPED)
+            named = given.weight or (named if is_there else None)
+        return (
+            named or mapping.weight or weight_column(store, mapping, not (given and given.is_whole))
+        )
 
     def _with_truth(self, layout: JetLayout) -> JetLayout:
         mapping = layout.mapping
@@ -155,7 +167,7 @@ class Request:
         if not self.label or (label := names_of("label", self.label)) == mapping.label:
             return layout
         # A known layout's class names belong to its own label column. A mapping's may too.
-        names = mapping.class_names if layout.name == MAPPED else ()
+        names = layout.given.class_names if layout.given else ()
         if names and mapping.label and "mapping" not in self.inherited:
             raise InputError(
                 f"the mapping's class_names are for its label {', '.join(mapping.label)}, and "
@@ -171,10 +183,11 @@ def _unless_none(column: str | None) -> str | None:
 
 def _check_features(path: str, mapping: ColumnMap, wanted: Sequence[str]) -> None:
     roles = mapping.particles
-    present = [*mapping.particle_features, *mapping.jet_features]
+    present = [name for name, _ in mapping.features]
     present += ["pdg_id"] * ("pdg_id" in roles)
     present += ["particle_type"] * ("pdg_id" in roles or "charge" in roles)
-    if missing := [name for name in wanted if name not in present]:
+    known = {*present, *map(collection_of, mapping.collection_features)}
+    if missing := [name for name in wanted if name not in known]:
         raise InputError(
             f"{path}: lacks the feature {', '.join(missing)}; "
             f"it has {', '.join(present) or 'only momenta'}"
@@ -183,8 +196,7 @@ def _check_features(path: str, mapping: ColumnMap, wanted: Sequence[str]) -> Non
 
 def _refuse_leaks(path: str, mapping: ColumnMap) -> None:
     """Raise if a feature and the truth are one column, or one is part of the other, as `X[2]`."""
-    features = (*mapping.particle_features.values(), *mapping.jet_features.values())
-    for feature, truth in product(features, (*mapping.label, *mapping.target)):
+    for (_, feature), truth in product(mapping.features, (*mapping.label, *mapping.target)):
         if feature == truth or feature.startswith(f"{truth}[") or truth.startswith(f"{feature}["):
             raise InputError(
                 f"{path}: {truth} is both the {'label' if mapping.label else 'target'} and a "

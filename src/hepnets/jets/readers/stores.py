@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hepnets.errors import InputError, unknown_name
+from hepnets.jets.events import is_by_event
 
 Chunk = dict[str, Any]  # NumPy or awkward arrays with the same rows
 
@@ -44,7 +45,9 @@ class ColumnStore:
             if not (parts := self._parts(column)):
                 message = str(unknown_name("column", column, self.names))
                 if len(message) > len(column) + 200:  # too many to list
-                    message = f"unknown column {column!r}; `hepnets inspect` lists them"
+                    message = (
+                        f"unknown column {column!r}; `hepnets inspect --columns '*'` lists them"
+                    )
                 raise InputError(f"{self.path}: {message}")
             names += parts
         return list(dict.fromkeys(names))
@@ -55,10 +58,14 @@ class ColumnStore:
         for chunk in self.chunks(list(dict.fromkeys(chain(*parts.values())))):
             yield {column: self._assembled(column, own, chunk) for column, own in parts.items()}
 
+    def first_row(self, column: str) -> Any:
+        """`preview` for the column of a mapping."""
+        parts = self.stored_names(column)
+        return self._assembled(column, parts, {name: self.preview(name) for name in parts})
+
     def is_by_event(self, momenta: str) -> bool:
         """`is_by_event` for a column that has not been read."""
-        parts = self.stored_names(momenta)
-        return is_by_event(self._assembled(momenta, parts, {n: self.preview(n) for n in parts}))
+        return is_by_event(self.first_row(momenta))
 
     def _parts(self, column: str) -> list[str]:
         """The stored names behind one column, or none if the file lacks it."""
@@ -98,11 +105,6 @@ def numbered_families(names: Collection[str]) -> dict[str, list[str]]:
         for family, numbered in members.items()
         if len(numbered) > 1 and min(numbered) <= 1
     }
-
-
-def is_by_event(momenta: Any) -> bool:
-    """Whether each row is an event, with a list of jets that each have a list of particles."""
-    return momenta.ndim == 3 and not isinstance(momenta, np.ndarray)
 
 
 def as_numpy(array: Any) -> np.ndarray:
