@@ -9,14 +9,21 @@ from typing import Any
 
 import typer
 
+from hepnets.cli.config import Config
 from hepnets.reporting.content import Table
 
 Command = Callable[..., None]
 
 
+class _App(typer.Typer):
+    def command(self, *arguments: Any, **more: Any) -> Callable:
+        register = super().command(*arguments, **more)
+        return lambda command: register(_with_shared_options(command))
+
+
 def new_app(description: str) -> typer.Typer:
     # Plain help: formatting it with rich would take longer than all the rest of the start-up.
-    return typer.Typer(
+    return _App(
         help=description,
         no_args_is_help=True,
         add_completion=False,
@@ -26,15 +33,15 @@ def new_app(description: str) -> typer.Typer:
     )
 
 
-def with_groups(command: Command) -> Command:
-    """Offer the fields of each dataclass parameter as options, so that commands can share them."""
+def _with_shared_options(command: Command) -> Command:
+    """Offer `--config`, and as options the fields of each parameter that is a dataclass."""
     declared = inspect.signature(command).parameters
     groups: dict[str, Any] = {
         name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
     }
 
     @wraps(command)
-    def run(**given: Any) -> None:
+    def run(config: Path | None, **given: Any) -> None:
         built = {
             name: group(**{field.name: given.pop(field.name) for field in fields(group)})
             for name, group in groups.items()
@@ -48,6 +55,9 @@ def with_groups(command: Command) -> Command:
             inspect.signature(groups[name]).parameters.values() if name in groups else [own]
         )
     ]
+    flat.append(
+        inspect.Parameter("config", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Config)
+    )
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 import hepnets
-from hepnets.cli.commands import new_app, show, show_comparison, with_groups
+from hepnets.cli.commands import new_app, show, show_comparison
 from hepnets.cli.options import (
     Balance,
     Files,
@@ -19,6 +19,7 @@ from hepnets.cli.options import (
     RunFolder,
     Seed,
     Signal,
+    listed,
     option,
 )
 
@@ -46,18 +47,25 @@ def demo(
 
 
 @app.command()
-@with_groups
-def inspect(file: Annotated[Path, Argument(metavar="FILE")], reading: JetReading) -> None:
+def inspect(
+    file: Annotated[str, Argument(metavar="FILE")],
+    *,
+    columns: Annotated[
+        str | None, option("PATTERN", "Jets: list the columns that match, such as 'FatJet_*'.")
+    ] = None,
+    reading: JetReading,
+) -> None:
     """Show what a jet or muon file holds, and any bad values."""
     from hepnets import workflows
 
-    for table in workflows.inspect(file, reading.options()):
+    for table in workflows.inspect(
+        file, reading.options() | ({"columns": columns} if columns else {})
+    ):
         show(table)
         print()
 
 
 @app.command()
-@with_groups
 def evaluate(
     run: RunFolder,
     files: Files = None,
@@ -87,13 +95,15 @@ def evaluate(
 
 
 @app.command()
-@with_groups
 def predict(
     run: RunFolder,
     files: Files = None,
     *,
     out: Annotated[Path, option("FILE", "A .csv, .parquet or .root file.")],
     keep: Annotated[list[str] | None, option("A,B,...", "Columns to copy from the input.")] = None,
+    per_event: Annotated[
+        bool, Option("--per-event", help="One entry an event, with lists: a friend tree.")
+    ] = False,
     plugin: Plugins = None,
     ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
@@ -102,15 +112,20 @@ def predict(
     """Write a run's predictions, row for row. No labels are needed."""
     from hepnets import workflows
 
-    options = {**reading.options(), "keep": [n for text in keep or [] for n in text.split(",")]}
+    options = {**reading.options(), "keep": listed(",".join(keep or []))}
     rows, columns = workflows.predict(
-        run, files or [], out, reading=options, ignore_ranges=ignore_ranges, overwrite=overwrite
+        run,
+        files or [],
+        out,
+        reading=options,
+        per_event=per_event,
+        ignore_ranges=ignore_ranges,
+        overwrite=overwrite,
     )
     print(f"Wrote {rows:,} rows of {', '.join(columns)} to {out}")
 
 
 @app.command()
-@with_groups
 def quantize(
     run: RunFolder,
     files: Files = None,

@@ -19,6 +19,9 @@ class Settings(ModelSettings):
     reweight_pt: Annotated[
         bool | None, Option("--reweight-pt", help="Train with one pT spectrum for all classes.")
     ] = None
+    decorrelate: Annotated[
+        str | None, option("A,B", "Make the background's score independent of these columns.")
+    ] = None
     balance: Balance = None
     signal: Signal = None
 

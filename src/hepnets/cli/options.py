@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from hepnets.cli.config import after_those_in_the_config
 from hepnets.core.plugins import load_plugin
 from hepnets.errors import InputError
 
@@ -16,8 +17,8 @@ def option(metavar: str, help: str, *flags: str, **more: Any) -> Any:
 
 
 Files = Annotated[
-    list[Path] | None,
-    Argument(metavar="FILES", help="Files, patterns or Parquet folders, in order."),
+    list[str] | None,
+    Argument(metavar="FILES", help="Files, URLs, patterns or Parquet folders, in order."),
 ]
 RunFolder = Annotated[Path, Argument(metavar="RUN", help="A folder made by `train`.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what is already at --out.")]
@@ -50,6 +51,25 @@ def files_by_class(flag: str, texts: list[str]) -> dict[str, list[str]]:
     return classes
 
 
+def listed(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _cross_sections(texts: list[str]) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for text in texts if texts != ["none"] else ():
+        pattern, _, number = text.rpartition("=")
+        if pattern in found:
+            raise InputError(f"--cross-section names {pattern} twice")
+        try:
+            found[pattern] = float(number if pattern else "")
+        except ValueError:
+            raise InputError(
+                f"--cross-section {text} should read GLOB=PB, as in 'tt_*.root'=832"
+            ) from None
+    return found
+
+
 def _load_plugins(plugins: list[str] | None) -> None:
     for plugin in plugins or ():
         load_plugin(plugin)
@@ -70,14 +90,21 @@ class ModelSettings:
     """Each task adds options for the settings that are changed most."""
 
     assignments: Annotated[
-        list[str] | None, option("NAME=VALUE", "Any setting of the model; repeatable.", "--set")
+        list[str] | None,
+        option(
+            "NAME=VALUE",
+            "Any setting of the model; repeatable.",
+            "--set",
+            callback=after_those_in_the_config,
+        ),
     ] = None
 
     def values(self) -> dict[str, Any]:
         from hepnets.workflows.jobs import parse_settings
 
         named = given(self)
-        return {**parse_settings(named.pop("assignments", ())), **named}
+        assignments = named.pop("assignments", ())
+        return named | parse_settings(assignments)
 
 
 @dataclass
@@ -94,7 +121,12 @@ class Reading:
 @dataclass
 class JetReading(Reading):
     mapping: Annotated[
-        Path | None, option("FILE", "Jets: a TOML file for a layout that is not recognised.")
+        Any,  # a --config file may hold the mapping itself
+        option(
+            "FILE",
+            "Jets: a TOML file that names columns, or adds to a known layout.",
+            parser=lambda given: given,
+        ),
     ] = None
     tree: Annotated[
         str | None, option("NAME", "Jets: the ROOT tree or HDF5 group, among several.")
@@ -102,18 +134,30 @@ class JetReading(Reading):
     classes: Annotated[
         list[str] | None, option("NAME=GLOB", "Jets: files of one class; repeatable.", "--class")
     ] = None
-    label: Annotated[str | None, option("COLUMN", "Jets: the class label.")] = None
-    target: Annotated[
-        list[str] | None, option("COLUMN", "Jets: regress this instead; repeatable.")
+    select: Annotated[
+        list[str] | None,
+        option(
+            "CUTS", "Jets: such as 'pt > 300 and abs(eta) < 2.4', or 'CLASS: cuts'; repeatable."
+        ),
     ] = None
+    cross_sections: Annotated[
+        list[str] | None,
+        option("GLOB=PB", "Jets: normalise these files together; repeatable.", "--cross-section"),
+    ] = None
+    label: Annotated[str | None, option("COLUMN", "Jets: the class label.")] = None
+    target: Annotated[list[str] | None, option("COLUMN", "Jets: regress this; repeatable.")] = None
     weight: Annotated[str | None, option("COLUMN", "Jets: the event weight, or `none`.")] = None
     split_by: Annotated[str | None, option("COLUMN", "Jets: equal values share a split.")] = None
     features: Annotated[
         str | None,
         option("A,B,...", "Jets: read only these extra features; pdg_id gives flow the codes."),
     ] = None
+    spectators: Annotated[
+        str | None,
+        option("A,B,...", "Jets: columns in which to show how a cut sculpts the background."),
+    ] = None
     collection: Annotated[
-        str | None, option("NAME", "Jets in PFNano: FatJet (default) or Jet.")
+        str | None, option("NAME", "Jets: which of NanoAOD, PFNano or Delphes, such as FatJet.")
     ] = None
     max_particles: Annotated[
         int | None, option("N", "Jets: keep only the N hardest particles.")
@@ -121,12 +165,10 @@ class JetReading(Reading):
 
     def options(self) -> dict[str, Any]:
         options = given(self)
-        if self.mapping:
-            options["mapping"] = str(self.mapping)
-        if self.features is not None:
-            options["features"] = [
-                name.strip() for name in self.features.split(",") if name.strip()
-            ]
+        for name in options.keys() & {"features", "spectators"}:
+            options[name] = listed(options[name])
+        if self.cross_sections:
+            options["cross_sections"] = _cross_sections(self.cross_sections)
         if self.classes:
             options["classes"] = files_by_class("--class", self.classes)
         return options

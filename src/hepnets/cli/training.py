@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from hepnets.cli.commands import show, show_comparison, with_groups
+from hepnets.cli.commands import show, show_comparison
 from hepnets.cli.options import Files, Overwrite, Plugins, Quiet, Seed, files_by_class, option
 from hepnets.core.patterns import expand
 from hepnets.errors import InputError
@@ -44,6 +44,9 @@ class Training:
         ),
     ] = None
     split_seed: Annotated[int, option("N", "Divides the rows; --seed does not.", min=0)] = 0
+    folds: Annotated[
+        int | None, option("K", "Train K models; each row is scored by the one that never saw it.")
+    ] = None
     bfloat16: Annotated[
         bool, Option("--bfloat16", help="Train with half-precision products, for a GPU.")
     ] = False
@@ -63,7 +66,7 @@ class Training:
             "options": TrainingOptions(
                 *budget, self.seed, bfloat16=self.bfloat16, progress=not self.quiet
             ),
-            "division": Division(*fractions, self.test_files(), self.split_seed),
+            "division": Division(*fractions, self.test_files(), self.split_seed, self.folds),
             "overwrite": self.overwrite,
             "scratch": self.scratch,
         }
@@ -114,7 +117,6 @@ def add_commands(app: Typer, task: str, models: str, settings_of: Any, reading_o
     """`models` names the task's for the help. The last two are its groups of options."""
 
     @app.command()
-    @with_groups
     def train(
         files: Files = None,
         *,
@@ -144,7 +146,6 @@ def add_commands(app: Typer, task: str, models: str, settings_of: Any, reading_o
             show(run.headline, out / "report.html")
 
     @app.command()
-    @with_groups
     def compare(
         files: Files = None,
         *,

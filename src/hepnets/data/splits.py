@@ -61,6 +61,11 @@ def fingerprint(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def content_keys(numbers: np.ndarray) -> np.ndarray:
+    """Negative integers, unlike event numbers, which are equal where the `numbers` are."""
+    return ~(scramble(numbers.astype(np.uint64)) >> np.uint64(1)).astype(np.int64)
+
+
 def scramble(keys: np.ndarray) -> np.ndarray:
     """SplitMix64: neighbouring integers give unrelated ones."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)

@@ -3,9 +3,10 @@
 The libraries are given open files, as they would read a colon in a name as part of a URL.
 """
 
+import json
 import re
-from collections.abc import Callable, Iterator
-from typing import IO, Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +14,27 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from hepnets.data.ragged import offsets_of
 from hepnets.data.rows import Columns
 from hepnets.errors import InputError
 
+TREE = "predictions"
 # What a spreadsheet would run. A lone sign or a signed number is no formula.
 _FORMULA = r"^(\s*[=@]|\s*[+-].|[\t\r])"
 _NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
-def _write_csv(file: IO[bytes], blocks: Iterator[Columns]) -> None:
-    def table(columns: Columns) -> pa.Table:
+Classes = Mapping[str, str]  # the class that each of some columns is the score of
+
+
+class Block(NamedTuple):
+    columns: Columns
+    in_event: np.ndarray | None = None  # the rows in each event, to write a list for each
+
+
+def _write_csv(file: IO[bytes], blocks: Iterator[Block], classes: Classes) -> None:
+    def table(block: Block) -> pa.Table:
+        columns = block.columns
         names = _as_text(pa.array(list(columns))).to_pylist()
         cells = [_for_text_or_root(name, values, "CSV") for name, values in columns.items()]
         return pa.table([_as_text(c) if pa.types.is_string(c.type) else c for c in cells], names)
@@ -32,40 +44,54 @@ def _write_csv(file: IO[bytes], blocks: Iterator[Columns]) -> None:
     options = pyarrow.csv.WriteOptions(quoting_header="none" if is_plain else "needed")
     with pyarrow.csv.CSVWriter(file, first.schema, write_options=options) as writer:
         writer.write_table(first)
-        for columns in blocks:
-            writer.write_table(table(columns))
+        for block in blocks:
+            writer.write_table(table(block))
 
 
-def _write_parquet(file: IO[bytes], blocks: Iterator[Columns]) -> None:
-    def table(columns: Columns) -> pa.Table:
-        return pa.table({name: _cells(name, values) for name, values in columns.items()})
+def _write_parquet(file: IO[bytes], blocks: Iterator[Block], classes: Classes) -> None:
+    def table(block: Block) -> pa.Table:
+        cells = {name: _cells(name, values) for name, values in block.columns.items()}
+        if block.in_event is not None:
+            offsets = offsets_of(block.in_event)
+            cells = {name: pa.ListArray.from_arrays(offsets, own) for name, own in cells.items()}
+        return pa.table(cells, metadata={"classes": json.dumps(classes)} if classes else None)
 
     first = table(next(blocks))
     with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=False) as writer:
         writer.write_table(first)
-        for columns in blocks:
-            writer.write_table(table(columns).cast(first.schema))
+        for block in blocks:
+            writer.write_table(table(block).cast(first.schema))
 
 
-def _write_root(file: IO[bytes], blocks: Iterator[Columns]) -> None:
+def _write_root(file: IO[bytes], blocks: Iterator[Block], classes: Classes) -> None:
     import uproot
 
-    def branches(columns: Columns) -> Columns:
+    def branches(block: Block) -> Columns:
+        columns, in_event = block
         # ROOT reads brackets as a length, and a slash as the start of a type or a folder.
-        named = {re.sub(r"[][/:]", "_", n).rstrip("_"): _branch(n, v) for n, v in columns.items()}
+        named = {
+            re.sub(r"[][/:]", "_", n).rstrip("_"): _branch(n, v, in_event)
+            for n, v in columns.items()
+        }
         if len(named) < len(columns):
             raise InputError(f"two of {', '.join(columns)} would have one name in a ROOT file")
         return named
 
     with uproot.recreate(file) as directory:
-        tree = directory.mktree("predictions", branches(next(blocks)))
-        for columns in blocks:
-            tree.extend(branches(columns))
+        title = json.dumps(classes) if classes else ""
+        first = branches(next(blocks))
+        tree = directory.mktree(TREE, first, title, counter_name=lambda _: f"n_{TREE}")
+        for block in blocks:
+            tree.extend(branches(block))
 
 
-def _branch(name: str, values: np.ndarray) -> Any:
+def _branch(name: str, values: np.ndarray, in_event: np.ndarray | None = None) -> Any:
     import awkward as ak
 
+    if in_event is not None:
+        if not isinstance(flat := _branch(name, values), np.ndarray):
+            raise _unfit(name, "lists of text", "ROOT")
+        return ak.unflatten(flat, in_event)
     cells = _for_text_or_root(name, values, "ROOT")
     if pa.types.is_floating(cells.type):
         return cells.to_numpy(zero_copy_only=False)  # a null becomes NaN
@@ -111,7 +137,7 @@ def _unfit(name: str, what: str, form: str) -> InputError:
     )
 
 
-WRITERS: dict[str, Callable[[IO[bytes], Iterator[Columns]], None]] = {
+WRITERS: dict[str, Callable[[IO[bytes], Iterator[Block], Classes], None]] = {
     ".csv": _write_csv,
     ".parquet": _write_parquet,
     ".root": _write_root,

@@ -13,6 +13,7 @@ import numpy as np
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
 from hepnets.data.rows import Fault, Predictions
+from hepnets.data.splits import content_keys
 from hepnets.errors import check_choice
 from hepnets.export import firmware
 from hepnets.jets import readers
@@ -131,6 +132,17 @@ def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
 
 def unpredicted(rows: Jets, is_nan: np.ndarray) -> list[Fault]:
     return [Fault("a value is too large for the network", np.flatnonzero(is_nan))]
+
+
+def fold_keys(rows: Jets) -> np.ndarray:
+    """Without an event number the highest pT stands for it, which a skim or a copy keeps."""
+    groups = rows.grouped_by(np.arange(len(rows))).groups if rows.groups is None else rows.groups
+    assert groups is not None
+    return np.where(groups >> 32 < -1, content_keys(groups >> 32), groups)
+
+
+def classes(calibration: Json) -> dict[str, str]:
+    return {f"score_{index}": name for index, name in enumerate(calibration.get("classes", ()))}
 
 
 def digest(predictor: Any, block: Jets) -> Digest:

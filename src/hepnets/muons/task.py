@@ -11,6 +11,7 @@ import numpy as np
 
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.data.rows import Fault, Predictions
+from hepnets.data.splits import content_keys
 from hepnets.errors import InputError, check_choice
 from hepnets.export import firmware
 from hepnets.muons.inputs import quantities
@@ -22,7 +23,7 @@ from hepnets.muons.judging.metrics import judge
 from hepnets.muons.judging.summary import headline
 from hepnets.muons.readers import sources_for
 from hepnets.muons.readers.faults import MAX_Q_OVER_PT
-from hepnets.muons.tracks import Tracks, combination_name
+from hepnets.muons.tracks import CSC_SLOTS, PHI, THETA, Tracks, combination_name
 from hepnets.muons.writers import simulate_to_file
 from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor
@@ -107,6 +108,19 @@ def unpredicted(rows: Tracks, is_nan: np.ndarray) -> list[Fault]:
         )
         for combination in np.unique(combinations[is_nan]).tolist()
     ]
+
+
+def fold_keys(rows: Tracks) -> np.ndarray:
+    if rows.groups is not None:
+        return rows.groups
+    angles = np.rint(rows.hits[:, : len(CSC_SLOTS), [PHI, THETA]]).astype(np.int64)
+    return content_keys(
+        angles.reshape(-1, 2 * len(CSC_SLOTS)) @ 61 ** np.arange(2 * len(CSC_SLOTS))
+    )
+
+
+def classes(calibration: Json) -> dict[str, str]:
+    return {}
 
 
 def digest(predictor: Predictor, block: Tracks) -> Digest:

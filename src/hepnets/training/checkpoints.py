@@ -101,7 +101,7 @@ def _start(model: keras.Model, path: Path) -> list[list[float]]:
 def seconds_trained(folder: Path) -> float:
     """The time that the trainings checkpointed in `folder` have taken so far."""
     total = 0.0
-    for path in folder.glob("*.npz"):
+    for path in folder.rglob("*.npz"):
         with _opened(path) as (notes, _):
             total += notes["progress"]["seconds"]
     return total

@@ -196,6 +196,12 @@ class Task(Protocol):
     def unpredicted(self, rows: Any, is_nan: np.ndarray) -> list[Fault]:
         """Why a model gave NaN for some good rows."""
 
+    def fold_keys(self, rows: Any) -> np.ndarray:
+        """Each row's event number or, without one, a negative hash of what was measured."""
+
+    def classes(self, calibration: Json) -> dict[str, str]:
+        """The class that each of the predicted columns is the score of, if any is."""
+
     def digest(self, predictor: Any, block: Any) -> Digest:
         """What calibrating, judging and the report need of labelled rows."""
 

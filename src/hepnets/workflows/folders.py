@@ -21,6 +21,7 @@ from hepnets.training.streams.pages import SCRATCH_NAME
 from hepnets.workflows.locks import holding
 from hepnets.workflows.run import (
     CHECKPOINT,
+    CONFIG,
     FORMAT_VERSION,
     METRICS,
     MODEL,
@@ -58,7 +59,7 @@ def _sweep(folder: Path) -> None:
     ours = [
         f"{partial_prefix(name)}*" for name in (MODEL, METRICS, REPORT, CHECKPOINT, SCRATCH_NAME)
     ]
-    for pattern in (*ours, f"{CHECKPOINT}/{partial_prefix('*')}*"):
+    for pattern in (*ours, f"{CHECKPOINT}/**/{partial_prefix('*')}*"):
         for path in folder.glob(pattern):
             with suppress(OSError):
                 shutil.rmtree(path) if path.is_dir() else path.unlink()
@@ -72,7 +73,7 @@ def holds_run(folder: Path) -> bool:
 def check_run_folder(folder: Path, overwrite: bool) -> None:
     """Refuse a folder in which saving a run would destroy something unasked."""
     is_begun = (folder / CHECKPOINT / _JOB).exists()
-    if is_begun and any((folder / CHECKPOINT).glob("*.npz")) and not overwrite:
+    if is_begun and any((folder / CHECKPOINT).rglob("*.npz")) and not overwrite:
         raise InputError(
             f"{folder} holds an unfinished run; finish it (--resume), or replace it (--overwrite)"
         )
@@ -83,7 +84,7 @@ def check_run_folder(folder: Path, overwrite: bool) -> None:
     for name, is_ours in ((MODEL, holds_run(folder)), (CHECKPOINT, is_begun)):
         if os.path.lexists(folder / name) and not is_ours:
             raise InputError(f"{folder / name} is in the way, and is not part of a run")
-    for name in (METRICS, REPORT):
+    for name in (METRICS, REPORT, CONFIG):
         check_output(folder / name, overwrite)
 
 
@@ -131,7 +132,7 @@ def checkpointing(folder: Path, facts: Json, start: Start) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        if not any((folder / CHECKPOINT).glob("*.npz")):
+        if not any((folder / CHECKPOINT).rglob("*.npz")):
             _discard_checkpoint(folder)
         raise
     _discard_checkpoint(folder)

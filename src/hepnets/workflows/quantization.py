@@ -8,11 +8,13 @@ from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.errors import InputError
 from hepnets.export import firmware
+from hepnets.training.folds import Folds
 from hepnets.training.protocols import TrainingOptions
 from hepnets.workflows.folders import check_run_folder, locked
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import RangeCheck
 from hepnets.workflows.reading import Given
+from hepnets.workflows.repeat import Command
 from hepnets.workflows.run import Run, open_run
 from hepnets.workflows.samples import Division, Sample
 from hepnets.workflows.training import finished_run, write_test_results
@@ -42,6 +44,8 @@ def quantize(
     teacher = open_run(run)
     if teacher.predictor.kind == firmware.KIND:
         raise InputError(f"{run} is fixed-point already; quantize the run that it came from")
+    if isinstance(teacher.predictor, Folds):
+        raise InputError(f"{run} has a model for each fold; quantize a run without --folds")
 
     import keras  # slow to import, like the two below
 
@@ -67,7 +71,10 @@ def quantize(
         facts = job.facts | sample.facts | results
         facts["teacher"] = {name: record[name] for name in ("model", "settings", "data")}
         facts["inputs"] = RangeCheck(task.quantities, job.needs).ranges(sample.some_train)
-        saved = finished_run(predictor, sample, folder, started, facts | {"history": {}})
+        paths = {"run": run, **sample.command.paths}
+        command = Command("quantize", sample.command.options | {"max_luts": plan.max_luts}, paths)
+        command = command.with_job(replace(job, settings=plan.settings), "student")
+        saved = finished_run(predictor, sample, folder, started, facts | {"history": {}}, command)
         write_test_results(saved, sample)
     return open_run(folder)  # which pickles without its HGQ2 model
 

@@ -48,6 +48,13 @@ def streamed(
     return FileStream(task.ROWS, [source])
 
 
+def with_the_same_groups(given: Given, trained_with: Json, reading: Json) -> Json:
+    """The reading options, with the column that told the training's events apart."""
+    if hasattr(given, "origins") or not trained_with.get("split_by"):
+        return reading
+    return {"split_by": trained_with["split_by"]} | reading
+
+
 def _fingerprint(rows: Dataset) -> str:
     """The SHA-256 of the arrays and their names. It decides the split, so `kept` plays no part."""
     digest = hashlib.sha256(repr(getattr(rows, "class_names", ())).encode())

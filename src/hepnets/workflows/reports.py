@@ -6,6 +6,7 @@ from typing import Any
 
 from hepnets.core.files import Json, write_json
 from hepnets.reporting.content import Plot, Section, Table
+from hepnets.reporting.cut_flow import cut_flow_sections
 from hepnets.training.protocols import Outcome, Task
 from hepnets.workflows.ranges import shift_table
 from hepnets.workflows.run import METRICS, REPORT, Run, conditions, headline
@@ -42,6 +43,7 @@ def write_results(
             Section("Results", [summary], f"Measured on {len(digest):,} {task.NAME}: {source}."),
             *(part for run in runs.values() for part in run.predictor.sections(run.record)),
             *task.sections(digest, outcomes),
+            *cut_flow_sections(metrics[label].get("cut_flow", {}), task.NAME),
             *_shifts(metrics),
             Section("Training", [*_learning_curves(runs), *_provenance(runs)]),
         ]
@@ -81,12 +83,14 @@ def _learning_curves(runs: Mapping[str, Run]) -> list[Plot]:
     plots = []
     for label, run in runs.items():
         history = run.record["history"]
-        if "loss" not in history:
+        folds = [key.removesuffix("val_loss") for key in history if key.endswith("val_loss")]
+        if not folds:
             continue
         figure, axes = new_plot("epoch", "loss")
-        for key, name in (("loss", "training"), ("val_loss", "validation")):
-            values = history.get(key, [])
-            axes.plot(range(1, len(values) + 1), values, marker="o", label=name)
+        for color, (key, name) in enumerate((("loss", "training"), ("val_loss", "validation"))):
+            for fold in folds:
+                values, shown = history[fold + key], name if fold == folds[0] else None
+                axes.plot(range(1, len(values) + 1), values, f"C{color}o-", label=shown)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         axes.legend(title=literal(label))
         plots.append(Plot(figure, f"{label}: the epoch of lowest validation loss is the one kept."))

@@ -11,19 +11,22 @@ from typing import Any
 
 import hepnets
 from hepnets.core.files import Json, PathLike, partial_prefix, read_json, reading, write_json
+from hepnets.data.cut_flow import summed
 from hepnets.data.rows import Columns, Predictions
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
+from hepnets.reporting.cut_flow import cut_note
+from hepnets.training.folds import Folds
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import FileStream, blockwise
 from hepnets.workflows.ranges import RangeCheck, shift_note, shifts
-from hepnets.workflows.reading import Given, streamed
+from hepnets.workflows.reading import Given, streamed, with_the_same_groups
 from hepnets.workflows.tasks import find_task
 
 FORMAT_VERSION = 2
 RECORD, MODEL, METRICS, REPORT = "run.json", "model", "metrics.json", "report.html"
-CHECKPOINT = "checkpoint"
+CHECKPOINT, CONFIG = "checkpoint", "config.toml"
 _RECORDED = {
     **dict.fromkeys(("settings", "options", "reading", "split", "history", "calibration"), dict),
     **{"model": str, "data": list, "seed": int, "parameters": int, "versions": dict},
@@ -81,6 +84,8 @@ class Run:
         wanted `whole`, they may have no others.
         """
         trained_with, needs = self.record["reading"], self.range_check.needs
+        if isinstance(self.predictor, Folds):
+            reading = with_the_same_groups(files, trained_with, reading or {})
         return streamed(self.task, files, labelled, reading or {}, trained_with, needs, whole)
 
     def read(self, files: Given, labelled: bool = False, reading: Json | None = None) -> Any:
@@ -113,11 +118,13 @@ class Run:
     def outcome(
         self, digest: Any, columns: Predictions, files: Sequence[Json] = (), some_rows: Any = None
     ) -> Outcome:
-        """The metrics of a scan, with the bad rows of `files` and the shifts of `some_rows`."""
+        """The metrics of a scan, with the rows that `files` lost and the shifts of `some_rows`."""
         calibration = self.record["calibration"]
         metrics = self.task.judge(digest, columns, calibration)
         if skipped := sum(file.get("bad_rows", 0) for file in files):
             metrics["bad_rows"] = skipped
+        if flow := summed(file.get("cut_flow", {}) for file in files):
+            metrics["cut_flow"] = flow
         if some_rows is not None:
             metrics["inputs"] = shifts(self.record["inputs"], self.range_check.ranges(some_rows))
         return Outcome(self.predictor, calibration, columns, metrics)
@@ -139,6 +146,8 @@ def conditions(task: Task, metrics: Mapping[str, Json]) -> Iterator[str]:
     models_with: dict[str, dict[str, list[str]]] = {}
     for label, own in metrics.items():
         stated = task.conditions(own)
+        if kept := cut_note(own.get("cut_flow", {})):
+            stated["Selection"] = kept
         if skipped := own.get("bad_rows"):
             stated["Bad rows left out"] = f"{skipped:,}"
         if moved := shift_note(own.get("inputs", {})):
@@ -169,13 +178,16 @@ def open_run(folder: PathLike) -> Run:
         expected = _RECORDED | ({"inputs": dict} if record["format_version"] > 1 else {})
         if lacking := [n for n, kind in expected.items() if not isinstance(record.get(n), kind)]:
             raise ValueError(f"it lacks {', '.join(lacking)}")
-        predictor = task.load(record["predictor"], folder / MODEL)
+        kind, model = record["predictor"], folder / MODEL
+        predictor = Folds.load(task, model) if kind == Folds.kind else task.load(kind, model)
         if record["format_version"] == 1:
             record, predictor = task.migrated(record | {"inputs": {}}, predictor)
     return Run(folder, record, predictor)
 
 
-def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run:
+def save_run(
+    folder: Path, task: Task, predictor: Predictor, facts: Json, config: str | None = None
+) -> Run:
     """Write the model and its record in full, and only then replace any run that is there."""
     libraries = ("keras", "jax", "numpy")
     record = {
@@ -194,10 +206,12 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run
         (scratch / MODEL).mkdir()
         predictor.save(scratch / MODEL)
         write_json(scratch / RECORD, record)
+        if config:
+            (scratch / CONFIG).write_text(config, encoding="utf-8")
         # The record goes first and comes last, so that it never describes another model.
-        for entry in (RECORD, MODEL, METRICS, REPORT):
+        for entry in (RECORD, MODEL, METRICS, REPORT, CONFIG):
             if (folder / entry).exists():
                 (folder / entry).rename(scratch / f"old-{entry}")
-        for entry in (MODEL, RECORD):
+        for entry in (MODEL, *[CONFIG] * bool(config), RECORD):
             (scratch / entry).rename(folder / entry)
     return Run(folder, read_json(folder / RECORD), predictor)

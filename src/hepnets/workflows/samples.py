@@ -1,5 +1,6 @@
 """Labelled files, read once and divided for training."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,11 +10,15 @@ from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.errors import InputError
 from hepnets.training import cluster
+from hepnets.training.folds import MAX_FOLDS
 from hepnets.training.protocols import Predictor, Task
 from hepnets.training.streams import FileStream, Stored
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import SAMPLE_ROWS, RangeCheck
-from hepnets.workflows.reading import Given, streamed
+from hepnets.workflows.reading import Given, streamed, with_the_same_groups
+from hepnets.workflows.repeat import Command
+
+_NAMING_FILES = ("classes", "test_files")
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,18 @@ class Division:
     """The shares of the rows that are held out. Separate `test_files` replace the test share.
 
     Those may be of one class each, as `{"qcd": paths, "top": paths}`, if the training files are.
+    With `folds`, so many models are trained, and each row is tested by the one that never saw it.
     """
 
     validation_fraction: float = DEFAULT_FRACTION
     test_fraction: float = DEFAULT_FRACTION
     test_files: Given = ()
     split_seed: int = 0
+    folds: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.folds is not None and self.folds not in range(2, MAX_FOLDS + 1):
+            raise InputError(f"folds must be from 2 to {MAX_FOLDS}, not {self.folds!r}")
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,7 @@ class Sample:
     test: Stored
     facts: Json  # what identifies the training and validation rows
     test_files: list[Json]
+    command: Command  # which reads and divides them again
 
     @classmethod
     def read(
@@ -54,22 +66,27 @@ class Sample:
         """Check every row as far as the job's model needs it, and unpack it into `scratch`."""
         needs, progress = job.needs, job.options.progress
         data = streamed(task, files, True, reading, trained_with or {}, needs)
+        classes = files if isinstance(files, Mapping) else reading.get("classes")
+        paths = {"files": files is not classes and files, "classes": classes}
         reading, tests = task.recorded(reading, trained_with or {}), None
         if division.test_files or hasattr(division.test_files, "origins"):
             own = {"bad_rows": reading.get("bad_rows")}
+            if division.folds:
+                own = with_the_same_groups(division.test_files, reading, own)
             tests = streamed(task, division.test_files, True, own, reading, needs, role="the test")
-        if not (tests or division.test_fraction > 0):
+        if not (tests or division.folds or division.test_fraction > 0):
             raise InputError("the test fraction must be positive, unless there are test files")
         streams = [data, tests] if tests else [data]
         cluster.require_same(
             files=[[Path(path).name for path in stream.paths] for stream in streams],
             reading=reading,
             splits=[division.validation_fraction, division.test_fraction, division.split_seed],
+            folds=division.folds,
         )
         refuse_repeats(streams)
         fractions = {
             "validation": division.validation_fraction,
-            "test": 0.0 if tests else division.test_fraction,
+            "test": 0.0 if tests or division.folds else division.test_fraction,
         }
         for stream in streams:
             stream.scratch = scratch
@@ -77,11 +94,15 @@ class Sample:
             parts = data.split(**fractions, seed=division.split_seed)
         rows = {name: part.count for name, part in parts._asdict().items()}
         split = {"seed": division.split_seed, "fractions": fractions, "rows": rows}
+        if division.folds:
+            split["folds"], parts = division.folds, parts._replace(test=parts.train)
         facts = {"reading": reading, "data": data.described(), "split": split}
         if tests:
             with tests.watched(progress):
                 parts = parts._replace(test=tests.stored())
-        sample = cls(task, *parts, facts, tests.described() if tests else [])
+        options = {n: v for n, v in (reading | vars(division)).items() if n not in _NAMING_FILES}
+        command = Command(f"{task.NAME} train", options, paths | {"test": division.test_files})
+        sample = cls(task, *parts, facts, tests.described() if tests else [], command)
         RangeCheck(task.quantities, needs).refuse_mixed_units(sample.some_train)
         return sample
 

@@ -10,11 +10,13 @@ from pathlib import Path
 from hepnets.core.files import Json, PathLike
 from hepnets.training import cluster
 from hepnets.training.cluster import Hosts
+from hepnets.training.folds import Folds
 from hepnets.training.protocols import Predictor, TrainingOptions
 from hepnets.training.scanning import scanned
 from hepnets.workflows.folders import Start, checkpointing, locked, starting_point
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.reading import Given
+from hepnets.workflows.repeat import Command
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import CHECKPOINT, REPORT, Run, open_run, save_run
 from hepnets.workflows.samples import Division, Sample
@@ -79,7 +81,13 @@ def built(job: Job, sample: Sample, trained: Mapping[str, Predictor]) -> tuple[P
     import keras  # slow to import, and not needed to refuse a mistake
 
     keras.utils.set_random_seed(job.options.seed)
-    predictor = sample.task.build(job.model, sample.train, job.settings, trained)
+    build = partial(sample.task.build, job.model, sample.train, job.settings)
+    if folds := sample.facts["split"].get("folds"):
+        predictor: Predictor = Folds.build(
+            [build({}) for _ in range(folds)], sample.task, sample.train
+        )
+    else:
+        predictor = build(trained)
     return predictor, sample.check(job.model, predictor)
 
 
@@ -99,15 +107,23 @@ def fit_run(
         if not cluster.is_leader():
             return None
         results = {"history": history, "inputs": ranges}
-        return finished_run(predictor, sample, folder, started, facts | results)
+        return finished_run(
+            predictor, sample, folder, started, facts | results, sample.command.with_job(job)
+        )
 
 
 def finished_run(
-    predictor: Predictor, sample: Sample, folder: Path, started: float, facts: Json
+    predictor: Predictor,
+    sample: Sample,
+    folder: Path,
+    started: float,
+    facts: Json,
+    command: Command,
 ) -> Run:
     """Calibrate a trained model on the validation rows, and save it with its `facts`."""
     task, seconds = sample.task, round(time.perf_counter() - started, 1)
     cost = {"training_seconds": seconds, "parameters": predictor.count_params()}
     digest, columns = scanned(predictor, sample.validation, partial(task.digest, predictor), folder)
     calibration = task.calibrate(predictor, digest, columns)
-    return save_run(folder, task, predictor, facts | cost | {"calibration": calibration})
+    facts = facts | cost | {"calibration": calibration}
+    return save_run(folder, task, predictor, facts, command.as_toml(folder))
