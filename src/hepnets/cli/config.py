@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Context, Option
 
 from hepnets.core.files import Json, reading
+from hepnets.core.urls import is_url
 from hepnets.errors import InputError, unknown_name
 
 # The options that name files, which the TOML file does from its own folder.
@@ -36,11 +37,6 @@ Config = Annotated[
     Path | None,
     Option(metavar="FILE", help="A TOML file of options.", is_eager=True, callback=_load),
 ]
-
-
-def after_those_in_the_config(context: Context, assignments: list[str] | None) -> list[str]:
-    """`--set` changes one setting, and leaves the file's others."""
-    return [*(context.default_map or {}).get("assignments", ()), *(assignments or ())]
 
 
 def _options_for(context: Context, content: Json) -> Json:
@@ -80,7 +76,10 @@ def _commands(group: Any) -> Iterator[Any]:
 
 def _parameters(command: Any) -> dict[str, Any]:
     """By their names in the file: those of the options without their dashes."""
-    return {one.opts[0].removeprefix("--"): one for one in command.params if one.name != "config"}
+    named = {one.opts[0].removeprefix("--"): one for one in command.params if one.name != "config"}
+    if "set" in named:
+        named["set"] = named.pop("file-settings")
+    return named
 
 
 def _spelt(options: Json) -> Json:
@@ -93,7 +92,8 @@ def _as_typed(name: str, value: Any, parameter: Any, folder: Path) -> Any:
     def word(one: Any) -> str:
         if isinstance(one, dict | list):
             raise InputError(f"{name} cannot be {one!r}")
-        return str(folder / os.path.expanduser(one)) if name in _PATHS else str(one)  # noqa: PTH111
+        is_path = name in _PATHS and not is_url(one)
+        return str(folder / os.path.expanduser(str(one)) if is_path else one)  # noqa: PTH111
 
     def words(given: Any) -> list[str]:
         return [word(one) for one in (given if isinstance(given, list) else [given])]

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from hepnets.cli.config import after_those_in_the_config
 from hepnets.core.plugins import load_plugin
 from hepnets.errors import InputError
 
@@ -94,17 +93,18 @@ class ModelSettings:
         option(
             "NAME=VALUE",
             "Any setting of the model; repeatable.",
-            "--set",
-            callback=after_those_in_the_config,
+            "--set"
         ),
     ] = None
+    # Those of a --config file, which an option overrides one by one.
+    file_settings: Annotated[list[str] | None, Option(hidden=True)] = None
 
     def values(self) -> dict[str, Any]:
         from hepnets.workflows.jobs import parse_settings
 
         named = given(self)
-        assignments = named.pop("assignments", ())
-        return named | parse_settings(assignments)
+        from_file, typed = (parse_settings(named.pop(n, ())) for n in ("file_settings", "assignments"))
+        return from_file | named | typed
 
 
 @dataclass

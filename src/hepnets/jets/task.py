@@ -12,6 +12,7 @@ import numpy as np
 
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.core.patterns import expand
+from hepnets.core.urls import without_secrets
 from hepnets.data.rows import Fault, Predictions
 from hepnets.data.splits import content_keys
 from hepnets.errors import check_choice
@@ -25,6 +26,7 @@ from hepnets.jets.metrics import Digest, conditions, contrasts, headline, measur
 from hepnets.jets.objectives import judging, objective_from_json
 from hepnets.jets.quantities import quantities
 from hepnets.jets.readers.mapping import load_mapping, names_of
+from hepnets.jets.readers.selection import selection_texts
 from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor
 from hepnets.training.streams import FileStream, Stream
@@ -41,9 +43,12 @@ _INHERITED = (
     "features",
     "collection",
     "max_particles",
+    "select",
+    "cross_sections",
+    "spectators",
 )
 # What each option, if given anew, makes obsolete among the inherited ones.
-_REPLACES = {"mapping": ("tree", "label"), "classes": ("label", "target")}
+_REPLACES = {"mapping": ("tree", "label"), "classes": ("label",)}
 
 
 def stream(
@@ -63,6 +68,8 @@ def stream(
     inherited = _inherited(given, trained_with)
     if needs is not None and not whole:
         inherited.pop("features", None)  # the model may take fewer
+    if not labelled:
+        inherited.pop("select", None)  # every jet gets a score
     more: Json = {"inherited": tuple(inherited), "needs": needs, "whole": whole}
     return readers.stream(files, labelled=labelled, **inherited, **given, **more)
 
@@ -75,6 +82,10 @@ def recorded(reading: Json, trained_with: Json) -> Json:
     kept = _inherited(_given(reading), trained_with) | _given(reading)
     if "mapping" in kept and not isinstance(kept["mapping"], dict):
         kept["mapping"] = load_mapping(kept["mapping"])
+    if "select" in kept:
+        kept["select"] = selection_texts(kept["select"])
+    if samples := kept.get("cross_sections"):
+        kept["cross_sections"] = {without_secrets(name): pb for name, pb in samples.items()}
     if kept.get("classes"):
         classes = kept["classes"].items()
         kept["classes"] = [[name, *(Path(p).name for p in expand(ps))] for name, ps in classes]

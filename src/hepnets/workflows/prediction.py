@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hepnets.core.files import Json, PathLike, atomic_path, check_output, read_json, write_json
+from hepnets.core.urls import is_url
 from hepnets.data.columns import as_type
 from hepnets.data.cut_flow import READ, row_counts
 from hepnets.data.rows import Columns
@@ -58,7 +59,7 @@ def predict(
     if beside and beside.exists() and read_json(beside) != classes:
         check_output(beside, overwrite)
     data = opened.stream(files, False, reading, whole=False)
-    if Path(out).exists() and any(map(Path(out).samefile, data.files)):
+    if Path(out).exists() and any(not is_url(f) and Path(out).samefile(f) for f in data.files):
         raise InputError(f"{out} is one of the input files")
     events = _events_in_each(data) if per_event else None
     types: dict[str, np.dtype] = {}

@@ -10,6 +10,7 @@ import tomli_w
 
 from hepnets.core.files import Json, PathLike, strict_json
 from hepnets.core.patterns import expand
+from hepnets.core.urls import is_url, without_secrets
 from hepnets.workflows.jobs import Job
 
 # The reading options whose name on the command line is another.
@@ -44,7 +45,7 @@ def _from(folder: Path, given: Any) -> Any:
     """Each file, by the way to it from `folder`: a pattern might match others later."""
     if isinstance(given, Mapping):
         return {name: _from(folder, paths) for name, paths in given.items()}
-    return [_relative(file, folder) for file in expand(given)]
+    return [without_secrets(file) if is_url(file) else _relative(file, folder) for file in expand(given)]
 
 
 def _relative(file: PathLike, folder: Path) -> str:

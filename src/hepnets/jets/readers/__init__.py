@@ -17,6 +17,9 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.jets.readers.extraction import classes_in, extract
 from hepnets.jets.readers.mapping import names_of
+from hepnets.jets.readers.cross_sections import normalised
+from hepnets.jets.readers.files import JetFile, files_of
+from hepnets.jets.readers.selection import Select
 from hepnets.jets.readers.request import Request
 from hepnets.training.streams import FileStream
 
@@ -32,13 +35,16 @@ def read(
     target: str | Sequence[str] | None = None,
     weight: str | None = None,
     split_by: str | None = None,
+    select: Select | None = None,
+    cross_sections: Mapping[str, float] | None = None,
+    spectators: str | Sequence[str] = (),
     keep: str | Sequence[str] = (),
     features: Sequence[str] | None = None,
     collection: str | None = None,
     max_particles: int | None = None,
     bad_rows: str = "error",
 ) -> Jets:
-    """Read every jet of the files, in order. Each file's layout is recognised by its content.
+    """Read the jets of the files, in order. Each file's layout is recognised by its content.
 
     Args:
         paths: Files, Parquet folders, or patterns such as "top_*.root".
@@ -52,6 +58,10 @@ def read(
         weight: The column with each jet's weight, or "none".
         split_by: The column whose equal values stay in one split, if not the event number;
             or "none".
+        select: Cuts on per-jet columns and observables, such as "pt > 300 and abs(eta) < 2.4".
+            A list may also hold those of one class, as "top: flavour == 6".
+        cross_sections: In pb, by file pattern. Each sample's weights are scaled to sum to its own.
+        spectators: Columns or observables in which a report shows how a cut sculpts the background.
         keep: Columns to carry along unchanged in `Jets.kept`.
         features: The features to read besides the momenta, if not all.
         collection: PFNano's "FatJet" (the default) or "Jet".
@@ -60,9 +70,7 @@ def read(
     """
     options = dict(locals())  # the arguments: all but `paths` are fields of `Request`
     files = _sources(options.pop("paths"), Request(**options), in_memory=True)
-    if not (blocks := [block for file in files for block in file.blocks()]):
-        raise no_rows([file.path for file in files], Jets, "good " * (bad_rows == "skip"))
-    jets = Jets.concatenate(blocks)
+    jets = FileStream(Jets, files).load()
     if (labels := jets.labels) is None:
         return jets
     names = jets.class_names
@@ -99,74 +107,36 @@ def sources(paths: Paths = (), **options: Any) -> list[Source[Jets]]:
 def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
     """The `class_names` that `read` would give, found without reading all the particles."""
     request = Request(**options)
-    files = _files(paths, request)
+    files = files_of(paths, request)
     if request.labelled is False:
         return ()
     if request.classes:
-        given = {own_class for _, own_class in files}
+        given = {name for file in files for name in file.classes}
         return _without_absent(tuple(request.classes), lambda: given)
 
-    def of_each_file(only_present: bool) -> Iterator[tuple[str, ...]]:
-        for file, _ in files:
-            with request.open(file) as layout:
-                yield classes_in(layout, only_present) if layout else ()
-
     def present() -> set[str]:
-        places = {p for own in of_each_file(True) for p in class_places(own, names).tolist()}
-        return {names[place] for place in places - {NO_CLASS}}
+        places = (class_places(file.class_names(only_present=True), names) for file in files)
+        return {names[place] for own in places for place in own if place != NO_CLASS}
 
-    names = merged_classes(list(of_each_file(False)))
+    names = _declared_classes(files)
     return _without_absent(names, present)
 
 
 def _sources(paths: Paths, request: Request, in_memory: bool) -> list[Source[Jets]]:
-    files = _files(paths, request)
-    request.refuse_unused_options([file for file, _ in files])
+    files = files_of(paths, request)
+    request.refuse_unused_options([file.path for file in files])
+    if request.selection.of_classes and "select" not in request.inherited:
+        request.selection.check_classes(tuple(request.classes or _declared_classes(files)))
+    if request.cross_sections and request.labelled is not False:
+        files = normalised(files, request.cross_sections)
     return [
-        Source(file, partial(_blocks, file, request, own_class, in_memory), request.bad_rows)
-        for file, own_class in files
+        Source(file.path, partial(file.blocks, in_memory), request.bad_rows, events=file.events)
+        for file in files
     ]
 
 
-def _files(paths: Paths, request: Request) -> Sequence[tuple[str, str | None]]:
-    """Each file, with its class if there is one class a file."""
-    named = [(f, name) for name, given in (request.classes or {}).items() for f in expand(given)]
-    class_of: dict[str, str] = {}
-    for file, name in named:
-        if (other := class_of.setdefault(real_name(file), name)) != name:
-            raise InputError(f"{file}: is given both as {other} and as {name}")
-    if files := [(file, class_of.get(real_name(file))) for file in expand(paths)] or named:
-        return files
-    raise InputError("no jet files were given")
-
-
-def _blocks(
-    file: str, request: Request, own_class: str | None, in_memory: bool
-) -> Iterator[Screened[Jets]]:
-    def as_requested(jets: Jets, found: list[Fault]) -> Screened[Jets]:
-        if request.classes and request.labelled is not False:
-            names = tuple(request.classes)
-            if own_class is None:
-                raise InputError(f"{file}: is in none of the classes {', '.join(names)}")
-            labels = np.full(len(jets), names.index(own_class), np.int32)
-            jets = replace(jets, labels=labels, class_names=names)
-        if request.labelled and jets.labels is None and not jets.targets:
-            raise InputError(
-                f"{file}: has no labels; name a label column, or give one class a file"
-            )
-        jets = request.with_wanted_identity(jets)
-        if request.max_particles is not None:
-            jets = jets.hardest(request.max_particles)
-        return Screened(jets, found)
-
-    keep = names_of("keep", request.keep)
-    with request.open(file) as layout:
-        if layout is None:
-            return
-        if in_memory:
-            names = layout.store.stored_names(*layout.mapping.columns, *keep)
-            check_held(file, layout.store.unpacked_bytes(names), "for a file that is read whole")
-        yield from extract(layout, keep, request.needs, as_requested)
+def _declared_classes(files: Sequence[JetFile]) -> tuple[str, ...]:
+    return merged_classes([file.class_names(only_present=False) for file in files])
 
 
 def _without_absent(names: tuple[str, ...], present: Callable[[], Container]) -> tuple[str, ...]:

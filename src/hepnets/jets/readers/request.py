@@ -10,7 +10,7 @@ import numpy as np
 
 from hepnets.core.files import Json, PathLike, Paths
 from hepnets.errors import InputError
-from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES
+from hepnets.jets.arrays import IDENTITIES, JET_FEATURES, MASS, PARTICLE_FEATURES, SPECTATOR
 from hepnets.jets.faults import is_needed
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import distinct_in_any_case
@@ -19,6 +19,7 @@ from hepnets.jets.readers.guessing import event_column, weight_column
 from hepnets.jets.readers.layouts import JetLayout
 from hepnets.jets.readers.mapping import ColumnMap, load_mapping, names_of, parse_mapping
 from hepnets.jets.readers.opening import MAPPED, layout_in, open_tables
+from hepnets.jets.readers.selection import Select, Selection
 from hepnets.utils.particle_properties import pids2ms
 
 
@@ -34,6 +35,9 @@ class Request:
     target: str | Sequence[str] | None = None
     weight: str | None = None
     split_by: str | None = None
+    select: Select | None = None
+    cross_sections: Mapping[str, float] | None = None
+    spectators: str | Sequence[str] = ()
     keep: str | Sequence[str] = ()
     features: Sequence[str] | None = None
     collection: str | None = None
@@ -45,11 +49,22 @@ class Request:
     whole: bool = False  # whether to read the features that it does not take
 
     def __post_init__(self) -> None:
-        if self.classes and (self.label or self.target):
-            raise InputError("with one class a file, no label or target column is read")
-        if self.label and self.target:
-            raise InputError("give a label to classify or a target to regress, not both")
+        if self.classes and self.label:
+            raise InputError("with one class a file, no label column is read")
         distinct_in_any_case("--class", self.classes or ())
+
+    @property
+    def selection(self) -> Selection:
+        """Without truth no jet has a class, so only the common cuts apply."""
+        selection = Selection.parse(self.select)
+        return selection.for_classes(()) if self.labelled is False else selection
+
+    @property
+    def spectator_names(self) -> list[str]:
+        needed = [n.removeprefix(SPECTATOR) for n in self.needs or () if n.startswith(SPECTATOR)]
+        is_predicting = self.labelled is False and self.needs is not None
+        named = () if is_predicting else names_of("spectators", self.spectators)
+        return list(dict.fromkeys([*named, *sorted(needed)]))
 
     @contextmanager
     def open(self, path: PathLike) -> Iterator[JetLayout | None]:
@@ -147,13 +162,15 @@ class Request:
 
     def _with_truth(self, layout: JetLayout) -> JetLayout:
         mapping = layout.mapping
-        if self.classes or self.labelled is False:
+        if self.labelled is False:
             return replace(layout, mapping=replace(mapping, label=(), target=()))
-        if self.target:
-            target = names_of("target", self.target)
-            return replace(layout, mapping=replace(mapping, label=(), target=target))
-        if not self.label or (label := names_of("label", self.label)) == mapping.label:
-            return layout
+        label, target = (names_of(name, getattr(self, name) or ()) for name in ("label", "target"))
+        # An option takes the place of all the mapping's truth, unless that has both kinds.
+        if (label or target or self.classes) and not (mapping.label and mapping.target):
+            mapping = replace(mapping, label=mapping.label if label else (), target=())
+        mapping = replace(mapping, target=target or mapping.target)
+        if self.classes or not label or label == mapping.label:
+            return replace(layout, mapping=replace(mapping, label=()) if self.classes else mapping)
         # A known layout's class names belong to its own label column. A mapping's may too.
         names = mapping.class_names if layout.name == MAPPED else ()
         if names and mapping.label and "mapping" not in self.inherited:
@@ -161,7 +178,7 @@ class Request:
                 f"the mapping's class_names are for its label {', '.join(mapping.label)}, and "
                 f"would be lost to --label {', '.join(label)}; change the label in the mapping"
             )
-        mapping = replace(mapping, label=label, class_names=names, target=())
+        mapping = replace(mapping, label=label, class_names=names)
         return replace(layout, mapping=mapping, binary_names=())
 
 
@@ -187,6 +204,6 @@ def _refuse_leaks(path: str, mapping: ColumnMap) -> None:
     for feature, truth in product(features, (*mapping.label, *mapping.target)):
         if feature == truth or feature.startswith(f"{truth}[") or truth.startswith(f"{feature}["):
             raise InputError(
-                f"{path}: {truth} is both the {'label' if mapping.label else 'target'} and a "
+                f"{path}: {truth} is both the {'label' if truth in mapping.label else 'target'} and a "
                 "feature, so the model would be told the answer"
             )
