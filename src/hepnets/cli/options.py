@@ -90,11 +90,7 @@ class ModelSettings:
 
     assignments: Annotated[
         list[str] | None,
-        option(
-            "NAME=VALUE",
-            "Any setting of the model; repeatable.",
-            "--set"
-        ),
+        option("NAME=VALUE", "Any setting of the model; repeatable.", "--set"),
     ] = None
     # Those of a --config file, which an option overrides one by one.
     file_settings: Annotated[list[str] | None, Option(hidden=True)] = None
@@ -103,7 +99,9 @@ class ModelSettings:
         from hepnets.workflows.jobs import parse_settings
 
         named = given(self)
-        from_file, typed = (parse_settings(named.pop(n, ())) for n in ("file_settings", "assignments"))
+        from_file, typed = (
+            parse_settings(named.pop(n, ())) for n in ("file_settings", "assignments")
+        )
         return from_file | named | typed
 
 

@@ -45,7 +45,9 @@ def _from(folder: Path, given: Any) -> Any:
     """Each file, by the way to it from `folder`: a pattern might match others later."""
     if isinstance(given, Mapping):
         return {name: _from(folder, paths) for name, paths in given.items()}
-    return [without_secrets(file) if is_url(file) else _relative(file, folder) for file in expand(given)]
+    return [
+        without_secrets(file) if is_url(file) else _relative(file, folder) for file in expand(given)
+    ]
 
 
 def _relative(file: PathLike, folder: Path) -> str:

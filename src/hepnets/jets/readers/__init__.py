@@ -15,12 +15,12 @@ from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.errors import InputError
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
-from hepnets.jets.readers.extraction import classes_in, extract
-from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.cross_sections import normalised
+from hepnets.jets.readers.extraction import classes_in, extract
 from hepnets.jets.readers.files import JetFile, files_of
-from hepnets.jets.readers.selection import Select
+from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
+from hepnets.jets.readers.selection import Select
 from hepnets.training.streams import FileStream
 
 

@@ -22,7 +22,9 @@ def normalised(files: Sequence[JetFile], cross_sections: Mapping[str, float]) ->
     """The files that match one pattern are one sample, whatever their classes and their cuts."""
     for pattern, pb in cross_sections.items():
         if not (isinstance(pb, Real) and 0 < float(pb) < np.inf):
-            raise InputError(f"the cross section of {pattern} must be a positive number, not {pb!r}")
+            raise InputError(
+                f"the cross section of {pattern} must be a positive number, not {pb!r}"
+            )
     samples = [_sample_of(file.path, list(cross_sections)) for file in files]
     totals: dict[str, float] = defaultdict(float)
     for file, sample in zip(files, samples, strict=True):
@@ -63,7 +65,11 @@ def _sum_of_weights(layout: JetLayout) -> float:
     store, weight = layout.store, layout.mapping.weight
     event = layout.mapping.event if layout.events is None else None
     if not (weight or event):
-        return store.rows(store.stored_names(layout.mapping.first_momentum)[0]) if layout.events is None else layout.events
+        return (
+            store.rows(store.stored_names(layout.mapping.first_momentum)[0])
+            if layout.events is None
+            else layout.events
+        )
     total, last = 0.0, None
     for chunk in store.read([name for name in (weight, event) if name]):
         weights = _numbers(layout, chunk[weight]) if weight else np.ones(len(chunk[str(event)]))

@@ -9,6 +9,7 @@ import numpy as np
 
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.rows import Columns, Fault, Origins
+from hepnets.data.sources import Screened
 from hepnets.errors import InputError
 from hepnets.jets.assembly import Flattener, filled
 from hepnets.jets.faults import faults
@@ -83,7 +84,13 @@ def extract(
         jets = replace(jets, origins=Origins.of_file(path, len(jets), first_row), formulas=formulas)
         if entries is not None and not mapping.event:
             jets = jets.grouped_by(entries)
-        return finish(jets, (pfnano.partial_jets(chunk) if is_pfnano else []) + faults(jets, needs))
+        return finish(
+            Screened(
+                jets,
+                (pfnano.partial_jets(chunk) if is_pfnano else []) + faults(jets, needs),
+                entries=entries,
+            )
+        )
 
     return in_threads(converted, blocks())
 

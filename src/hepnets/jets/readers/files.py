@@ -70,7 +70,9 @@ class JetFile:
             jets = jets.hardest(self.request.max_particles)
         if self.weight_factor is None:
             return jets
-        weights = self.weight_factor * (np.ones(len(jets)) if jets.weights is None else jets.weights)
+        weights = self.weight_factor * (
+            np.ones(len(jets)) if jets.weights is None else jets.weights
+        )
         formulas = (*jets.formulas, (WEIGHTS, "pb", "normalised to cross sections"))
         return replace(jets, weights=weights, formulas=formulas)
 
@@ -113,7 +115,9 @@ def files_of(paths: Paths, request: Request) -> Sequence[JetFile]:
             by_name[real_name(path)] = replace(file, classes=(*file.classes, name))
     for own in {file.classes: file for file in by_name.values()}.values():
         is_shared = len(own.classes) > 1 and request.labelled is not False
-        if is_shared and len(request.selection.for_classes(own.classes).of_classes) < len(own.classes):
+        if is_shared and len(request.selection.for_classes(own.classes).of_classes) < len(
+            own.classes
+        ):
             raise InputError(
                 f"{own.path}: is given both as {' and as '.join(own.classes)}, so each of these "
                 "classes needs a selection of its own (--select 'CLASS: cuts')"
