@@ -19,7 +19,8 @@ def flat_collections(
 
     `valid` has, for any collection with padding, an array that is zero just there.
     """
-    offsets, flat_features = {}, {}
+    offsets: Columns = {}
+    flat_features: Columns = {}
     for collection, arrays in _by_collection(source, features).items():
         marks = [valid[collection]] if collection in valid else []
         if not marks and any(map(is_padded, arrays.values())):

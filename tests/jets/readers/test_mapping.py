@@ -152,7 +152,6 @@ def test_a_mapping_for_other_files_leaves_a_known_layout_alone(sample, columns):
         ("[0, 21]", "0", r"row 3: the label is not exactly one of the classes \(light, b\)"),
         ("[0, 21]", "[0, 5]", "numbers of its own"),
         ('weight = "w"', 'unit = "keV"', "unknown unit"),
-        ('weight = "w"', 'target = "w"', "not both"),
     ],
 )
 def test_a_mistake_in_a_mapping_is_named(sample, columns, old, new, message):

@@ -43,6 +43,8 @@ _Conversions = dict[str, tuple[str, str]]
 def layout(store: ColumnStore, collection: str | None) -> JetLayout | None:
     tables = (re.fullmatch(r"(\w+)(PFCands?)_jetIdx", name) for name in sorted(store.names))
     found = {table[1]: table[2] for table in tables if table}
+    # A file that was written again may count each column's entries in "n" and its name.
+    found = {jets: own for jets, own in found.items() if not (jets[0] == "n" and jets[1:] in found)}
     if not found:
         return None
     choices = list(dict.fromkeys([*filter(found.__contains__, _USUAL_JETS), *found]))

@@ -1,6 +1,6 @@
 """Delphes: a jet's `Constituents` are references to the `fUniqueID` of objects in its event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -12,7 +12,6 @@ from hepnets.jets.assembly import counts_and_values
 from hepnets.jets.particles import TRACK_FEATURES
 from hepnets.jets.readers.column_map import ColumnMap
 from hepnets.jets.readers.delphes_constituents import (
-    KINDS,
     PREFIX,
     TRACK_COLUMNS,
     constituent_columns,
@@ -108,24 +107,26 @@ class _Probe:
     def __init__(self, store: ColumnStore, named: ColumnStore) -> None:
         self._store, self._names = store, stored_names(store)
         owners = dict.fromkeys(name.partition(".")[0] for name in self._names)
-        kinds = {owner: kind for owner in owners if (kind := kind_of(named, owner))}
-        # One object may be in several branches: first those that say the most about it.
-        self._holders = sorted(kinds, key=lambda owner: KINDS.index(kinds[owner]))
-        self._read: Callable[[str, int], Any] = cache(self._entries)
+        holders = [owner for owner in owners if kind_of(named, owner)]
+        self._holders = sorted(holders, key=lambda holder: holder not in _ENERGY_FLOW)
+        self._entries: Any = store.entries and cache(store.entries)
+        self.holders = cache(self._holders_of)
 
-    def holders(self, jets: str) -> list[str]:
+    def _holders_of(self, jets: str) -> list[str]:
         """The branches that hold the constituents. None if they were not stored."""
         start = self._first_with(jets)
         wanted = _references(self._read(f"{jets}.Constituents", start))[0]
-        if not (total := len(wanted)):  # there is no jet, so any will do
-            return self._holders[:1]
-        found = []
-        for holder in self._holders:
-            if len(wanted):
-                is_here = np.isin(wanted, _keys(self._read(f"{holder}.fUniqueID", start)))
-                found += [holder] * bool(is_here.any())
-                wanted = wanted[~is_here]
-        if len(wanted) > (1 - _LEAST_SHARE_STORED) * total:
+        if not len(wanted):  # there is no jet, so any will do
+            return self._holders[-1:]
+        has = {
+            h: np.isin(wanted, _keys(self._read(f"{h}.fUniqueID", start))) for h in self._holders
+        }
+        found, is_stored = [], np.zeros(len(wanted), bool)
+        # One object may be in several branches, as a muon is among the tracks and the towers.
+        for holder in sorted(has, key=lambda holder: -has[holder].sum()):
+            found += [holder] * bool(has[holder][~is_stored].any())
+            is_stored |= has[holder]
+        if is_stored.mean() < _LEAST_SHARE_STORED:
             return []
         if not set(found).isdisjoint(_ENERGY_FLOW):  # a few jets may lack one kind
             found += _ENERGY_FLOW
@@ -140,15 +141,17 @@ class _Probe:
     def _first_with(self, jets: str) -> int:
         import awkward as ak
 
-        start = 0
-        for chunk in self._store.read([name := self._names[f"{jets}.PT"]]):
-            if len(with_jets := np.flatnonzero(ak.to_numpy(ak.num(chunk[name])))):
-                return start + int(with_jets[0])
-            start += len(chunk[name])
+        start, name = 0, self._names[f"{jets}.PT"]
+        while start < self._store.rows(name):
+            stop = 2 * start + _PROBED_EVENTS
+            counts = ak.to_numpy(ak.num(self._entries(name, start, stop)))
+            if counts.any():
+                return start + int(np.flatnonzero(counts)[0])
+            start = stop
         return 0
 
-    def _entries(self, name: str, start: int) -> Any:
-        return self._store.entries(self._names[name], start, start + _PROBED_EVENTS)
+    def _read(self, name: str, start: int) -> Any:
+        return self._entries(self._names[name], start, start + _PROBED_EVENTS)
 
 
 def _members(references: str, ids: Sequence[str], events: Events) -> Members:

@@ -1,4 +1,4 @@
-"""The tracks, towers and particles of Delphes as one set of columns, `Constituents.PT` and so on."""
+"""Delphes's tracks, towers and particles as one set of columns: `Constituents.PT` and so on."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,18 +13,16 @@ TRACK_COLUMNS = ("D0", "ErrorD0", "DZ", "ErrorDZ")  # in mm
 
 # Each class of object is known by some of its members.
 _MEMBERS = {
-    "particle flow": ("PT", "PID", "Eem"),
     "generated": ("PT", "PID", "Status"),
-    "track": ("PT", "PID", "Charge"),
+    "track or particle-flow candidate": ("PT", "PID", "Charge"),
     "tower": ("ET", "Eem", "Ehad"),
 }
-KINDS = ("particle flow", "track", "tower", "generated")  # the likeliest in a jet first
 _PHOTON, _NEUTRAL_HADRON = 22, 130
 _VERTEX_Z = "Vertex.Z"
 
 
 def kind_of(store: ColumnStore, holder: str) -> str | None:
-    """One of `KINDS`, or None if no jet can be made of this collection."""
+    """The class of its objects, or None if no jet can be made of this collection."""
     kinds = (k for k, own in _MEMBERS.items() if all(store.has(f"{holder}.{m}") for m in own))
     return next(kinds, None) if store.has(f"{holder}.fUniqueID") else None
 

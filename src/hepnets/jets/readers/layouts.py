@@ -1,4 +1,4 @@
-"""The known file layouts, and the mapping of each. Those of whole events have modules of their own."""
+"""The known file layouts, and the mapping of each."""
 
 from hepnets.jets.labels import GLUON_QUARK, QCD_TOP
 from hepnets.jets.particles import TRACK_FEATURES, TYPE_FLAGS
@@ -50,7 +50,7 @@ def _atlas(store: ColumnStore) -> JetLayout | None:
         return None
     mapping = ColumnMap(
         particles,
-        {"taste": name for name in _present(store, "fjet_clus_taste")},
+        {"taste": "fjet_clus_taste"} if store.has("fjet_clus_taste") else {},
         label=_present(store, "labels"),
         weight=next(iter(_present(store, "training_weights", "weights")), None),
         event=next(iter(_present(store, "EventInfo_mcEventNumber")), None),
@@ -82,7 +82,7 @@ def _jetclass(store: ColumnStore) -> JetLayout | None:
 
 def _converted_by_part(store: ColumnStore, mapping: ColumnMap) -> JetLayout:
     """The top and quark/gluon sets as the Particle Transformer's repository converts them."""
-    codes = {"pdg_id": name for name in _present(store, "part_pid")}
+    codes = {"pdg_id": "part_pid"} if store.has("part_pid") else {}
     # Of the two, only the quark/gluon set has identities.
     names = GLUON_QUARK if codes else () if "charge" in mapping.particles else QCD_TOP
     mapping = ColumnMap(mapping.particles | codes, label=("label",))

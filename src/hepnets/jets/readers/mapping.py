@@ -49,11 +49,9 @@ def _parse(content: Json) -> ColumnMap:
     particles = _table("particles", content.get("particles", {}), (*_ROLES, "features"))
     features = particles.pop("features", [])
     _check_roles(particles)
-    texts = {key: _text(key, content[key]) for key in _TEXTS if key in content}
+    texts: Json = {key: _text(key, content[key]) for key in _TEXTS if key in content}
     if texts.get("unit", "GeV").lower() not in GEV_IN_A_UNIT:
         raise unknown_name("unit", texts["unit"], ("GeV", "MeV", "TeV"))
-    if "label" in content and "target" in content:
-        raise InputError("give a label to classify or a target to regress, not both")
     scales: dict[str, float] = {}
     return ColumnMap(
         particles={role: _text(role, column) for role, column in particles.items()},
@@ -82,15 +80,17 @@ def _collections(tables: Any, scales: dict[str, float]) -> Json:
     """The fields of `ColumnMap` for the tables such as [collections.SV]."""
     if not (isinstance(tables, dict) and all(isinstance(t, dict) for t in tables.values())):
         raise InputError("each further collection needs a table such as [collections.SV]")
-    features, jet_indices, valid = {}, {}, {}
+    found: Json = {"collection_features": {}, "jet_indices": {}, "valid": {}}
     for name, given in tables.items():
         table = _table(place := f"collections.{name}", given, _OF_A_COLLECTION)
         if not (name.isidentifier() and table.get("features")):
             raise InputError(f"[{place}] needs a name of letters and digits, and some features")
-        features |= _features(f"{place}.features", table["features"], scales, f"{name}.")
-        for key, columns in (("jet_index", jet_indices), ("valid", valid)):
-            columns |= {name: _text(key, table[key])} if key in table else {}
-    return {"collection_features": features, "jet_indices": jet_indices, "valid": valid}
+        features = _features(f"{place}.features", table["features"], scales, f"{name}.")
+        found["collection_features"] |= features
+        for key, field in (("jet_index", "jet_indices"), ("valid", "valid")):
+            if key in table:
+                found[field][name] = _text(key, table[key])
+    return found
 
 
 def _check_roles(particles: Json) -> None:

@@ -12,7 +12,7 @@ from hepnets.jets.readers import delphes
 from hepnets.jets.readers.column_map import ColumnMap
 from hepnets.jets.readers.guessing import column_types
 from hepnets.jets.readers.jet_layout import JetLayout
-from hepnets.jets.readers.joins import by_index, joined, with_columns
+from hepnets.jets.readers.joins import Derived, by_index, joined, with_columns
 from hepnets.jets.readers.layouts import recognise
 from hepnets.jets.readers.stores import ColumnStore, Tables
 
@@ -112,7 +112,8 @@ def _extended(known: JetLayout, added: ColumnMap) -> JetLayout:
 
 def _with_indexed_collections(layout: JetLayout) -> JetLayout:
     """Join to the jets those of the mapping's collections that have a `jet_index`."""
-    store, mapping, derived = layout.store, layout.mapping, {}
+    store, mapping = layout.store, layout.mapping
+    derived: dict[str, Derived] = {}
     for collection, index in mapping.jet_indices.items():
         if not store.is_by_event(mapping.first_momentum):
             raise InputError(f"{store.path}: has one row a jet, so {collection} needs no jet_index")
