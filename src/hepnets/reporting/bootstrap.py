@@ -88,6 +88,12 @@ def with_errors(estimates: Estimates) -> Json:
     return numbers
 
 
+def effective_rows(weights: np.ndarray) -> float:
+    """(Σw)² / Σw²: so many rows of equal weight are as precise. 0 unless the sum is positive."""
+    total = weights.sum()
+    return round(float(total**2 / np.square(weights).sum()), 3) if total > 0 else 0.0
+
+
 def ratio(part: np.ndarray, total: np.ndarray) -> np.ndarray:
     """`part / total`, and NaN where the total weight is not positive."""
     return part / np.where(total > 0, total, np.nan)

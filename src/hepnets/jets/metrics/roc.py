@@ -12,6 +12,7 @@ import numpy as np
 from hepnets.reporting.bootstrap import Bootstrap, Estimates, blocks, ratio
 
 EFFICIENCIES_PERCENT = (50, 30)
+FEWEST_PASSING = 10  # jets, for a cut to be placed: its rate is then known to a third
 CURVE_EFFICIENCIES = np.arange(1, 1001) / 1000
 
 _REPLICA_EFFICIENCIES = CURVE_EFFICIENCIES[4::5]
