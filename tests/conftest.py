@@ -45,7 +45,7 @@ def pytest_runtest_protocol(item):
         if not (item.get_closest_marker("optimised") or place.startswith(OPTIMISED)):
             _compile_quickly(patch)
         if not item.get_closest_marker("drawn"):
-            patch.setattr("hepnets.reporting.page._data_url", lambda figure: "data:,")
+            patch.setattr("hepnets.reporting.page._drawn", lambda figure: (b"", b""))
         return (yield)
 
 

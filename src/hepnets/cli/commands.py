@@ -69,5 +69,4 @@ def show(table: Table, report: Path | None = None) -> None:
 
 def show_comparison(table: Table, report: Path) -> None:
     """Print a comparison with a column for each model, which suits a terminal better."""
-    header, *rows = zip(table.header, *table.rows, strict=True)
-    show(Table(table.title, header, rows, table.notes), report)
+    show(table.transposed(), report)

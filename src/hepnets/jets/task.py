@@ -20,12 +20,14 @@ from hepnets.jets.faults import faults as faults_for
 from hepnets.jets.generator import DEMO_SAMPLE
 from hepnets.jets.inspection import describe, recognises
 from hepnets.jets.jets import Jets
-from hepnets.jets.metrics import Digest, conditions, contrasts, headline, measure
+from hepnets.jets.metrics import Digest, contrasts, measure
+from hepnets.jets.metrics import calibrate as cuts_from
+from hepnets.jets.metrics.summary import TITLES, conditions, headline
 from hepnets.jets.objectives import judging, objective_from_json
 from hepnets.jets.quantities import quantities
 from hepnets.jets.readers.mapping import load_mapping, names_of
 from hepnets.reporting.content import Section
-from hepnets.training.protocols import Outcome, Predictor
+from hepnets.training.protocols import Outcome, Predictor, Samples
 from hepnets.training.streams import FileStream, Stream
 
 __all__ = ["conditions", "describe", "headline", "quantities", "recognises"]
@@ -138,8 +140,8 @@ def digest(predictor: Any, block: Jets) -> Digest:
 
 
 def calibrate(predictor: Any, validation: Digest, columns: Predictions) -> Json:
-    objective, features = predictor.objective, predictor.inputs.features
-    return objective.to_json() | {"features": features} | objective.cuts(validation, columns)
+    saved = predictor.objective.to_json() | {"features": predictor.inputs.features}
+    return saved | cuts_from(validation, columns, balance=judging(saved)["balance"])
 
 
 def recalibrated(calibration: Json, settings: Json) -> Json:
@@ -149,24 +151,26 @@ def recalibrated(calibration: Json, settings: Json) -> Json:
 
 
 def judge(digest: Digest, columns: Predictions, calibration: Json) -> Json:
-    metrics = measure(digest, columns, **judging(calibration))
+    metrics = measure(digest, columns, **judging(calibration), calibration=calibration)
     return metrics | {"features": calibration.get("features", [])}
+
+
+def ranked_by(metrics: Json) -> tuple[str, str]:
+    name = "auc" if "auc" in metrics else "r2"
+    return name, TITLES[name]
 
 
 def contrast(digest: Digest, outcomes: Mapping[str, Outcome]) -> dict[str, Json]:
     predictions = {model: outcome.columns for model, outcome in outcomes.items()}
-    return contrasts(digest, predictions, **_judging(outcomes))
+    return contrasts(digest, predictions, **judging(next(iter(outcomes.values())).calibration))
 
 
-def sections(digest: Digest, outcomes: Mapping[str, Outcome]) -> list[Section]:
-    from hepnets.jets.figures.classification import classification_sections
-    from hepnets.jets.figures.filters import filter_sections
-    from hepnets.jets.figures.regression import regression_sections
+def sections(
+    digest: Digest, outcomes: Mapping[str, Outcome], samples: Samples[Jets] | None = None
+) -> list[Section]:
+    from hepnets.jets.figures.report import sections
 
-    draw = regression_sections if digest.targets else classification_sections
-    taggers: Json = {model: outcome.predictor for model, outcome in outcomes.items()}
-    digest = digest.weighted(_judging(outcomes)["balance"])
-    return [*draw(digest, outcomes), *filter_sections(digest, taggers)]
+    return sections(digest, outcomes, samples)
 
 
 def _given(reading: Json) -> Json:
@@ -176,8 +180,3 @@ def _given(reading: Json) -> Json:
 def _inherited(given: Json, trained_with: Json) -> Json:
     obsolete = [*given, *(old for name in _REPLACES if given.get(name) for old in _REPLACES[name])]
     return {n: trained_with[n] for n in _INHERITED if n in trained_with and n not in obsolete}
-
-
-def _judging(outcomes: Mapping[str, Outcome]) -> Json:
-    """Models that are shown together are judged as the first of them is."""
-    return judging(next(iter(outcomes.values())).calibration)

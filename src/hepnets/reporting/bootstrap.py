@@ -94,6 +94,6 @@ def effective_rows(weights: np.ndarray) -> float:
     return round(float(total**2 / np.square(weights).sum()), 3) if total > 0 else 0.0
 
 
-def ratio(part: np.ndarray, total: np.ndarray) -> np.ndarray:
+def ratio(part: np.ndarray | float, total: np.ndarray) -> np.ndarray:
     """`part / total`, and NaN where the total weight is not positive."""
     return part / np.where(total > 0, total, np.nan)

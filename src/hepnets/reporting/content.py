@@ -21,6 +21,11 @@ class Table:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()  # lines beneath it
 
+    def transposed(self) -> Table:
+        """With its first column as the header."""
+        header, *rows = zip(self.header, *self.rows, strict=True)
+        return Table(self.title, header, rows, self.notes)
+
     def _repr_html_(self) -> str:
         """For a report's page, and for a notebook."""
 
@@ -37,6 +42,7 @@ class Table:
 class Plot:
     figure: Figure
     caption: str
+    name: str = ""  # for its files; by default they are named after its axes
 
 
 @dataclass(frozen=True)

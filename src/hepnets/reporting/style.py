@@ -1,5 +1,7 @@
 """The look of every plot."""
 
+import math
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
 import matplotlib.style
@@ -8,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+_SIZE = (5.6, 4.2)  # inches
+_LEGEND_LETTERS = 76  # that fit across it, where a key takes the room of six
 _REPORT_SIZES = {
     "font.size": 11,
     "axes.labelsize": 12,
@@ -33,8 +37,28 @@ def plot_style() -> AbstractContextManager[None]:
 
 def new_plot(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
     """A figure of the report's usual size, with one labelled pair of axes."""
-    figure = Figure(figsize=(5.6, 4.2), layout="constrained")
+    figure = Figure(figsize=_SIZE, layout="constrained")
     return figure, figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
+
+
+def new_small_plots(xlabels: Sequence[str], ylabel: str) -> tuple[Figure, list[Axes]]:
+    """A figure of the same width with up to four pairs of axes, two in a row."""
+    figure = Figure(figsize=_SIZE, layout="constrained")
+    panels = [figure.add_subplot(2, 2, place + 1) for place in range(len(xlabels))]
+    for axes, xlabel in zip(panels, xlabels, strict=True):
+        axes.set_xlabel(xlabel, size=10)
+        axes.set_ylabel(ylabel, size=10)
+        axes.tick_params(labelsize=8, length=3, pad=3, top=False, right=False)
+    return figure, panels
+
+
+def legend_above(figure: Figure) -> None:
+    """The legend of the first axes, above them, where even a dozen entries hide no curve."""
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    if labels:
+        columns = max(1, min(len(labels), _LEGEND_LETTERS // (max(map(len, labels)) + 6)))
+        figure.legend(handles, labels, loc="outside upper center", ncols=columns, columnspacing=1.2)
+        figure.set_figheight(figure.get_figheight() + 0.2 * math.ceil(len(labels) / columns))
 
 
 def literal(text: str) -> str:

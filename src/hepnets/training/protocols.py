@@ -137,6 +137,13 @@ class Outcome(Generic[Data]):
     metrics: Json
 
 
+class Samples(NamedTuple, Generic[Data]):
+    """A few thousand whole rows, for the figures that a digest cannot give."""
+
+    judged: Data
+    training: Data | None = None  # if they are at hand
+
+
 class Task(Protocol):
     """A physics problem: its files, its models and how they are judged. Each is a module."""
 
@@ -208,6 +215,9 @@ class Task(Protocol):
     def judge(self, digest: Any, columns: Predictions, calibration: Json) -> Json:
         """The content of `metrics.json`."""
 
+    def ranked_by(self, metrics: Json) -> tuple[str, str]:
+        """The key and the title of the metric that ranks a comparison. More of it is better."""
+
     def contrast(self, digest: Any, outcomes: Mapping[str, Outcome]) -> dict[str, Json]:
         """For each model of a comparison, further metrics with paired errors."""
 
@@ -217,5 +227,5 @@ class Task(Protocol):
     def conditions(self, metrics: Json) -> dict[str, str]:
         """The features, weights and the like with which those were measured, ready to print."""
 
-    def sections(self, digest: Any, outcomes: Mapping[str, Outcome]) -> list[Section]:
+    def sections(self, digest: Any, outcomes: Mapping[str, Outcome], samples: Samples | None = None) -> list[Section]:
         """The report's figures for one model, or overlaid for several."""

@@ -17,9 +17,10 @@ import numpy as np
 from hepnets.core.files import Json, PathLike, atomic_path, write_json
 from hepnets.core.files import reading as reading_as
 from hepnets.errors import InputError, Unsuited
-from hepnets.reporting.content import Table
+from hepnets.reporting.content import Table, shown
 from hepnets.training.protocols import OPTION_NAMES, Task, TrainingOptions
 from hepnets.training.scanning import scanned
+from hepnets.training.streams import Stored
 from hepnets.workflows.folders import Start, check_run_folder, holds_run, locked, starting_point
 from hepnets.workflows.jobs import Job, defined, parse_settings
 from hepnets.workflows.reading import Given
@@ -106,16 +107,44 @@ def _judged(runs: Mapping[str, Run], sample: Sample, folder: Path, notes: list[s
     outcomes = {}
     with ExitStack() as open_files:
         for label, run in runs.items():
-            columns = open_files.enter_context(_test_predictions(run, sample))
+            kept = _predictions(run, "test", sample.test, sample.test_files)
+            columns = open_files.enter_context(kept)
             outcomes[label] = run.outcome(digest, columns, sample.files, sample.some_test)
             write_json(run.folder / METRICS, outcomes[label].metrics)
         paired = task.contrast(digest, outcomes)
         timed = sample.test.block(range(min(sample.test.count, _TIMED_ROWS)))
+        validated = _validated(runs, sample)
         for label, run in runs.items():
-            outcomes[label].metrics.update(paired.get(label, {}), cost=_cost(run, timed))
-        return write_results(
-            folder, runs, outcomes, digest, sample.test_files, comparing=True, notes=notes
+            own = {"validation": validated[label], "cost": _cost(run, timed)}
+            outcomes[label].metrics.update(paired.get(label, {}), **own)
+        name, title = task.ranked_by(outcomes[label].metrics)
+        ranks = {
+            label: {"rank": str(own["rank"]), f"validation {title}": shown(own, name)}
+            for label, own in validated.items()
+        }
+        ranking = (
+            f"Ranked by {title} on the {sample.validation.count:,} validation {task.NAME}, so that "
+            f"choosing a model does not flatter its other figures, which are on the test {task.NAME}."
         )
+        some, files = sample.for_figures, sample.test_files
+        return write_results(folder, runs, outcomes, digest, some, files, ranks, [ranking, *notes])
+
+
+def _validated(runs: Mapping[str, Run], sample: Sample) -> dict[str, Json]:
+    """From the best model down: its rank, and the figure on validation rows that gives it."""
+    task, first = sample.task, next(iter(runs.values()))
+    digest, _ = scanned(None, sample.validation, partial(task.digest, first.predictor))
+    figures = {}
+    for label, run in runs.items():
+        with _predictions(run, "validation", sample.validation, []) as columns:
+            metrics = task.judge(digest, columns, first.record["calibration"])  # weighted alike
+        name, _ = task.ranked_by(metrics)
+        figures[label] = {key: metrics[key] for key in (name, f"{name}_error")}
+    merits = {label: float(np.fmax(own[name], -np.inf)) for label, own in figures.items()}
+    return {
+        label: {"rank": 1 + sum(merit > merits[label] for merit in merits.values()), **figures[label]}
+        for label in sorted(merits, key=lambda label: -merits[label])
+    }
 
 
 def _plan(
@@ -138,15 +167,15 @@ def _plan(
     return jobs
 
 
-def _test_predictions(run: Run, sample: Sample) -> np.lib.npyio.NpzFile:
+def _predictions(run: Run, role: str, rows: Stored, files: list[Json]) -> np.lib.npyio.NpzFile:
     """They are kept beside the model: predicting millions of rows can outlast the training."""
-    key = hashlib.sha256(json.dumps(sample.test_files).encode())
-    path = run.folder / MODEL / f"test_predictions_{key.hexdigest()[:16]}.npz"
+    key = hashlib.sha256(json.dumps(files).encode())
+    path = run.folder / MODEL / f"{role}_predictions_{key.hexdigest()[:16]}.npz"
     if not path.exists():
-        for outdated in path.parent.glob("test_predictions_*.npz"):
+        for outdated in path.parent.glob(f"{role}_predictions_*.npz"):
             outdated.unlink()
         with atomic_path(path) as scratch:
-            columns: Json = run.predict(sample.test)
+            columns: Json = run.predict(rows)
             np.savez(scratch, **columns)
     with reading_as(path, "stored predictions"):
         return np.load(path)

@@ -7,7 +7,8 @@ from pathlib import Path
 from hepnets.core.files import Json, PathLike, check_output
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
-from hepnets.workflows.folders import holds_run, locked
+from hepnets.training.protocols import Samples
+from hepnets.workflows.folders import check_results, holds_run, locked
 from hepnets.workflows.ranges import Thinned
 from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
@@ -32,8 +33,7 @@ def evaluate(
     """
     if holds_run(Path(out)):
         raise InputError(f"{out} holds a run and its own results; choose another folder")
-    for name in (METRICS, REPORT):
-        check_output(Path(out) / name, overwrite)
+    check_results(Path(out), overwrite)
     opened = open_run(run)
     calibration = opened.task.recalibrated(opened.record["calibration"], settings or {})
     record: Json = opened.record | {"calibration": calibration}
@@ -51,4 +51,4 @@ def evaluate(
         sources = [s | {"used_in_training": s["sha256"] in trained_on} for s in data.described()]
         model = opened.record["model"]
         outcome = opened.outcome(digest, columns, sources, sample.rows)
-        return write_results(Path(out), {model: opened}, {model: outcome}, digest, sources)
+        return write_results(Path(out), {model: opened}, {model: outcome}, digest, Samples(sample.rows), sources)

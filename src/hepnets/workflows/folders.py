@@ -17,6 +17,7 @@ from hepnets.core.files import (
     write_json,
 )
 from hepnets.errors import InputError
+from hepnets.reporting.figures import FIGURES, WRITTEN
 from hepnets.training.streams.pages import SCRATCH_NAME
 from hepnets.workflows.locks import holding
 from hepnets.workflows.run import (
@@ -55,9 +56,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 def _sweep(folder: Path) -> None:
     """Remove what a killed job was in the middle of writing, and no other program's files."""
-    ours = [
-        f"{partial_prefix(name)}*" for name in (MODEL, METRICS, REPORT, CHECKPOINT, SCRATCH_NAME)
-    ]
+    names = (MODEL, METRICS, REPORT, FIGURES, CHECKPOINT, SCRATCH_NAME)
+    ours = [f"{partial_prefix(name)}*" for name in names]
     for pattern in (*ours, f"{CHECKPOINT}/{partial_prefix('*')}*"):
         for path in folder.glob(pattern):
             with suppress(OSError):
@@ -83,8 +83,14 @@ def check_run_folder(folder: Path, overwrite: bool) -> None:
     for name, is_ours in ((MODEL, holds_run(folder)), (CHECKPOINT, is_begun)):
         if os.path.lexists(folder / name) and not is_ours:
             raise InputError(f"{folder / name} is in the way, and is not part of a run")
+    check_results(folder, overwrite)
+
+
+def check_results(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder in which the metrics, the report or its figures cannot be written."""
     for name in (METRICS, REPORT):
         check_output(folder / name, overwrite)
+    check_output(folder / FIGURES / WRITTEN, overwrite=True)  # which replace only a report's own
 
 
 def starting_point(folder: Path, facts: Json, resume: bool, overwrite: bool) -> Start:

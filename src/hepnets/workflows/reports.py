@@ -6,7 +6,7 @@ from typing import Any
 
 from hepnets.core.files import Json, write_json
 from hepnets.reporting.content import Plot, Section, Table
-from hepnets.training.protocols import Outcome, Task
+from hepnets.training.protocols import Outcome, Samples, Task
 from hepnets.workflows.ranges import shift_table
 from hepnets.workflows.run import METRICS, REPORT, Run, conditions, headline
 
@@ -23,38 +23,48 @@ def write_results(
     runs: Mapping[str, Run],
     outcomes: Mapping[str, Outcome],
     digest: Any,
+    samples: Samples,
     files: list[Json],
-    comparing: bool = False,
+    ranks: Mapping[str, Mapping[str, str]] | None = None,
     notes: Sequence[str] = (),
 ) -> Table:
-    """Write both files and return the main figures. No `files` means the runs' own test split."""
+    """Write both files and return the main figures. No `files` means the runs' own test split.
+
+    A comparison has `ranks`: the models from the best down, each with the figures that say so.
+    """
     from hepnets.reporting.page import write_page  # Matplotlib is slow to import
     from hepnets.reporting.style import plot_style
 
     label, first = next(iter(runs.items()))
     metrics = {name: outcome.metrics for name, outcome in outcomes.items()}
-    write_json(folder / METRICS, metrics if comparing else metrics[label])
+    write_json(folder / METRICS, metrics if ranks else metrics[label])
     task = first.task
-    summary = _side_by_side(task, metrics, notes) if comparing else headline(task, metrics[label])
+    summary = _side_by_side(task, metrics, ranks, notes) if ranks else headline(task, metrics[label])
+    is_wide = len(summary.header) > len(summary.rows) + 1
     source = ", ".join(map(_file_name, files)) or "the test split"
     with plot_style():
         sections = [
-            Section("Results", [summary], f"Measured on {len(digest):,} {task.NAME}: {source}."),
+            Section("Results", [summary.transposed() if is_wide else summary], f"Measured on {len(digest):,} {task.NAME}: {source}."),
             *(part for run in runs.values() for part in run.predictor.sections(run.record)),
-            *task.sections(digest, outcomes),
+            *task.sections(digest, outcomes, samples),
             *_shifts(metrics),
             Section("Training", [*_learning_curves(runs), *_provenance(runs)]),
         ]
-        title = f"{task.NAME.capitalize()}: {'comparison' if comparing else label}"
+        title = f"{task.NAME.capitalize()}: {'comparison' if ranks else label}"
         write_page(folder / REPORT, title, sections)
     return summary
 
 
-def _side_by_side(task: Task, metrics: Mapping[str, Json], notes: Sequence[str]) -> Table:
-    figures = {
-        label: task.headline(own) | {name: f"{own['cost'][key]:,}" for key, name in _COSTS.items()}
-        for label, own in metrics.items()
-    }
+def _side_by_side(
+    task: Task,
+    metrics: Mapping[str, Json],
+    ranks: Mapping[str, Mapping[str, str]],
+    notes: Sequence[str],
+) -> Table:
+    figures = {}
+    for label, rank in ranks.items():
+        costs = {name: f"{metrics[label]['cost'][key]:,}" for key, name in _COSTS.items()}
+        figures[label] = {**rank, **task.headline(metrics[label]), **costs}
     quality = dict.fromkeys(n for row in figures.values() for n in row if n not in _COSTS.values())
     names = [*quality, *_COSTS.values()]
     rows = [[label, *(row.get(name, "") for name in names)] for label, row in figures.items()]
@@ -89,7 +99,8 @@ def _learning_curves(runs: Mapping[str, Run]) -> list[Plot]:
             axes.plot(range(1, len(values) + 1), values, marker="o", label=name)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         axes.legend(title=literal(label))
-        plots.append(Plot(figure, f"{label}: the epoch of lowest validation loss is the one kept."))
+        caption = f"{label}: the epoch of lowest validation loss is the one kept."
+        plots.append(Plot(figure, caption, f"loss {label}"))
     return plots
 
 

@@ -14,6 +14,7 @@ from hepnets.core.files import Json, PathLike, partial_prefix, read_json, readin
 from hepnets.data.rows import Columns, Predictions
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
+from hepnets.reporting.figures import remove_figures
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import FileStream, blockwise
@@ -198,6 +199,7 @@ def save_run(folder: Path, task: Task, predictor: Predictor, facts: Json) -> Run
         for entry in (RECORD, MODEL, METRICS, REPORT):
             if (folder / entry).exists():
                 (folder / entry).rename(scratch / f"old-{entry}")
+        remove_figures(folder)
         for entry in (MODEL, RECORD):
             (scratch / entry).rename(folder / entry)
     return Run(folder, read_json(folder / RECORD), predictor)

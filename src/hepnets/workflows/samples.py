@@ -9,7 +9,7 @@ from hepnets.core.files import Json, PathLike
 from hepnets.data.splits import DEFAULT_FRACTION
 from hepnets.errors import InputError
 from hepnets.training import cluster
-from hepnets.training.protocols import Predictor, Task
+from hepnets.training.protocols import Predictor, Samples, Task
 from hepnets.training.streams import FileStream, Stored
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.ranges import SAMPLE_ROWS, RangeCheck
@@ -93,6 +93,10 @@ class Sample:
     def some_test(self) -> Any:
         """None without test files, as held-out rows cannot differ from those of the training."""
         return self.test.sample(SAMPLE_ROWS) if self.test_files else None
+
+    @property
+    def for_figures(self) -> Samples:
+        return Samples(self.some_test or self.test.sample(SAMPLE_ROWS), self.some_train)
 
     @property
     def files(self) -> list[Json]:

@@ -71,7 +71,7 @@ def write_test_results(run: Run, sample: Sample) -> None:
     model, run = run.record["model"], replace(run, ignores_ranges=True)  # they were checked before
     digest, columns = run.scan(sample.test, run.folder)
     outcomes = {model: run.outcome(digest, columns, sample.files, sample.some_test)}
-    write_results(run.folder, {model: run}, outcomes, digest, sample.test_files)
+    write_results(run.folder, {model: run}, outcomes, digest, sample.for_figures, sample.test_files)
 
 
 def built(job: Job, sample: Sample, trained: Mapping[str, Predictor]) -> tuple[Predictor, Json]:

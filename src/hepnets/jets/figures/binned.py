@@ -1,4 +1,4 @@
-"""Weighted profiles: the mean of one quantity in bins of another."""
+"""Weighted spectra, and profiles: the mean of one quantity in bins of another."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -11,11 +11,54 @@ from hepnets.reporting.bootstrap import blocks, ratio
 _MOST_BINS = 12
 _FEWEST_JETS_PER_BIN = 50
 _JETS_FOR_EDGES = 100_000
+_PEAKED = 0.3  # a bin with this share leaves the others flat on a linear axis
+_LONG_TAILS = 30  # a range of so many times its middle half needs a logarithmic axis
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
     """At most 100,000 of the values, taken evenly: enough to estimate quantiles."""
     return values[:: len(values) // _JETS_FOR_EDGES + 1]
+
+
+def edges_on(axes: Axes, values: np.ndarray, bins: int) -> np.ndarray:
+    """Choose the x axis's scale for these values, and give about so many bins that are even on it."""
+    values = thinned(values)
+    low, lower, upper, high = np.quantile(values, (0.002, 0.25, 0.75, 0.998)).astype(float)
+    if high - low > _LONG_TAILS * (upper - lower) > 0:
+        axes.set_xscale("log") if low > 0 else axes.set_xscale("asinh", linear_width=upper - lower)
+    elif low == high or np.array_equal(values, values.round()):
+        width = np.ceil((high - low + 1) / bins)
+        return np.arange(np.floor(low) - 0.5, high + width, width)
+    scale = axes.xaxis.get_transform()
+    return scale.inverted().transform(np.linspace(*scale.transform([low, high]), bins + 1))
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The share of the weight in each bin. The outermost bins take what lies beyond them."""
+
+    edges: np.ndarray
+    shares: np.ndarray
+    errors: np.ndarray
+
+    @classmethod
+    def of(
+        cls, x: np.ndarray, edges: np.ndarray, weights: np.ndarray, chosen: np.ndarray | slice
+    ) -> Self:
+        bins, weights = np.searchsorted(edges[1:-1], x[chosen], "right"), weights[chosen]
+        sums, squares = (np.bincount(bins, w, len(edges) - 1) for w in (weights, weights**2))
+        return cls(edges, ratio(sums, sums.sum()), ratio(np.sqrt(squares), sums.sum()))
+
+    @property
+    def is_peaked(self) -> bool:
+        return bool(self.shares.max() > _PEAKED)
+
+    def draw(self, axes: Axes, **style: Any) -> None:
+        axes.stairs(np.nan_to_num(self.shares), self.edges, **{"linewidth": 1.6} | style)
+
+    def draw_points(self, axes: Axes, **style: Any) -> None:
+        centres, style = (self.edges[:-1] + self.edges[1:]) / 2, {"ls": "none"} | style
+        axes.errorbar(centres, self.shares, self.errors, marker="o", elinewidth=1, ms=3, **style)
 
 
 @dataclass(frozen=True)

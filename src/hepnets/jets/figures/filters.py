@@ -14,9 +14,9 @@ from hepnets.reporting.style import literal, new_plot
 _GRID_POINTS = 101
 
 
-def filter_sections(jets: Digest, taggers: Mapping[str, Tagger]) -> list[Section]:
+def filter_sections(jets: Digest, taggers: Mapping[str, object]) -> list[Section]:
     """One plot for each EFN among `taggers`, and no section if there is none."""
-    efns = {name: tagger for name, tagger in taggers.items() if tagger.name == "efn"}
+    efns = {n: one for n, one in taggers.items() if isinstance(one, Tagger) and one.name == "efn"}
     if not efns:
         return []
     grid = np.linspace(-1, 1, _GRID_POINTS, dtype=np.float32) * max(jets.reach, 0.05)
@@ -37,10 +37,11 @@ def _filter_plot(model: str, grid: np.ndarray, filters: np.ndarray) -> Plot:
     colours = matplotlib.colormaps["viridis"](np.linspace(0.95, 0, len(varying)))
     for index, colour in zip(varying[np.argsort(-areas[varying])], colours, strict=True):
         level = [peaks[index] / 2]
-        axes.contour(grid, grid, filters[..., index].T, level, colors=[colour], linewidths=0.8)
+        axes.contour(grid, grid, filters[..., index].T, level, colors=[colour], linewidths=0.8).set_gid(f"filter {index}")
     axes.set(aspect="equal", title=literal(model))
     return Plot(
         figure,
         f"Where each of {len(varying)} active filters falls to half of its peak, about the jet "
         "axis. Darker ones cover less area.",
+        f"filters {model}",
     )

@@ -1,19 +1,16 @@
 """The report of a regression."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
-from hepnets.jets.figures.binned import Profile, thinned
-from hepnets.jets.metrics import TITLES
+from hepnets.jets.figures.binned import Profile, Spectrum, thinned
+from hepnets.jets.figures.panels import FEWEST_JETS, Outcomes
+from hepnets.jets.metrics.summary import TITLES
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.regression import residuals
-from hepnets.reporting.bootstrap import ratio
 from hepnets.reporting.content import Plot, Section, figures_table
 from hepnets.reporting.style import literal, new_plot
-from hepnets.training.protocols import Outcome
-
-Outcomes = Mapping[str, Outcome]
 
 _COLUMNS = {TITLES[name]: (name, 1) for name in ("rmse", "mae", "bias", "r2")}
 
@@ -21,10 +18,13 @@ _COLUMNS = {TITLES[name]: (name, 1) for name in ("rmse", "mae", "bias", "r2")}
 def regression_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
     sections = []
     for target in jets.targets:
-        plots = _distribution(target, jets, outcomes), *_bias_and_resolution(target, jets, outcomes)
         figures = {model: outcome.metrics["targets"][target] for model, outcome in outcomes.items()}
-        table = figures_table("", figures, _COLUMNS)
-        sections.append(Section(f"Residuals of {target}", [*plots, table]))
+        title, table = f"Residuals of {target}", figures_table("", figures, _COLUMNS)
+        if len(jets) < FEWEST_JETS:
+            sections.append(Section(title, [table], f"Too few jets to draw: that needs {FEWEST_JETS}."))
+            continue
+        plots = _distribution(target, jets, outcomes), *_bias_and_resolution(target, jets, outcomes)
+        sections.append(Section(title, [*plots, table]))
     return sections
 
 
@@ -33,11 +33,10 @@ def _distribution(target: str, jets: Digest, outcomes: Outcomes) -> Plot:
     sizes = (np.abs(thinned(residuals(jets, one.columns, target))) for one in outcomes.values())
     reach = max(float(np.quantile(size, 0.99)) for size in sizes) or 1.0
     for model, outcome in outcomes.items():
-        misses = residuals(jets, outcome.columns, target).clip(-reach, reach)
-        sums, edges = np.histogram(misses, 51, (-reach, reach), weights=jets.given_weights)
-        axes.stairs(ratio(sums, sums.sum()), edges, label=literal(model), linewidth=1.6)
+        misses, edges = residuals(jets, outcome.columns, target), np.linspace(-reach, reach, 52)
+        Spectrum.of(misses, edges, jets.weights, slice(None)).draw(axes, label=literal(model))
     axes.legend()
-    return Plot(figure, "The outermost bins include everything beyond them.")
+    return Plot(figure, "The outermost bins include everything beyond them.", f"residuals {target}")
 
 
 def _bias_and_resolution(target: str, jets: Digest, outcomes: Outcomes) -> Iterator[Plot]:
@@ -52,5 +51,5 @@ def _bias_and_resolution(target: str, jets: Digest, outcomes: Outcomes) -> Itera
     spreads.set_ylim(bottom=0)
     means.legend()
     spreads.legend()
-    yield Plot(bias, "The bias, in bins of the true value.")
-    yield Plot(resolution, "The resolution, in bins of the true value.")
+    yield Plot(bias, "The bias, in bins of the true value.", f"bias {target}")
+    yield Plot(resolution, "The resolution, in bins of the true value.", f"resolution {target}")

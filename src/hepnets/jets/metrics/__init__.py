@@ -1,7 +1,6 @@
 """Weighted metrics with bootstrap errors, for the columns that a tagger predicts."""
 
 from collections.abc import Mapping
-from functools import partial
 
 import numpy as np
 
@@ -11,21 +10,17 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.classification import classification_estimates, classification_metrics
 from hepnets.jets.metrics.digest import Digest, digested
 from hepnets.jets.metrics.regression import regression_estimates, regression_metrics
-from hepnets.reporting.bootstrap import with_errors
-from hepnets.reporting.content import shown
+from hepnets.jets.metrics.summary import headline
+from hepnets.jets.metrics.working_points import fixed_cuts
+from hepnets.reporting.bootstrap import Estimates, with_errors
 
-__all__ = ["Digest", "contrasts", "headline", "measure"]
+__all__ = ["Digest", "calibrate", "contrasts", "headline", "measure"]
 
-TITLES = {
-    "auc": "AUC",
-    "rejection_50": "rejection at 50%",
-    "rejection_30": "rejection at 30%",
-    "accuracy": "accuracy",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "bias": "bias",
-    "r2": "R²",
-}
+
+def calibrate(jets: Jets | Digest, columns: Predictions, *, balance: str = "classes") -> Json:
+    """The cuts of the working points, from validation jets. A regression has none."""
+    jets = digested(jets).as_judged(columns, balance)
+    return fixed_cuts(jets, columns) if jets.class_names else {}
 
 
 def measure(
@@ -34,17 +29,21 @@ def measure(
     *,
     signal: str | None = None,
     balance: str = "classes",
+    calibration: Json | None = None,
 ) -> Json:
     """The content of `metrics.json`, where `score_i` belongs to `jets.class_names[i]`.
 
-    With `balance="none"` the classes keep the total weights that they have.
+    With `balance="none"` the classes keep the total weights that they have. The working points
+    are those of a `calibration`.
     """
     jets = digested(jets)
     weights = None if jets.given_weights is None else ", ".join(jets.weight_columns) or "as given"
+    jets, figures = jets.as_judged(columns, balance), {}
+    if jets.class_names:
+        figures |= classification_metrics(jets, columns, signal, calibration) | {"balance": balance}
     if jets.targets:
-        return regression_metrics(jets, columns) | {"weights": weights}
-    figures = classification_metrics(jets.weighted(balance), columns, signal)
-    return figures | {"weights": weights, "balance": balance}
+        figures |= regression_metrics(jets, columns)
+    return figures | {"weights": weights}
 
 
 def contrasts(
@@ -58,11 +57,8 @@ def contrasts(
 
     They share bootstrap replicas, so a difference's error is far below that of either figure.
     """
-    jets = digested(jets).weighted(balance)
-    estimates = (
-        regression_estimates if jets.targets else partial(classification_estimates, signal=signal)
-    )
-    figures = {model: estimates(jets, columns) for model, columns in predictions.items()}
+    digest = digested(jets).as_judged(next(iter(predictions.values())), balance)
+    figures = {model: estimates(digest, columns, signal) for model, columns in predictions.items()}
     baseline, reference = next(iter(figures.items()))
     contrasted = {}
     for model, own in figures.items():
@@ -72,50 +68,7 @@ def contrasts(
     return contrasted
 
 
-def headline(metrics: Json) -> dict[str, str]:
-    """The top-level figures, ready to print."""
-    figures: dict[str, str] = {}
-    for name, title in TITLES.items():
-        if name.startswith("rejection") and (rejections := _rejections(metrics, name)):
-            figures |= rejections
-        elif name in metrics:
-            figures[title] = shown_rejection(metrics, name)
-    for name in ("auc", "r2"):
-        if f"{name}_difference" in metrics:
-            title = f"{TITLES[name]} − {metrics['baseline']}"
-            figures[title] = shown(metrics, f"{name}_difference")
-    return figures
-
-
-def _rejections(metrics: Json, name: str) -> dict[str, str]:
-    """Rejections by class: both ways if no signal is known, or the signal's among many classes."""
-    classes, at = metrics.get("classes", {}), TITLES[name].removeprefix("rejection ")
-    if metrics.get("both_directions"):
-        pairs = zip(classes, reversed(classes), strict=True)
-        titles = {own: f"{other} rejection {at} {own}" for own, other in pairs}
-    elif len(classes) > 2 and (signal := metrics.get("signal")):
-        titles = {signal: f"rejection of the rest {at} {signal}"}
-    else:
-        return {}
-    return {title: shown_rejection(classes[own], name) for own, title in titles.items()}
-
-
-def conditions(metrics: Json) -> dict[str, str]:
-    """Which features, weights and signal class the metrics were measured with, as text."""
-    stated = {}
-    if "features" in metrics:
-        stated["Features"] = ", ".join(["momenta", *metrics["features"]])
-    if "weights" in metrics:
-        stated["Weights"] = metrics["weights"] or "none"
-        if balance := metrics.get("balance"):
-            stated["Weights"] += f"; the classes are {'not ' if balance == 'none' else ''}balanced"
-    if metrics.get("both_directions"):
-        stated["Signal"] = "each class in turn, as the names do not say (--signal chooses one)"
-    elif "classes" in metrics:
-        stated["Signal"] = metrics.get("signal", "each class in turn, against the rest")
-    return stated
-
-
-def shown_rejection(metrics: Json, name: str) -> str:
-    """Like `shown`, for a figure that may be a rejection, which can be infinite."""
-    return "∞ (no background passes)" if metrics[name] == np.inf else shown(metrics, name)
+def estimates(jets: Digest, columns: Predictions, signal: str | None) -> Estimates:
+    """The top-level figures of `measure`, with their replicas, for jets `as_judged`."""
+    of_classes = classification_estimates(jets, columns, signal) if jets.class_names else {}
+    return of_classes | (regression_estimates(jets, columns) if jets.targets else {})

@@ -7,21 +7,22 @@ import numpy as np
 from hepnets.core.files import Json
 from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
-from hepnets.jets.metrics.roc import Tail, separation
-from hepnets.jets.metrics.signal import background_class, signal_class
+from hepnets.jets.metrics.roc import separation
+from hepnets.jets.metrics.sculpting import sculpting
+from hepnets.jets.metrics.signal import Discriminant, background_class, background_of, signal_class
+from hepnets.jets.metrics.working_points import working_points
 from hepnets.reporting.bootstrap import Estimates, ratio, with_errors
 
 
-def scores_for(index: int, jets: Digest, columns: Predictions) -> np.ndarray:
-    return jets.column(columns, f"score_{index}")
-
-
-def classification_metrics(jets: Digest, columns: Predictions, signal: str | None) -> Json:
-    """AUC, rejections, accuracy and confusion. A figure that needs an absent class is NaN."""
+def classification_metrics(
+    jets: Digest, columns: Predictions, signal: str | None, calibration: Json | None
+) -> Json:
+    """The figures of all classes and of each. One that needs an absent class is NaN."""
     names = jets.class_names
     each = [_against_the_rest(i, jets, columns) for i in range(len(names))]
+    at_cuts = [_at_cuts(i, jets, columns, calibration) for i in range(len(names))]
     classes: Json = {
-        name: {"jets": int(np.count_nonzero(jets.labels == i)), **with_errors(each[i])}
+        name: {"jets": int(np.count_nonzero(jets.labels == i)), **with_errors(each[i]), **at_cuts[i]}
         for i, name in enumerate(names)
     }
     if len(names) > 2 and (background := background_class(names, signal)) is not None:
@@ -30,9 +31,9 @@ def classification_metrics(jets: Digest, columns: Predictions, signal: str | Non
             classes[names[i]]["against_background"] = with_errors(figures)
     chosen = _highest_scoring(jets, columns)
     settled = signal_class(names, signal)
-    direction: Json = {} if settled is None else {"signal": names[settled]}
+    direction: Json = {} if settled is None else {"signal": names[settled], **at_cuts[settled]}
     if settled is None and len(names) == 2:
-        direction = {"signal": names[1], "both_directions": True}
+        direction = {"signal": names[1], "both_directions": True, **at_cuts[1]}
     return {
         **with_errors(_overall(jets, chosen, each.__getitem__, signal)),
         **direction,
@@ -48,20 +49,25 @@ def classification_estimates(jets: Digest, columns: Predictions, signal: str | N
     return _overall(jets, chosen, lambda i: _against_the_rest(i, jets, columns), signal)
 
 
-def working_points(jets: Digest, columns: Predictions) -> list[float | None]:
-    """For each class, the cut on its score that keeps half of it; None if it is absent."""
-    tails = (
-        Tail.of(scores_for(index, jets, columns), jets.weights, jets.labels == index)
-        for index in range(len(jets.class_names))
-    )
-    return [float(tail.cuts_for(0.5)) if tail.has_weight else None for tail in tails]
+def _at_cuts(signal: int, jets: Digest, columns: Predictions, calibration: Json | None) -> Json:
+    """What cuts on one class's score do: at its working points, and to the spectators."""
+    first, *more = background_of(signal, jets.class_names)
+    figures: Json = {"background": "the rest" if more else jets.class_names[first]}
+    if calibration:
+        figures["working_points"] = working_points(jets, columns, signal, calibration)
+    if jets.spectators:
+        rows = jets.against(signal)
+        scores = jets.scores(columns, *Discriminant.of(signal, jets.class_names))[rows]
+        spectators = {name: values[rows] for name, values in jets.spectators.items()}
+        figures["sculpting"] = sculpting(scores, spectators, jets.bootstrap[rows])
+    return figures
 
 
 def _highest_scoring(jets: Digest, columns: Predictions) -> np.ndarray:
     """The class of each jet's highest score; the first of them in a tie."""
     chosen, highest = np.zeros_like(jets.labels), np.full(len(jets), -np.inf)
     for index in range(len(jets.class_names)):
-        scores = scores_for(index, jets, columns)
+        scores = jets.scores(columns, index)
         np.putmask(chosen, scores > highest, index)
         np.maximum(highest, scores, out=highest)
     return chosen
@@ -94,12 +100,11 @@ def _mean_auc(each: list[Estimates]) -> np.ndarray:
 
 
 def _against_the_rest(signal: int, jets: Digest, columns: Predictions) -> Estimates:
-    return separation(scores_for(signal, jets, columns), jets.labels == signal, jets.bootstrap)
+    return separation(jets.scores(columns, signal), jets.labels == signal, jets.bootstrap)
 
 
 def _against(background: int, signal: int, jets: Digest, columns: Predictions) -> Estimates:
     """JetClass's convention: two classes alone, told apart by s / (s + b)."""
     pair = (jets.labels == signal) | (jets.labels == background)
-    share = scores_for(signal, jets, columns)[pair]
-    share /= np.maximum(share + scores_for(background, jets, columns)[pair], np.finfo(float).tiny)
+    share = jets.scores(columns, signal, background)[pair]
     return separation(share, jets.labels[pair] == signal, jets.bootstrap[pair])

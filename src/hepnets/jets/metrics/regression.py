@@ -4,12 +4,8 @@ import numpy as np
 
 from hepnets.core.files import Json
 from hepnets.data.rows import Predictions
-from hepnets.jets.metrics.digest import Digest
+from hepnets.jets.metrics.digest import Digest, prediction_column
 from hepnets.reporting.bootstrap import Estimates, ratio, with_errors
-
-
-def prediction_column(target: str) -> str:
-    return f"predicted_{target}"
 
 
 def residuals(jets: Digest, columns: Predictions, target: str) -> np.ndarray:

@@ -14,6 +14,7 @@ from hepnets.reporting.bootstrap import Bootstrap, Estimates, blocks, ratio
 EFFICIENCIES_PERCENT = (50, 30)
 FEWEST_PASSING = 10  # jets, for a cut to be placed: its rate is then known to a third
 CURVE_EFFICIENCIES = np.arange(1, 1001) / 1000
+BAND_EFFICIENCIES = CURVE_EFFICIENCIES[9::10]
 
 _REPLICA_EFFICIENCIES = CURVE_EFFICIENCIES[4::5]
 
@@ -102,6 +103,15 @@ def separation(scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap) 
         with np.errstate(invalid="ignore"):
             figures[f"rejection_{percent}"] = np.append(value, value - value**2 * shifts)
     return figures
+
+
+def mistag_band(
+    exact: Roc, scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap
+) -> np.ndarray:
+    """The central 68% of the replicas' background efficiency at `BAND_EFFICIENCIES`: (2, points)."""
+    replicas = _replicas(exact, scores, is_signal, bootstrap)
+    passing = np.column_stack([replicas.background_at(one)[1:] for one in BAND_EFFICIENCIES])
+    return np.quantile(passing[np.isfinite(passing).all(axis=1)], (0.16, 0.84), axis=0)
 
 
 def _around(cuts: np.ndarray) -> np.ndarray:

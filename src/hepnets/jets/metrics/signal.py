@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 from hepnets.errors import unknown_name
 from hepnets.jets.labels import NO_CLASS, class_places
@@ -23,6 +24,29 @@ def class_named(name: str, names: Sequence[str]) -> int:
 def background_class(names: Sequence[str], signal: str | None = None) -> int | None:
     """The first class whose name says that it is a background, if any does."""
     return next((i for i in _called(_BACKGROUNDS, names) if names[i] != signal), None)
+
+
+def background_of(signal: int, names: Sequence[str]) -> list[int]:
+    """The classes of a signal's mistag rate: the one with a background's name, or all others."""
+    named = background_class(names, names[signal])
+    return [i for i in range(len(names)) if i != signal] if named is None else [named]
+
+
+class Discriminant(NamedTuple):
+    """What a cut applies to: a class's score s, or s / (s + b) with the score of a `rival`."""
+
+    signal: int
+    rival: int | None = None
+
+    @classmethod
+    def of(cls, signal: int, names: Sequence[str]) -> Self:
+        """That which best tells the signal from its `background_of`."""
+        return cls(signal, background_class(names, names[signal]) if len(names) > 2 else None)
+
+    @property
+    def formula(self) -> str:
+        own = f"score_{self.signal}"
+        return own if self.rival is None else f"{own} / ({own} + score_{self.rival})"
 
 
 def signal_class(names: Sequence[str], signal: str | None = None) -> int | None:
