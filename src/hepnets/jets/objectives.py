@@ -1,4 +1,4 @@
-"""What a tagger learns: classes, or the values of targets."""
+"""What a tagger learns: classes, the values of targets, or both."""
 
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
@@ -6,12 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from hepnets.core.files import Json
-from hepnets.data.rows import Columns, Predictions
+from hepnets.data.rows import Columns
 from hepnets.errors import InputError, check_choice
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
-from hepnets.jets.metrics import Digest
-from hepnets.jets.metrics.classification import working_points
 from hepnets.jets.metrics.regression import prediction_column
 from hepnets.jets.metrics.signal import class_named
 from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of, weights_of
@@ -67,6 +65,11 @@ class Classification:
             for index, name in enumerate(self.names)
         }
 
+    @property
+    def shape(self) -> tuple:
+        """Of one row of the network's output."""
+        return (len(self.names),)
+
     def weights(self, jets: Jets, census: Census) -> np.ndarray:
         """In training, for some of the jets that `census` counts."""
         if self.balance == "none":
@@ -76,10 +79,6 @@ class Classification:
     def total_weight(self, census: Census) -> float:
         is_balanced = self.balance != "none"
         return float((census.class_weights > 0).sum()) if is_balanced else census.weight
-
-    def cuts(self, validation: Digest, columns: Predictions) -> Json:
-        """Those that keep half of each class."""
-        return {"cuts_50": working_points(validation, columns)}
 
     def aligned(self, jets: Jets) -> Jets:
         """The jets with labels that index the model's own classes."""
@@ -107,13 +106,12 @@ class Regression:
     loss = "mean_squared_error"
 
     @classmethod
-    def of(cls, sample: Jets, census: Census, settings: Json) -> Self:
+    def of(cls, sample: Jets, census: Census) -> Self:
         spreads = [spread or 1.0 for spread in census.target_spreads.tolist()]
-        means = census.target_means.tolist()
-        return cls(list(sample.targets), means, spreads).judged_with(settings)
+        return cls(list(sample.targets), census.target_means.tolist(), spreads)
 
     def judged_with(self, settings: Json) -> Self:
-        for name in ("signal", "reweight_pt"):
+        for name in ("signal", "reweight_pt", "decorrelate"):
             if settings.get(name):
                 raise InputError(f"{name} is for classes, and a regression has none")
         return self
@@ -126,20 +124,22 @@ class Regression:
         unit = "as in the training files"
         return {prediction_column(name): Output(f"the target {name}", unit) for name in self.names}
 
+    @property
+    def shape(self) -> tuple:
+        return (len(self.names),)
+
     def weights(self, jets: Jets, census: Census) -> np.ndarray:
         return weights_of(jets)
 
     def total_weight(self, census: Census) -> float:
         return census.weight
 
-    def cuts(self, validation: Digest, columns: Predictions) -> Json:
-        return {}
-
     def aligned(self, jets: Jets) -> Jets:
-        """The jets with the model's own targets and no others."""
+        """The jets with the model's own targets, and no other truth."""
         if missing := [name for name in self.names if name not in jets.targets]:
             raise InputError(f"{jets.origins.paths[0]}: lacks the target {', '.join(missing)}")
-        return replace(jets, targets={name: jets.targets[name] for name in self.names})
+        targets = {name: jets.targets[name] for name in self.names}
+        return replace(jets, targets=targets, labels=None, class_names=())
 
     def truth(self, jets: Jets) -> np.ndarray:
         values = np.column_stack(list(self.aligned(jets).targets.values()))
@@ -150,13 +150,71 @@ class Regression:
         return {prediction_column(name): values[:, i] for i, name in enumerate(self.names)}
 
 
-Objective = Classification | Regression
+@dataclass(frozen=True)
+class Joint:
+    """The network has the outputs `classes` and `targets`. Both take the classes' weights."""
+
+    classes: Classification
+    targets: Regression
+
+    def judged_with(self, settings: Json) -> Self:
+        return replace(self, classes=self.classes.judged_with(settings))
+
+    def to_json(self) -> Json:
+        return self.classes.to_json() | self.targets.to_json()
+
+    @property
+    def loss(self) -> Any:
+        return {"classes": self.classes.loss, "targets": self.targets.loss}
+
+    @property
+    def outputs(self) -> dict[str, Output]:
+        return self.classes.outputs | self.targets.outputs
+
+    @property
+    def shape(self) -> dict[str, tuple]:
+        return {"classes": self.classes.shape, "targets": self.targets.shape}
+
+    def weights(self, jets: Jets, census: Census) -> np.ndarray:
+        return self.classes.weights(jets, census)
+
+    def total_weight(self, census: Census) -> float:
+        return self.classes.total_weight(census)
+
+    def aligned(self, jets: Jets) -> Jets:
+        return replace(self.classes.aligned(jets), targets=self.targets.aligned(jets).targets)
+
+    def truth(self, jets: Jets) -> Columns:
+        return {"classes": self.classes.truth(jets), "targets": self.targets.truth(jets)}
+
+    def columns(self, outputs: Any) -> Columns:
+        return self.classes.columns(outputs["classes"]) | self.targets.columns(outputs["targets"])
+
+
+Objective = Classification | Regression | Joint
+
+
+def objective_of(sample: Jets, census: Census, settings: Json) -> Objective:
+    """All the truth that the training jets have."""
+    if not sample.targets:
+        return Classification.of(sample, census, settings)
+    if sample.labels is None:
+        return Regression.of(sample, census).judged_with(settings)
+    return Joint(Classification.of(sample, census, settings), Regression.of(sample, census))
 
 
 def objective_from_json(saved: Json) -> Objective:
-    if "targets" in saved:
+    if "classes" not in saved:
         return Regression(**saved["targets"])
-    return Classification(saved["classes"], **judging(saved))
+    classes = Classification(saved["classes"], **judging(saved))
+    return Joint(classes, Regression(**saved["targets"])) if "targets" in saved else classes
+
+
+def classes_of(objective: Objective) -> Classification | None:
+    """The part of an objective that classifies, if it has one."""
+    if isinstance(objective, Joint):
+        return objective.classes
+    return objective if isinstance(objective, Classification) else None
 
 
 def judging(saved: Json) -> Json:

@@ -22,6 +22,7 @@ from hepnets.training.fit import fit_network
 from hepnets.training.inference import CompiledModel
 from hepnets.training.interface import Input, Interface, Output
 from hepnets.training.protocols import History, Inputs, Predictor, TrainingOptions
+from hepnets.training.recipe import Recipe
 from hepnets.training.streams import Stored, Stream, blockwise, stored
 
 MODEL_FILE = "model.keras"
@@ -65,8 +66,7 @@ class Network(Predictor[Data]):
         options: TrainingOptions | None = None,
     ) -> History:
         """Train, and keep the weights of the epoch with the lowest validation loss."""
-        recipe = definition_of(self.inputs.task, self.name).recipe_for(self.settings)
-        recipe = replace(recipe, loss=recipe.loss or self.objective.loss)
+        recipe = self._recipe
         examples = self._examples(stored(train), stored(validation), recipe.loss)
         options = options or TrainingOptions()
         return fit_network(self._giving(recipe.loss), *examples, recipe, options)
@@ -103,6 +103,11 @@ class Network(Predictor[Data]):
     def __reduce__(self) -> tuple:
         """Without the compiled model, whose weights would come apart from the network's."""
         return pickled_call(type(self), *(getattr(self, field.name) for field in fields(self)))
+
+    @property
+    def _recipe(self) -> Recipe:
+        recipe = definition_of(self.inputs.task, self.name).recipe_for(self.settings)
+        return replace(recipe, loss=recipe.loss or self.objective.loss)
 
     @property
     def _batch_size(self) -> int:

@@ -14,7 +14,7 @@ from hepnets.jets.arrays import MOMENTA
 from hepnets.jets.features import centred
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
-from hepnets.jets.objectives import Classification
+from hepnets.jets.objectives import Classification, classes_of
 from hepnets.jets.taggers.inputs import JetInputs
 
 Particles = Annotated[int, Rule("from 1 to 64", lambda count: 0 < count <= 64)]
@@ -95,13 +95,14 @@ class JetPorts:
     def targets(self, data: Jets, taught: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The teacher's scores. They hold what negative weights taught, so sizes are enough."""
         scores = [taught[name] for name in self.objective.outputs]
-        return np.column_stack(scores), np.abs(Digest.of_truth(data).weighted(self.balance).weights)
+        truth = Digest.of_truth(self.objective.aligned(data)).weighted(self.balance)
+        return np.column_stack(scores), np.abs(truth.weights)
 
     def quality(self, data: Jets, columns: Columns) -> float:
         return measure(self.objective.aligned(data), columns, balance=self.balance)["auc"]
 
 
 def ports_for(teacher: Any, *, particles: Particles = 16) -> JetPorts:
-    if not isinstance(objective := teacher.objective, Classification):
+    if not (objective := classes_of(teacher.objective)):
         raise InputError("fixed-point jet models are classifiers, and this run is a regression")
     return JetPorts(list(objective.names), particles, objective.signal, objective.balance)

@@ -9,6 +9,7 @@ import numpy as np
 from keras import ops
 
 from hepnets.core.files import Json
+from hepnets.core.settings import Positive
 from hepnets.data.ragged import row_sums
 from hepnets.data.rows import Columns, Rows
 from hepnets.errors import InputError, Unsuited, check_choice
@@ -59,6 +60,7 @@ class JetInputs:
         reweight_pt: bool = False,
         balance: Literal["classes", "none"] = "classes",
         signal: str = "",
+        target_weight: Positive = 1.0,
     ) -> None: ...
 
     @classmethod
@@ -130,12 +132,22 @@ class JetInputs:
         """What is known of each jet as a whole, scaled for a dense layer: each is (jets, k).
 
         These are the input `jet`, and in a regression on particles the pT and rapidity that
-        centring takes away.
+        centring takes away. Of jets with classes, what only a regression may know is left out.
         """
         parts = []
         if (known := self.named_for(sample).jet_matrix(sample)) is not None:
-            parts.append(Squash.fitted_to(known)(given["jet"]))
-        if sample.targets and self.particles:
+            values = given["jet"]
+            if (
+                sample.targets
+                and sample.labels is not None
+                and PT_IN_A_REGRESSION in self.observables
+            ):
+                others = np.delete(
+                    range(known.shape[1]), self.observables.index(PT_IN_A_REGRESSION)
+                )
+                known, values = known[:, others], ops.take(values, others.tolist(), axis=1)
+            parts += [Squash.fitted_to(known)(values)] if known.size else []
+        if sample.targets and sample.labels is None and self.particles:
             parts.append(Squash.fitted_to(_jet_scale(sample))(JetScale()(given["particles"])))
         return parts
 

@@ -7,8 +7,8 @@ import keras
 
 from hepnets.core.files import Json
 from hepnets.jets.taggers import flow, networks
+from hepnets.jets.taggers.heads import OUTPUT_LAYER
 from hepnets.jets.taggers.networks import ONLY_MOMENTA, WHOLE_JETS, WITH_CODES
-from hepnets.jets.taggers.tagger import OUTPUT_LAYER
 from hepnets.training.definitions import DEFINED, define_model, definition_of
 from hepnets.training.recipe import Recipe
 

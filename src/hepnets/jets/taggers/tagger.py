@@ -1,5 +1,6 @@
 """The predictor of the jet task."""
 
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -13,15 +14,10 @@ from hepnets.errors import InputError
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
-from hepnets.jets.objectives import (
-    Classification,
-    Objective,
-    Regression,
-    judging,
-    objective_from_json,
-)
+from hepnets.jets.objectives import Joint, Objective, judging, objective_from_json, objective_of
 from hepnets.jets.taggers.coding import Coding
 from hepnets.jets.taggers.exporting import described, test_jets
+from hepnets.jets.taggers.heads import outputs_on
 from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.jets.taggers.reweighting import CommonSpectrum
 from hepnets.layers.sets.flow_sum import FlowSum
@@ -35,23 +31,22 @@ from hepnets.training.network import (
     MODEL_FILE,
     Network,
     built_body,
-    features_of,
     load_keras_model,
     shapes_of,
 )
+from hepnets.training.recipe import Recipe
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import Stored, Stream, stored
 
-OUTPUT_LAYER = "output"
 _PREDICT_BATCH_SIZE = 512
 _CACHED_IMAGES = 64
 _SAMPLE_JETS = 2048  # enough to fix scales from
 
 
 class Tagger(Network[Jets]):
-    """A jet classifier or regressor. Make one with `Tagger.build` or `Tagger.load`.
+    """A jet classifier, a regressor or both. Make one with `Tagger.build` or `Tagger.load`.
 
-    Its `network` gives logits or standardised targets.
+    Its `network` gives logits or standardised targets, or both as `classes` and `targets`.
     """
 
     kind = "tagger"
@@ -69,16 +64,12 @@ class Tagger(Network[Jets]):
         sample = rows.sample(_SAMPLE_JETS)
         if len(sample.pt_gev) == 0:
             raise InputError(f"{sample.origins.paths[0]}: the training jets have no particles")
-        kind = Regression if sample.targets else Classification
-        objective = kind.of(sample, Census.of(rows), settings)
+        objective = objective_of(sample, Census.of(rows), settings)
         inputs = definition.inputs_for(settings).fitted_to(sample, model)
-        body = built_body(
-            definition, sample.cut_like_training(inputs.max_particles), settings, inputs
-        )
-        output = keras.layers.Dense(
-            len(objective.names), kernel_initializer="zeros", name=OUTPUT_LAYER
-        )
-        network = keras.Model(body.input, output(features_of(body, model)), name=model)
+        sample = sample.cut_like_training(inputs.max_particles)
+        body = built_body(definition, sample, settings, inputs)
+        outputs = outputs_on(body, objective, inputs, sample, model)
+        network = keras.Model(body.input, outputs, name=model)
         return cls(model, settings, inputs, objective, network)
 
     @classmethod
@@ -88,8 +79,8 @@ class Tagger(Network[Jets]):
             require_defined("jets", saved["model"], folder)
             network = load_keras_model(Path(folder) / MODEL_FILE)
             inputs, objective = JetInputs.from_json(saved["inputs"]), objective_from_json(saved)
-            width = network.output.shape[1]
-            if shapes_of(network) != inputs.shapes or width != len(objective.names):
+            given = keras.tree.map_structure(lambda output: output.shape[1:], network.output)
+            if shapes_of(network) != inputs.shapes or given != objective.shape:
                 raise ValueError(f"its inputs or outputs are not those of {MODEL_FILE}")
             if "coding" not in saved["inputs"]:
                 inputs = _migrated(inputs, network)
@@ -104,6 +95,23 @@ class Tagger(Network[Jets]):
     def features(self) -> list[str]:
         """What the model takes of the jets besides their momenta."""
         return self.inputs.features
+
+    @property
+    def _recipe(self) -> Recipe:
+        recipe = super()._recipe
+        if not isinstance(self.objective, Joint):
+            return recipe
+        if not (isinstance(recipe.loss, dict) and recipe.loss.keys() == {"classes", "targets"}):
+            raise InputError(
+                f"to learn classes and targets at once, the recipe of {self.name} needs its loss "
+                "as a dict, with one under 'classes' and one under 'targets'"
+            )
+        weights = {"classes": 1.0, "targets": self.settings["target_weight"]}
+        return replace(recipe, loss_weights=recipe.loss_weights or weights)
+
+    def _giving(self, names: Collection[str]) -> keras.Model:
+        """Training and prediction both use every output."""
+        return keras.Model(self.network.input, self.network.output, name=self.name)
 
     @property
     def _batch_size(self) -> int:
