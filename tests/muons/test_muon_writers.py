@@ -5,7 +5,7 @@ import pytest
 
 from hepnets import InputError
 from hepnets.muons import read, simulate, simulate_to_file, write
-from hepnets.muons.tracks import BLOCK_TRACKS
+from hepnets.muons.tracks import BLOCK_TRACKS, MISSING_HIT, OPTIONAL
 
 SUFFIXES = [".npz", ".csv", ".parquet"]
 
@@ -49,3 +49,50 @@ def test_a_failure_leaves_no_file(tmp_path):
     with pytest.raises(InputError, match="raise the pT range"):
         simulate_to_file(tmp_path / "tracks.csv", 10, pt_range=(1, 1))
     assert not list(tmp_path.iterdir())
+
+
+def in_trigger_words(tracks):
+    rng, count = np.random.default_rng(0), len(tracks)
+    hits = np.tile(MISSING_HIT, (count, 12, 1))
+    hits[:, :5] = tracks.hits[:, :5]
+    return replace(
+        tracks,
+        hits=hits,
+        words="trigger",
+        endcap=rng.choice(np.int8([-1, 1]), count),
+        sector=rng.integers(1, 7, count, np.int8),
+        dxy_cm=rng.normal(0, 30, count).astype(np.float32),
+        trigger_pt_gev=(rng.integers(2, 511, count) / 2).astype(np.float32),
+        groups=2**53 + 1 + np.arange(count),
+    )
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".csv", ".parquet"])
+def test_words_and_optional_fields_come_back(tmp_path, suffix):
+    tracks = in_trigger_words(simulate(40))
+    write(tracks, path := tmp_path / f"tracks{suffix}")
+    back = read(path)
+    assert back.words == "trigger" and back.optional.keys() == tracks.optional.keys()
+    np.testing.assert_array_equal(back.hits, tracks.hits, strict=True)
+    for name, column in tracks.optional.items():
+        np.testing.assert_array_equal(getattr(back, name), column, strict=True)
+
+
+def test_a_column_of_the_users_own_is_not_taken_for_an_optional_field(tmp_path):
+    write(replace(simulate(5), **dict.fromkeys(OPTIONAL)), path := tmp_path / "a.npz")
+    np.savez(path, **dict(np.load(path)), Endcap=np.full(5, 2))
+    assert not read(path).optional
+
+
+def test_two_kinds_of_words_are_not_joined(tmp_path):
+    write(study := simulate(5), tmp_path / "a.npz")
+    write(in_trigger_words(study), tmp_path / "b.npz")
+    with pytest.raises(InputError, match=r"b\.npz: has the trigger's φ and bend"):
+        read(tmp_path / "*.npz")
+    arrays = dict(np.load(tmp_path / "b.npz"))
+    np.savez(tmp_path / "b.npz", **arrays | {"TriggerWords": [1, 1, 0, 1, 1]})
+    with pytest.raises(InputError, match="TriggerWords is 0 in some rows"):
+        read(tmp_path / "b.npz")
+    np.savez(tmp_path / "b.npz", **arrays | {"Sector": [1, 1, 7, 1, 1]})
+    with pytest.raises(InputError, match="row 2: Sector is 7"):
+        read(tmp_path / "b.npz")

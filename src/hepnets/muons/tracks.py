@@ -1,4 +1,4 @@
-"""Endcap muon tracks in the trigger's own units, whichever file they came from."""
+"""Endcap muon tracks in the trigger's units of φ and θ, whichever file they came from."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +9,12 @@ import numpy as np
 from hepnets.core.files import PathLike
 from hepnets.data.columns import joined_column
 from hepnets.data.rows import Origins, Rows
-from hepnets.errors import InputError, Unsuited
+from hepnets.errors import InputError, Unsuited, check_choice
 
 CSC_SLOTS = ("ME1/1", "ME1/2", "ME2", "ME3", "ME4")
 SLOTS = (*CSC_SLOTS, "RE1", "RE2", "RE3", "RE4", "GE1/1", "GE2/1", "ME0")
 TABLE_SLOTS = (0, 2, 3, 4)  # ME1/1, ME2, ME3 and ME4, the slots in the study's table
+STATION_SLOTS = ((0, 1, 5), (2, 6), (3, 7), (4, 8))  # each station's CSCs, then its RPCs
 FIELDS = ("phi", "theta", "bend", "time", "ring", "front", "mask")
 PHI, THETA, BEND, TIME, RING, FRONT, MASK = range(len(FIELDS))
 MISSING_HIT = np.eye(len(FIELDS), dtype=np.float32)[MASK]
@@ -23,10 +24,8 @@ PHI_ORIGIN_DEGREES = -22.0
 THETA_DEGREES_PER_UNIT = 0.285
 THETA_ORIGIN_DEGREES = 8.5
 
-# The trigger's words are whole numbers, with the bend of the hit's pattern. The study's ME1 bend is
-# a fitted slope, by which its ME1 φ is corrected.
 WORDS = ("study", "trigger")
-_OPTIONAL = ("endcap", "sector", "dxy_cm", "trigger_pt_gev", "groups")
+OPTIONAL = ("endcap", "sector", "dxy_cm", "trigger_pt_gev", "groups")
 
 MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
 BLOCK_TRACKS = 16_384  # simulated or written at a time
@@ -37,7 +36,13 @@ class Tracks:
     """Validated tracks. A slice shares their memory; an array of rows copies it.
 
     `hits[track, slot, field]` follows `SLOTS` and `FIELDS`. A missing hit has mask 1 and zeros
-    in its other fields. Data without any RPC, GEM or ME0 hit hold the five CSC slots only.
+    in its other fields. `words` says which kind of φ and bend the hits have:
+
+    - "study": the ME1 bend is a fitted slope, by which the ME1 φ is corrected. Data without any
+      RPC, GEM or ME0 hit hold the five CSC slots only.
+    - "trigger": φ is uncorrected, and the bend is that of the hit's pattern, from −4 to 4. There
+      are always twelve slots. A station has a CSC hit or an RPC hit, never both; ME1/3 shares the
+      slot of ME1/2. The road is zero.
     """
 
     hits: np.ndarray  # (tracks, 5 or 12, 7) float32
@@ -45,13 +50,18 @@ class Tracks:
     truth: np.ndarray | None  # (tracks, 3) float32: q/pT in 1/GeV, φ, η; NaN where unknown
     origins: Origins
     kept: dict[str, np.ndarray] = field(default_factory=dict)
-    words: str = "study"  # which kind of φ and bend `hits` holds: one of `WORDS`
+    words: str = "study"
     # Each of these has one value a track, if the file has it.
     endcap: np.ndarray | None = None  # int8, +1 or −1
     sector: np.ndarray | None = None  # int8, 1 to 6: the one that processed the track
     dxy_cm: np.ndarray | None = None  # float32, the true signed distance from the beam line
     trigger_pt_gev: np.ndarray | None = None  # float32, of the deployed trigger
     groups: np.ndarray | None = None  # int64, the event number
+
+    def __post_init__(self) -> None:
+        check_choice("kind of words", self.words, WORDS)
+        if self.words == "trigger" and self.slots != SLOTS:
+            raise InputError(f"hits in the trigger's words need all {len(SLOTS)} slots")
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -65,14 +75,20 @@ class Tracks:
             self.origins[rows],
             {name: column[rows] for name, column in self.kept.items()},
             self.words,
-            **{name: column[rows] for name, column in self._optional.items()},
+            **{name: column[rows] for name, column in self.optional.items()},
         )
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        """Join in order, with the slots and the truth that every part has."""
+        """Join in order, with the slots, the truth and the optional columns that all have."""
         if len(parts) == 1:
             return parts[0]
+        for part in parts:
+            if part.words != parts[0].words:
+                raise InputError(
+                    f"{part.origins.paths[0]}: has the {part.words}'s φ and bend, which cannot be "
+                    f"mixed with the {parts[0].words}'s in {parts[0].origins.paths[0]}"
+                )
         slots = min(len(part.slots) for part in parts)
         truths = [part.truth for part in parts if part.truth is not None]
         return cls(
@@ -84,14 +100,15 @@ class Tracks:
             parts[0].words,
             **{
                 name: np.concatenate([getattr(part, name) for part in parts])
-                for name in _OPTIONAL
+                for name in OPTIONAL
                 if all(getattr(part, name) is not None for part in parts)
             },
         )
 
     @property
-    def _optional(self) -> dict[str, np.ndarray]:
-        return {name: column for name in _OPTIONAL if (column := getattr(self, name)) is not None}
+    def optional(self) -> dict[str, np.ndarray]:
+        """Those of the fields in `OPTIONAL` that these tracks have."""
+        return {name: column for name in OPTIONAL if (column := getattr(self, name)) is not None}
 
     @property
     def slots(self) -> tuple[str, ...]:
@@ -112,6 +129,11 @@ class Tracks:
     def combination(self) -> np.ndarray:
         """(tracks,) from 0 to 31: bit i is set where `CSC_SLOTS[i]` has a hit."""
         return combinations_of(self.hits)
+
+    @property
+    def mode(self) -> np.ndarray:
+        """(tracks,) from 0 to 15: 8, 4, 2 and 1 for a CSC or RPC hit in stations 1 to 4."""
+        return modes_of(self.hits)
 
     @property
     def q_over_pt(self) -> np.ndarray:
@@ -139,6 +161,14 @@ def combinations_of(hits: np.ndarray) -> np.ndarray:
     return present.view(np.uint8) @ (1 << np.arange(len(CSC_SLOTS), dtype=np.uint8))
 
 
+def modes_of(hits: np.ndarray) -> np.ndarray:
+    modes = np.zeros(len(hits), np.uint8)
+    for slots in STATION_SLOTS:
+        held = [slot for slot in slots if slot < hits.shape[1]]
+        modes = modes << 1 | (hits[:, held, MASK] == 0).any(axis=1)
+    return modes
+
+
 def combination_name(combination: int) -> str:
     """The CSC stations of a combination as text, such as 'ME1/1 ME2 ME4'."""
     return " ".join(name for i, name in enumerate(CSC_SLOTS) if combination >> i & 1) or "no CSC"
@@ -150,7 +180,7 @@ def check_size(path: PathLike, tracks: int, least: int = 1) -> None:
 
 
 def gather(blocks: Iterable[Tracks], path: PathLike) -> Tracks:
-    """Join the blocks of one file or simulation. Slots beyond the CSCs go if all are empty.
+    """Join the blocks of one file or simulation. The study's lose their empty non-CSC slots.
 
     Byte arrays grow in place, where a list and `np.concatenate` would need twice the memory.
     """
@@ -161,10 +191,9 @@ def gather(blocks: Iterable[Tracks], path: PathLike) -> Tracks:
     words = WORDS[0]
     for block in blocks:
         words = block.words
-        for name in _OPTIONAL:
-            if (column := getattr(block, name)) is not None:
-                optional.setdefault(name, []).append(column)
-        if not block.hits[:, slots:, MASK].all():
+        for name, column in block.optional.items():
+            optional.setdefault(name, []).append(column)
+        if slots < len(SLOTS) and (words == "trigger" or not block.hits[:, slots:, MASK].all()):
             widened = np.tile(MISSING_HIT, (rows, len(SLOTS), 1))
             widened[:, :slots] = _floats(hits, slots, len(FIELDS))
             hits, slots = bytearray(widened.tobytes()), len(SLOTS)

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from hepnets.core.files import PathLike, Paths, reading
 from hepnets.core.patterns import expand
 from hepnets.core.threads import in_threads
@@ -14,7 +16,7 @@ from hepnets.data.sources import Screened, Source, no_rows
 from hepnets.errors import InputError
 from hepnets.muons.readers import npz, table
 from hepnets.muons.readers.faults import bad_cells
-from hepnets.muons.readers.variables import TRUTH_NAMES, UncheckedTracks
+from hepnets.muons.readers.variables import TRUTH_NAMES, WORDS_NAME, UncheckedTracks
 from hepnets.muons.tracks import CSC_SLOTS, SLOTS, Tracks, gather
 from hepnets.training.streams import FileStream
 
@@ -81,7 +83,12 @@ def reader_of(path: PathLike) -> Iterator[ModuleType]:
 def unchecked_blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[UncheckedTracks]:
     """All rows of a file of either format, a block at a time."""
     with reader_of(path) as reader:
-        yield from filter(len, reader.blocks(path, keep))
+        kinds: set[int] = set()
+        for block in filter(len, reader.blocks(path, keep)):
+            kinds.update(np.intersect1d(block.extras.get(WORDS_NAME, ()), (0, 1)))
+            if len(kinds) > 1:
+                raise InputError(f"{path}: {WORDS_NAME} is 0 in some rows and 1 in others")
+            yield block
 
 
 def _blocks(
@@ -96,7 +103,8 @@ def _blocks(
             )
         truth = None if block.parameters is None else block.parameters.copy()
         origins = Origins.of_file(path, len(block), start)
-        tracks = Tracks(block.hits(slots), block.road.copy(), truth, origins, block.kept)
+        hits, road = block.hits(slots), block.road.copy()
+        tracks = Tracks(hits, road, truth, origins, block.kept, block.words, **block.optional())
         return Screened(tracks, [cells.fault() for cells in bad_cells(block, labelled, needs)])
 
     def parts() -> Iterator[tuple[UncheckedTracks, int, int]]:
@@ -111,7 +119,8 @@ def _blocks(
 
 
 def _slot_count(path: str, first: UncheckedTracks) -> int:
-    """12 if any track has a hit beyond the CSCs, else 5. The first block usually settles it."""
-    if first.fields.shape[2] == len(CSC_SLOTS) or first.has_hits_beyond_cscs:
+    """5 for the study's words with no hit beyond the CSCs, else 12. One block usually tells."""
+    is_settled = first.words == "trigger" or first.has_hits_beyond_cscs
+    if is_settled or first.fields.shape[2] == len(CSC_SLOTS):
         return first.fields.shape[2]
     return len(SLOTS if any(b.has_hits_beyond_cscs for b in unchecked_blocks(path)) else CSC_SLOTS)

@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hepnets.data.rows import Fault
-from hepnets.muons.readers.variables import FIELD_NAMES, ROAD_NAMES, TRUTH_NAMES, UncheckedTracks
+from hepnets.muons.readers.variables import (
+    FIELD_NAMES,
+    ROAD_NAMES,
+    TRUTH_NAMES,
+    WORDS_NAME,
+    UncheckedTracks,
+)
 from hepnets.muons.tracks import CSC_SLOTS, MASK, PHI, THETA, TIME
 
 # What a model may need beyond the CSC hits' positions and bends.
@@ -15,6 +21,7 @@ TIMES, ROAD, ALL_SLOTS = "time", "road", "all slots"
 # What the hardware words can hold.
 _FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
 _ROAD_RANGES = ((0, 8), (0, 6), (0, 255))
+_CHOICES = {WORDS_NAME: (0, 1), "Endcap": (-1, 1), "Sector": (1, 2, 3, 4, 5, 6)}
 _NOT_FINITE = "not a finite number"
 MAX_Q_OVER_PT = 2.0  # a muon under 0.5 GeV reaches no chamber: the column holds something else
 
@@ -39,6 +46,7 @@ def bad_cells(
     The other cells of a masked hit are never looked at.
     """
     found = list(_bad_variables(block, (TIMES, ROAD, ALL_SLOTS) if needs is None else needs))
+    found += _bad_extras(block)
     if labelled and block.parameters is not None:
         found += _bad_truth(block.parameters[:, : None if needs is None else 1])
     for column, rows, problem in found:
@@ -62,6 +70,16 @@ def _bad_variables(block: UncheckedTracks, needs: Collection[str]) -> Iterator[B
     for name, limits, column in zip(ROAD_NAMES, _ROAD_RANGES, block.road.T, strict=True):
         if ROAD in needs and len(rows := np.flatnonzero(~_within(column, np.array(limits)))):
             yield BadCells(name, rows, _problem(column[rows[0]], limits))
+
+
+def _bad_extras(block: UncheckedTracks) -> Iterator[BadCells]:
+    for name, column in block.extras.items():
+        choices = _CHOICES.get(name)
+        if len(
+            rows := np.flatnonzero(~(np.isin(column, choices) if choices else np.isfinite(column)))
+        ):
+            expected = f"; expected one of {', '.join(map(str, choices))}" if choices else ""
+            yield BadCells(name, rows, f"is {_shown(column[rows[0]])}{expected}")
 
 
 def _within(values: np.ndarray, limits: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
@@ -16,10 +16,13 @@ from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
 from hepnets.errors import InputError, unknown_name
 from hepnets.muons.readers.variables import (
+    EXTRA_NAMES,
     HIT_NAMES,
     TRUTH_NAMES,
     VARIABLE_NAMES,
+    WORDS_NAME,
     UncheckedTracks,
+    extras_of,
     variables_of,
 )
 from hepnets.muons.tracks import FIELDS, SLOTS, Tracks, check_size
@@ -57,29 +60,41 @@ def blocks(path: PathLike, keep: Sequence[str] = ()) -> Iterator[UncheckedTracks
             kept = {name: columns[name].copy() for name in keep}
             fields, road = np.hsplit(floats["variables"], [len(HIT_NAMES)])
             fields = fields.reshape(-1, len(FIELDS), len(SLOTS))
-            yield UncheckedTracks(fields, road, floats.get("parameters"), kept)
+            extras = {name: arrays[name] for name in _extra_names(arrays)}
+            yield UncheckedTracks(fields, road, floats.get("parameters"), kept, extras=extras)
 
 
 def write(parts: Iterable[Tracks], rows: int, path: Path) -> None:
     """Write `rows` tracks, holding one part at a time."""
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        tempfile.TemporaryFile(dir=path.parent) as truth,  # an archive takes one array at a time
+        ExitStack() as files,
     ):
-        with _new_array(archive, "variables", (rows, len(VARIABLE_NAMES))) as stream:
+        waiting: dict[str, IO[bytes]] = {}  # an archive takes one array at a time
+        with _new_array(archive, "variables", _STORED, (rows, len(VARIABLE_NAMES))) as stream:
             for part in parts:
                 stream.write(variables_of(part).astype(_STORED, copy=False).tobytes())
+                others = extras_of(part)
                 if part.truth is not None:
-                    truth.write(part.truth.astype(_STORED).tobytes())
-        if truth.tell():
-            truth.seek(0)
-            with _new_array(archive, "parameters", (rows, len(TRUTH_NAMES))) as stream:
-                shutil.copyfileobj(truth, stream)
+                    others["parameters"] = part.truth.astype(_STORED)
+                for name, values in others.items():
+                    if name not in waiting:
+                        waiting[name] = files.enter_context(tempfile.TemporaryFile(dir=path.parent))
+                    waiting[name].write(values.tobytes())
+        for name, file in waiting.items():
+            file.seek(0)
+            last = others[name]
+            with _new_array(archive, name, last.dtype.str, (rows, *last.shape[1:])) as stream:
+                shutil.copyfileobj(file, stream)
 
 
-def _new_array(archive: zipfile.ZipFile, name: str, shape: tuple[int, int]) -> IO[bytes]:
+def _extra_names(names: Collection[str]) -> list[str]:
+    return [name for name in EXTRA_NAMES if name in names and WORDS_NAME in names]
+
+
+def _new_array(archive: zipfile.ZipFile, name: str, dtype: str, shape: tuple) -> IO[bytes]:
     stream = archive.open(f"{name}.npy", "w", force_zip64=True)
-    npy.write_array_header_1_0(stream, {"descr": _STORED, "fortran_order": False, "shape": shape})
+    npy.write_array_header_1_0(stream, {"descr": dtype, "fortran_order": False, "shape": shape})
     return stream
 
 
@@ -92,7 +107,7 @@ def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]
             raise InputError(f"{path}: no array 'variables' (it has: {', '.join(names[:10])})")
         members = {
             name: Member(streams.enter_context(archive.open(f"{name}.npy")))
-            for name in dict.fromkeys([*_COLUMN_NAMES, *keep])
+            for name in dict.fromkeys([*_COLUMN_NAMES, *_extra_names(names), *keep])
             if name in names
         }
         for name, columns in _COLUMN_NAMES.items():
@@ -107,6 +122,9 @@ def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]
         rows = members["variables"].shape[0]
         if "parameters" in members and members["parameters"].shape[0] != rows:
             raise InputError(f"{path}: 'parameters' and 'variables' differ in length")
+        for name in _extra_names(names):
+            if members[name].shape != (rows,) or members[name].dtype.kind not in "bfiu":
+                raise InputError(f"{path}: {name!r} does not hold one number for each track")
         for name in keep:
             if name not in names:
                 raise InputError(f"{path}: {unknown_name('column', name, names)}")

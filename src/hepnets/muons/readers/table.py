@@ -1,9 +1,10 @@
 """The study's table, CSV or Parquet: a column for each field of each slot, φ and θ in degrees."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,15 @@ from hepnets.data.parquet import plain_column
 from hepnets.errors import InputError, unknown_name
 from hepnets.muons.readers import table_cells
 from hepnets.muons.readers.variables import (
+    EXTRA_NAMES,
     FIELD_NAMES,
     HIT_NAMES,
     ROAD_NAMES,
     TRUTH_NAMES,
     VARIABLE_NAMES,
+    WORDS_NAME,
     UncheckedTracks,
+    extras_of,
     variables_of,
 )
 from hepnets.muons.tracks import (
@@ -103,19 +107,33 @@ def _block(
         return cell[0].as_py().decode(errors="replace")
 
     beyond_cscs = _hit_names(range(len(CSC_SLOTS), len(SLOTS)))
-    slots = len(CSC_SLOTS if places.keys().isdisjoint(beyond_cscs) else SLOTS)
+    slots = len(CSC_SLOTS if places.keys().isdisjoint([*beyond_cscs, WORDS_NAME]) else SLOTS)
     fields = columns(_hit_names(range(slots))).reshape(len(batch), len(FIELD_NAMES), slots)
     _degrees_to_units(fields[:, PHI], fields[:, THETA])
     truth = columns(TRUTH_NAMES) if TRUTH_NAMES[0] in places else None
     copied = {name: column.of(batch) for name, column in kept.items()}
-    return UncheckedTracks(fields, columns(ROAD_NAMES), truth, copied, text_of)
+    extras = {name: _exact_numbers(batch[places[name]]) for name in EXTRA_NAMES if name in places}
+    return UncheckedTracks(fields, columns(ROAD_NAMES), truth, copied, text_of, extras)
 
 
-def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: Path) -> None:
+def _exact_numbers(cells: pa.Array) -> np.ndarray:
+    """Integers if all the cells are, as a float32 cannot hold an event number."""
+    integers = _cast(cells, pa.int64())
+    if integers is None or integers.null_count:
+        return table_cells.numbers(cells)
+    return integers.to_numpy()
+
+
+def write(parts: Iterator[Tracks], slots: Sequence[int], path: Path) -> None:
     """Write the columns of `slots`. A CSV file begins with the study's unnamed index."""
-    names = [*_hit_names(slots), *ROAD_NAMES, *(TRUTH_NAMES if labelled else ())]
+    first = next(parts)
+    names = [*_hit_names(slots), *ROAD_NAMES, *(() if first.truth is None else TRUTH_NAMES)]
     indexed = path.suffix != ".parquet"
-    schema = pa.schema([("", pa.int64())] * indexed + [(name, pa.float32()) for name in names])
+    schema = pa.schema(
+        [("", pa.int64())] * indexed
+        + [(name, pa.float32()) for name in names]
+        + [(name, pa.from_numpy_dtype(column.dtype)) for name, column in extras_of(first).items()]
+    )
     with path.open("wb") as file:
         if indexed:
             file.write(f"{','.join(schema.names)}\n".encode())  # Arrow would quote every name
@@ -125,7 +143,7 @@ def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: P
             writer = pyarrow.parquet.ParquetWriter(file, schema, compression="zstd")
         with writer:
             start = 0
-            for part in parts:
+            for part in chain([first], parts):
                 variables = variables_of(part).astype(float).T
                 fields = np.split(variables[: len(HIT_NAMES)], len(FIELD_NAMES))  # views
                 fields[PHI] /= PHI_UNITS_PER_DEGREE
@@ -133,6 +151,7 @@ def write(parts: Iterable[Tracks], slots: Sequence[int], labelled: bool, path: P
                 columns = dict(zip(VARIABLE_NAMES, variables.astype(np.float32), strict=True))
                 if part.truth is not None:
                     columns |= zip(TRUTH_NAMES, part.truth.T, strict=True)
+                columns |= extras_of(part)
                 columns[""] = np.arange(start, start := start + len(part))
                 cells = [pa.array(columns[name], from_pandas=True) for name in schema.names]
                 writer.write(pa.record_batch(cells, schema=schema))
@@ -149,7 +168,8 @@ def _key(name: str) -> str:
 
 def _places(path: PathLike, names: Sequence[str]) -> dict[str, int]:
     """Each variable's and parameter's place in the file. A slot that is there must be whole."""
-    ours = {_key(name): name for name in VARIABLE_NAMES + TRUTH_NAMES}
+    extras = EXTRA_NAMES if _key(WORDS_NAME) in map(_key, names) else ()
+    ours = {_key(name): name for name in VARIABLE_NAMES + TRUTH_NAMES + extras}
     places: dict[str, int] = {}
     for place, key in enumerate(map(_key, names)):
         if key in ours and places.setdefault(ours[key], place) != place:
@@ -181,7 +201,7 @@ def _kept_columns(path: PathLike, names: list[str], keep: Sequence[str]) -> dict
 def _cast(text: pa.Array, kind: pa.DataType) -> pa.Array | None:
     try:
         return text.cast(kind)
-    except pa.ArrowInvalid:
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
 
 

@@ -1,7 +1,7 @@
 """The columns of every muon file: 87 variables (hits and road), and 3 parameters (the truth)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,16 @@ HIT_NAMES = tuple(f"{name}_{slot}" for name in FIELD_NAMES for slot in range(len
 ROAD_NAMES = ("PatternStraightness", "Zone", "MedianTheta")
 VARIABLE_NAMES = HIT_NAMES + ROAD_NAMES
 TRUTH_NAMES = ("q/pt", "PhiAngle", "EtaAngle")
+# A file that has the first of these columns may have the others. It is 1 for the trigger's words.
+WORDS_NAME = "TriggerWords"
+OPTIONAL_COLUMNS = {  # for each optional field of `Tracks`, its name in a file and its type
+    "endcap": ("Endcap", np.int8),
+    "sector": ("Sector", np.int8),
+    "dxy_cm": ("Dxy", np.float32),
+    "trigger_pt_gev": ("TriggerPt", np.float32),
+    "groups": ("Event", np.int64),
+}
+EXTRA_NAMES = (WORDS_NAME, *(name for name, _ in OPTIONAL_COLUMNS.values()))
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,7 @@ class UncheckedTracks:
     parameters: np.ndarray | None  # (rows, 3) float32
     kept: Columns
     text_of: Callable[[str, int], str] | None = None  # a cell as written, by column and row
+    extras: Columns = field(default_factory=dict)  # numbers of any type, under `EXTRA_NAMES`
 
     def __len__(self) -> int:
         return len(self.road)
@@ -32,6 +43,20 @@ class UncheckedTracks:
     def has_hits_beyond_cscs(self) -> bool:
         return bool((self.fields[:, MASK, len(CSC_SLOTS) :] == 0).any())
 
+    @property
+    def words(self) -> str:
+        """Those of the first row."""
+        return "trigger" if self.extras and self.extras[WORDS_NAME][0] == 1 else "study"
+
+    def optional(self) -> Columns:
+        """The optional fields, as `Tracks` holds them."""
+        with np.errstate(invalid="ignore", over="ignore"):  # such cells are named as bad
+            return {
+                ours: self.extras[name].astype(dtype)
+                for ours, (name, dtype) in OPTIONAL_COLUMNS.items()
+                if name in self.extras
+            }
+
     def hits(self, slots: int) -> np.ndarray:
         """The hits as `Tracks` holds them: (rows, slots, 7), with zeros for a masked hit."""
         hits = self.fields[..., :slots].transpose(0, 2, 1).copy()
@@ -39,6 +64,14 @@ class UncheckedTracks:
         whole = hits.view(f"V{MISSING_HIT.nbytes}")
         np.copyto(whole, MISSING_HIT.view(whole.dtype), where=hits[..., MASK:] == 1)
         return hits
+
+
+def extras_of(tracks: Tracks) -> Columns:
+    """The columns to write beyond the study's, if these tracks need any."""
+    optional = {OPTIONAL_COLUMNS[ours][0]: column for ours, column in tracks.optional.items()}
+    if not optional and tracks.words == "study":
+        return {}
+    return {WORDS_NAME: np.full(len(tracks), tracks.words == "trigger", np.int8), **optional}
 
 
 def variables_of(tracks: Tracks) -> np.ndarray:
