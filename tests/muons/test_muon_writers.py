@@ -63,6 +63,8 @@ def in_trigger_words(tracks):
         sector=rng.integers(1, 7, count, np.int8),
         dxy_cm=rng.normal(0, 30, count).astype(np.float32),
         trigger_pt_gev=(rng.integers(2, 511, count) / 2).astype(np.float32),
+        trigger_charge=rng.choice(np.int8([-1, 1]), count),
+        misalignment=rng.normal(0, 5, (count, 4)).astype(np.float32),
         groups=2**53 + 1 + np.arange(count),
     )
 
@@ -72,7 +74,7 @@ def test_words_and_optional_fields_come_back(tmp_path, suffix):
     tracks = in_trigger_words(simulate(40))
     write(tracks, path := tmp_path / f"tracks{suffix}")
     back = read(path)
-    assert back.words == "trigger" and back.optional.keys() == tracks.optional.keys()
+    assert back.words == "trigger" and back.optional.keys() == set(OPTIONAL)
     np.testing.assert_array_equal(back.hits, tracks.hits, strict=True)
     for name, column in tracks.optional.items():
         np.testing.assert_array_equal(getattr(back, name), column, strict=True)
@@ -80,7 +82,7 @@ def test_words_and_optional_fields_come_back(tmp_path, suffix):
 
 def test_a_column_of_the_users_own_is_not_taken_for_an_optional_field(tmp_path):
     write(replace(simulate(5), **dict.fromkeys(OPTIONAL)), path := tmp_path / "a.npz")
-    np.savez(path, **dict(np.load(path)), Endcap=np.full(5, 2))
+    np.savez(path, **dict(np.load(path)), endcap=np.full(5, 2))
     assert not read(path).optional
 
 
@@ -90,9 +92,9 @@ def test_two_kinds_of_words_are_not_joined(tmp_path):
     with pytest.raises(InputError, match=r"b\.npz: has the trigger's φ and bend"):
         read(tmp_path / "*.npz")
     arrays = dict(np.load(tmp_path / "b.npz"))
-    np.savez(tmp_path / "b.npz", **arrays | {"TriggerWords": [1, 1, 0, 1, 1]})
-    with pytest.raises(InputError, match="TriggerWords is 0 in some rows"):
+    np.savez(tmp_path / "b.npz", **arrays | {"trigger_words": [1, 1, 0, 1, 1]})
+    with pytest.raises(InputError, match="trigger_words is 0 in some rows"):
         read(tmp_path / "b.npz")
-    np.savez(tmp_path / "b.npz", **arrays | {"Sector": [1, 1, 7, 1, 1]})
-    with pytest.raises(InputError, match="row 2: Sector is 7"):
+    np.savez(tmp_path / "b.npz", **arrays | {"sector": [1, 1, 7, 1, 1]})
+    with pytest.raises(InputError, match="row 2: sector is 7"):
         read(tmp_path / "b.npz")

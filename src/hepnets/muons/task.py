@@ -127,11 +127,15 @@ def contrast(digest: Digest, outcomes: Mapping[str, Outcome]) -> dict[str, Json]
     return paired(digest.pt_gev, {name: one.columns["pt"] for name, one in outcomes.items()})
 
 
+def ranked_by(metrics: Json) -> tuple[str, str]:
+    return "f1_20", "F1 at 20 GeV"
+
+
 def conditions(metrics: Json) -> dict[str, str]:
     return {}
 
 
-def sections(digest: Digest, outcomes: Mapping[str, Outcome]) -> list[Section]:
+def sections(digest: Digest, outcomes: Mapping[str, Outcome], samples: Any = None) -> list[Section]:
     from hepnets.muons.judging.report import sections
 
     return sections({name: outcome.metrics for name, outcome in outcomes.items()})

@@ -25,7 +25,15 @@ THETA_DEGREES_PER_UNIT = 0.285
 THETA_ORIGIN_DEGREES = 8.5
 
 WORDS = ("study", "trigger")
-OPTIONAL = ("endcap", "sector", "dxy_cm", "trigger_pt_gev", "groups")
+OPTIONAL = (
+    "endcap",
+    "sector",
+    "groups",
+    "trigger_pt_gev",
+    "trigger_charge",
+    "dxy_cm",
+    "misalignment",
+)
 
 MAX_TRACKS = 50_000_000  # in a file read whole, or a simulation: 18 GB with all slots
 BLOCK_TRACKS = 16_384  # simulated or written at a time
@@ -51,12 +59,14 @@ class Tracks:
     origins: Origins
     kept: dict[str, np.ndarray] = field(default_factory=dict)
     words: str = "study"
-    # Each of these has one value a track, if the file has it.
+    # These have a row for each track, if the file has them.
     endcap: np.ndarray | None = None  # int8, +1 or −1
     sector: np.ndarray | None = None  # int8, 1 to 6: the one that processed the track
-    dxy_cm: np.ndarray | None = None  # float32, the true signed distance from the beam line
-    trigger_pt_gev: np.ndarray | None = None  # float32, of the deployed trigger
     groups: np.ndarray | None = None  # int64, the event number
+    trigger_pt_gev: np.ndarray | None = None  # float32, of the deployed trigger
+    trigger_charge: np.ndarray | None = None  # int8, likewise
+    dxy_cm: np.ndarray | None = None  # float32, the true −x sin φ + y cos φ of the vertex
+    misalignment: np.ndarray | None = None  # (tracks, 4) float32: simulated shifts of each φ word
 
     def __post_init__(self) -> None:
         check_choice("kind of words", self.words, WORDS)

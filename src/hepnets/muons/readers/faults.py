@@ -21,7 +21,7 @@ TIMES, ROAD, ALL_SLOTS = "time", "road", "all slots"
 # What the hardware words can hold.
 _FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
 _ROAD_RANGES = ((0, 8), (0, 6), (0, 255))
-_CHOICES = {WORDS_NAME: (0, 1), "Endcap": (-1, 1), "Sector": (1, 2, 3, 4, 5, 6)}
+_CHOICES = {WORDS_NAME: (0, 1), "endcap": (-1, 1), "sector": (1, 2, 3, 4, 5, 6)}
 _NOT_FINITE = "not a finite number"
 MAX_Q_OVER_PT = 2.0  # a muon under 0.5 GeV reaches no chamber: the column holds something else
 

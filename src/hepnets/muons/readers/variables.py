@@ -14,15 +14,17 @@ ROAD_NAMES = ("PatternStraightness", "Zone", "MedianTheta")
 VARIABLE_NAMES = HIT_NAMES + ROAD_NAMES
 TRUTH_NAMES = ("q/pt", "PhiAngle", "EtaAngle")
 # A file that has the first of these columns may have the others. It is 1 for the trigger's words.
-WORDS_NAME = "TriggerWords"
-OPTIONAL_COLUMNS = {  # for each optional field of `Tracks`, its name in a file and its type
-    "endcap": ("Endcap", np.int8),
-    "sector": ("Sector", np.int8),
-    "dxy_cm": ("Dxy", np.float32),
-    "trigger_pt_gev": ("TriggerPt", np.float32),
-    "groups": ("Event", np.int64),
+WORDS_NAME = "trigger_words"
+OPTIONAL_COLUMNS = {  # for each optional field of `Tracks`, its columns in a file and its type
+    "endcap": (["endcap"], np.int8),
+    "sector": (["sector"], np.int8),
+    "groups": (["event"], np.int64),
+    "trigger_pt_gev": (["trigger_pt"], np.float32),
+    "trigger_charge": (["trigger_charge"], np.int8),
+    "dxy_cm": (["dxy"], np.float32),
+    "misalignment": ([f"misalignment_{station}" for station in (1, 2, 3, 4)], np.float32),
 }
-EXTRA_NAMES = (WORDS_NAME, *(name for name, _ in OPTIONAL_COLUMNS.values()))
+EXTRA_NAMES = (WORDS_NAME, *(name for names, _ in OPTIONAL_COLUMNS.values() for name in names))
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,13 @@ class UncheckedTracks:
 
     def optional(self) -> Columns:
         """The optional fields, as `Tracks` holds them."""
-        with np.errstate(invalid="ignore", over="ignore"):  # such cells are named as bad
-            return {
-                ours: self.extras[name].astype(dtype)
-                for ours, (name, dtype) in OPTIONAL_COLUMNS.items()
-                if name in self.extras
-            }
+        fields = {}
+        for ours, (names, dtype) in OPTIONAL_COLUMNS.items():
+            if self.extras.keys() >= set(names):
+                with np.errstate(invalid="ignore", over="ignore"):  # such cells are named as bad
+                    columns = np.column_stack([self.extras[name] for name in names]).astype(dtype)
+                fields[ours] = columns if len(names) > 1 else columns.ravel()
+        return fields
 
     def hits(self, slots: int) -> np.ndarray:
         """The hits as `Tracks` holds them: (rows, slots, 7), with zeros for a masked hit."""
@@ -68,10 +71,13 @@ class UncheckedTracks:
 
 def extras_of(tracks: Tracks) -> Columns:
     """The columns to write beyond the study's, if these tracks need any."""
-    optional = {OPTIONAL_COLUMNS[ours][0]: column for ours, column in tracks.optional.items()}
-    if not optional and tracks.words == "study":
+    if not tracks.optional and tracks.words == "study":
         return {}
-    return {WORDS_NAME: np.full(len(tracks), tracks.words == "trigger", np.int8), **optional}
+    extras = {WORDS_NAME: np.full(len(tracks), tracks.words == "trigger", np.int8)}
+    for ours, values in tracks.optional.items():
+        names, dtype = OPTIONAL_COLUMNS[ours]
+        extras |= zip(names, values.reshape(-1, len(names)).astype(dtype).T, strict=True)
+    return extras
 
 
 def variables_of(tracks: Tracks) -> np.ndarray:
