@@ -19,7 +19,7 @@ from hepnets.muons.tracks import CSC_SLOTS, MASK, PHI, THETA, TIME
 TIMES, ROAD, ALL_SLOTS = "time", "road", "all slots"
 
 # What the hardware words can hold.
-_FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
+FIELD_RANGES = ((0, 8191), (0, 127), (-512, 512), (-8, 8), (1, 4), (0, 1), (0, 1))
 _ROAD_RANGES = ((0, 8), (0, 6), (0, 255))
 _CHOICES = {WORDS_NAME: (0, 1), "endcap": (-1, 1), "sector": (1, 2, 3, 4, 5, 6)}
 _NOT_FINITE = "not a finite number"
@@ -58,7 +58,7 @@ def bad_cells(
 def _bad_variables(block: UncheckedTracks, needs: Collection[str]) -> Iterator[BadCells]:
     fields = block.fields[..., : None if ALL_SLOTS in needs else len(CSC_SLOTS)]
     masks = fields[:, MASK]
-    good = _within(fields, np.array(_FIELD_RANGES)[:, None].repeat(fields.shape[2], axis=1))
+    good = _within(fields, np.array(FIELD_RANGES)[:, None].repeat(fields.shape[2], axis=1))
     good[:, THETA] &= fields[:, THETA] == np.rint(fields[:, THETA])
     good[:, MASK] = masks == 0
     good[:, TIME] |= TIMES not in needs
@@ -115,7 +115,7 @@ def _hit_problem(field: int, slot: int, hit: np.ndarray) -> str:
     value = hit[field]
     if field == MASK:
         return f"is {_shown(value)}; expected 0 (a hit) or 1 (none)"
-    problem = _problem(value, _FIELD_RANGES[field])
+    problem = _problem(value, FIELD_RANGES[field])
     if not np.isfinite(value):
         return f"{problem}, though Mask_{slot} marks a hit" if hit[MASK] == 0 else problem
     if field == PHI:
