@@ -10,7 +10,7 @@ from hepnets.data.rows import Columns
 from hepnets.errors import InputError, check_choice
 from hepnets.jets.census import Census
 from hepnets.jets.jets import Jets
-from hepnets.jets.metrics.regression import prediction_column
+from hepnets.jets.metrics.digest import prediction_column
 from hepnets.jets.metrics.signal import class_named
 from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of, weights_of
 from hepnets.training.interface import Output

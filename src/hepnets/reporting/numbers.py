@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import FillBetweenPolyCollection, PathCollection, QuadMesh
-from matplotlib.container import BarContainer, ErrorbarContainer
+from matplotlib.container import BarContainer, Container, ErrorbarContainer
 from matplotlib.contour import ContourSet
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
@@ -58,7 +58,7 @@ def _rows(axes: Axes) -> Iterator[dict[str, str]]:
             yield {"series": _cell(series), "kind": kind, **shared, **cells}
 
 
-def _drawn(artist: Artist | BarContainer | ErrorbarContainer, axes: Axes) -> Drawn | None:
+def _drawn(artist: Artist | Container, axes: Axes) -> Drawn | None:
     """None for what holds no data: text, frames, and guide lines that span the axes."""
     match artist:
         case ErrorbarContainer():
@@ -102,7 +102,7 @@ def _error_bars(container: ErrorbarContainer) -> dict[str, Any]:
     arrays = _points(line.get_xydata()) if line else {}
     directions = [0] * container.has_xerr + [1] * container.has_yerr
     for direction, bars in zip(directions, collections, strict=True):
-        ends = np.array([path.vertices[:, direction] for path in bars.get_paths()]).reshape(-1, 2)
+        ends = _vertices(bars)[:, direction].reshape(-1, 2)
         arrays[f"{'xy'[direction]}_low"], arrays[f"{'xy'[direction]}_high"] = ends.T
     return arrays
 
@@ -114,7 +114,7 @@ def _band(outline: np.ndarray) -> dict[str, Any]:
 
 
 def _cells(image: AxesImage) -> dict[str, Any]:
-    values = np.ma.asarray(image.get_array(), float)
+    values: Any = np.ma.asarray(image.get_array(), float)
     left, right, bottom, top = image.get_extent()
     rows = (top, bottom) if image.origin == "upper" else (bottom, top)
     y, x = (

@@ -233,5 +233,7 @@ class Task(Protocol):
     def conditions(self, metrics: Json) -> dict[str, str]:
         """The features, weights and the like with which those were measured, ready to print."""
 
-    def sections(self, digest: Any, outcomes: Mapping[str, Outcome], samples: Samples | None = None) -> list[Section]:
+    def sections(
+        self, digest: Any, outcomes: Mapping[str, Outcome], samples: Samples | None = None
+    ) -> list[Section]:
         """The report's figures for one model, or overlaid for several."""

@@ -123,8 +123,8 @@ def _judged(runs: Mapping[str, Run], sample: Sample, folder: Path, notes: list[s
             for label, own in validated.items()
         }
         ranking = (
-            f"Ranked by {title} on the {sample.validation.count:,} validation {task.NAME}, so that "
-            f"choosing a model does not flatter its other figures, which are on the test {task.NAME}."
+            f"Ranked by {title} on {sample.validation.count:,} validation {task.NAME}, so that the "
+            f"choice does not flatter the other figures, which are on the test {task.NAME}."
         )
         some, files = sample.for_figures, sample.test_files
         return write_results(folder, runs, outcomes, digest, some, files, ranks, [ranking, *notes])
@@ -142,7 +142,10 @@ def _validated(runs: Mapping[str, Run], sample: Sample) -> dict[str, Json]:
         figures[label] = {key: metrics[key] for key in (name, f"{name}_error")}
     merits = {label: float(np.fmax(own[name], -np.inf)) for label, own in figures.items()}
     return {
-        label: {"rank": 1 + sum(merit > merits[label] for merit in merits.values()), **figures[label]}
+        label: {
+            "rank": 1 + sum(merit > merits[label] for merit in merits.values()),
+            **figures[label],
+        }
         for label in sorted(merits, key=lambda label: -merits[label])
     }
 

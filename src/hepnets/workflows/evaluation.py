@@ -4,7 +4,7 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from hepnets.core.files import Json, PathLike, check_output
+from hepnets.core.files import Json, PathLike
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
 from hepnets.training.protocols import Samples
@@ -12,7 +12,7 @@ from hepnets.workflows.folders import check_results, holds_run, locked
 from hepnets.workflows.ranges import Thinned
 from hepnets.workflows.reading import Given
 from hepnets.workflows.reports import write_results
-from hepnets.workflows.run import METRICS, REPORT, open_run
+from hepnets.workflows.run import open_run
 from hepnets.workflows.samples import refuse_repeats
 
 
@@ -51,4 +51,6 @@ def evaluate(
         sources = [s | {"used_in_training": s["sha256"] in trained_on} for s in data.described()]
         model = opened.record["model"]
         outcome = opened.outcome(digest, columns, sources, sample.rows)
-        return write_results(Path(out), {model: opened}, {model: outcome}, digest, Samples(sample.rows), sources)
+        return write_results(
+            Path(out), {model: opened}, {model: outcome}, digest, Samples(sample.rows), sources
+        )

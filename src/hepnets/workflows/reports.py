@@ -40,12 +40,18 @@ def write_results(
     metrics = {name: outcome.metrics for name, outcome in outcomes.items()}
     write_json(folder / METRICS, metrics if ranks else metrics[label])
     task = first.task
-    summary = _side_by_side(task, metrics, ranks, notes) if ranks else headline(task, metrics[label])
+    summary = (
+        _side_by_side(task, metrics, ranks, notes) if ranks else headline(task, metrics[label])
+    )
     is_wide = len(summary.header) > len(summary.rows) + 1
     source = ", ".join(map(_file_name, files)) or "the test split"
     with plot_style():
         sections = [
-            Section("Results", [summary.transposed() if is_wide else summary], f"Measured on {len(digest):,} {task.NAME}: {source}."),
+            Section(
+                "Results",
+                [summary.transposed() if is_wide else summary],
+                f"Measured on {len(digest):,} {task.NAME}: {source}.",
+            ),
             *(part for run in runs.values() for part in run.predictor.sections(run.record)),
             *task.sections(digest, outcomes, samples),
             *cut_flow_sections(metrics[label].get("cut_flow", {}), task.NAME),

@@ -15,8 +15,8 @@ from hepnets.data.cut_flow import summed
 from hepnets.data.rows import Columns, Predictions
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
-from hepnets.reporting.figures import remove_figures
 from hepnets.reporting.cut_flow import cut_note
+from hepnets.reporting.figures import remove_figures
 from hepnets.training.folds import Folds
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned

@@ -21,7 +21,7 @@ def thinned(values: np.ndarray) -> np.ndarray:
 
 
 def edges_on(axes: Axes, values: np.ndarray, bins: int) -> np.ndarray:
-    """Choose the x axis's scale for these values, and give about so many bins that are even on it."""
+    """Choose the x axis's scale for these values, and give about so many even bins on it."""
     values = thinned(values)
     low, lower, upper, high = np.quantile(values, (0.002, 0.25, 0.75, 0.998)).astype(float)
     if high - low > _LONG_TAILS * (upper - lower) > 0:
@@ -30,7 +30,8 @@ def edges_on(axes: Axes, values: np.ndarray, bins: int) -> np.ndarray:
         width = np.ceil((high - low + 1) / bins)
         return np.arange(np.floor(low) - 0.5, high + width, width)
     scale = axes.xaxis.get_transform()
-    return scale.inverted().transform(np.linspace(*scale.transform([low, high]), bins + 1))
+    start, stop = scale.transform(np.array([low, high]))
+    return scale.inverted().transform(np.linspace(start, stop, bins + 1))
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Spectrum:
         return bool(self.shares.max() > _PEAKED)
 
     def draw(self, axes: Axes, **style: Any) -> None:
-        axes.stairs(np.nan_to_num(self.shares), self.edges, **{"linewidth": 1.6} | style)
+        axes.stairs(np.nan_to_num(self.shares), self.edges, linewidth=1.5, **style)
 
     def draw_points(self, axes: Axes, **style: Any) -> None:
         centres, style = (self.edges[:-1] + self.edges[1:]) / 2, {"ls": "none"} | style

@@ -80,7 +80,9 @@ def score_plot(
     axes.set(xlim=(0, 1), title=literal(model))
     legend_above(figure)
     points = " Points are training jets: they stand apart if the model is overtrained."
-    return Plot(figure, "The scores of each true class." + points * bool(training), f"scores {model}")
+    return Plot(
+        figure, "The scores of each true class." + points * bool(training), f"scores {model}"
+    )
 
 
 def calibration_plot(jets: Digest, panel: Panel) -> Plot:

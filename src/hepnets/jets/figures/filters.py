@@ -37,7 +37,9 @@ def _filter_plot(model: str, grid: np.ndarray, filters: np.ndarray) -> Plot:
     colours = matplotlib.colormaps["viridis"](np.linspace(0.95, 0, len(varying)))
     for index, colour in zip(varying[np.argsort(-areas[varying])], colours, strict=True):
         level = [peaks[index] / 2]
-        axes.contour(grid, grid, filters[..., index].T, level, colors=[colour], linewidths=0.8).set_gid(f"filter {index}")
+        axes.contour(
+            grid, grid, filters[..., index].T, level, colors=[colour], linewidths=0.8
+        ).set_gid(f"filter {index}")
     axes.set(aspect="equal", title=literal(model))
     return Plot(
         figure,

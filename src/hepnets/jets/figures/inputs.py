@@ -20,6 +20,7 @@ from hepnets.jets.objectives import judging
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.reporting.content import Plot, Section
 from hepnets.reporting.style import legend_above, literal, new_plot, new_small_plots
+from hepnets.training.folds import Folds
 from hepnets.training.protocols import Outcome
 from hepnets.utils.particle_properties import pids2ms
 
@@ -44,14 +45,20 @@ def input_section(some: Jets, outcomes: Outcomes) -> Section:
     importances: list[Plot] = []
     for model, outcome in outcomes.items():
         predictor: Any = outcome.predictor
+        if isinstance(predictor, Folds):  # a jet stays in its fold, however it is changed
+            predictor = replace(predictor, keys=partial(_given_keys, predictor.keys(some)))
         jets = predictor.objective.aligned(predictor.inputs.taken(some, model))
         inputs = [one for one in inputs_of(jets, predictor.inputs) if len(one.values)]
-        importances += _importance_plots(model, outcome, jets, inputs)
+        importances += _importance_plots(model, replace(outcome, predictor=predictor), jets, inputs)
         everyones |= {one.name: one for one in inputs}
     digest, every = Digest.of_truth(jets), list(everyones.values())
     starts = range(0, len(every), _IN_A_FIGURE)
     plots = [_distributions(digest, every[start : start + _IN_A_FIGURE]) for start in starts]
     return Section("Inputs", [*importances, *plots], f"From {len(some):,} of the judged jets.")
+
+
+def _given_keys(keys: np.ndarray, jets: Jets) -> np.ndarray:
+    return keys
 
 
 def inputs_of(jets: Jets, taken: Any) -> Iterator[Input]:
@@ -153,7 +160,7 @@ def _distributions(jets: Digest, inputs: Sequence[Input]) -> Plot:
         each = np.asarray if one.offsets is None else partial(spread, offsets=one.offsets)
         for name, rows in (classes or {"all jets": np.ones(len(jets), bool)}).items():
             spectrum = Spectrum.of(values, edges, each(jets.weights), each(rows))
-            spectrum.draw(axes, label=literal(name), linewidth=1.2)
+            spectrum.draw(axes, label=literal(name))
             if spectrum.is_peaked:
                 axes.set_yscale("log")
     legend_above(figure)
@@ -170,5 +177,7 @@ def _binned(axes: Axes, one: Input) -> tuple[np.ndarray, np.ndarray]:
     names = [str(code) if one.name == "pdg_id" else PARTICLE_TYPES[code] for code in codes[order]]
     if len(names) > _MOST_CODES:
         names[_MOST_CODES - 1 :] = ["others"]
-    axes.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", size=7)
+    axes.set_xticks(
+        range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor", size=7
+    )
     return np.argsort(order)[places], np.arange(len(names) + 1) - 0.5

@@ -12,6 +12,7 @@ from hepnets.jets.metrics.summary import TITLES
 from hepnets.jets.objectives import judging
 from hepnets.reporting.bootstrap import with_errors
 from hepnets.reporting.content import Section, Table, shown
+from hepnets.training.folds import Folds
 
 
 class Scored(NamedTuple):
@@ -19,15 +20,14 @@ class Scored(NamedTuple):
     columns: Predictions
 
 
-def scored_training(training: Jets | None, outcomes: Outcomes) -> dict[str, Scored]:
-    """Without folded models, which score each jet with a member that never saw it."""
+def scored_training(training: Jets, outcomes: Outcomes) -> dict[str, Scored]:
     scored = {}
     for model, outcome in outcomes.items():
-        if training is not None and "fold" not in list(outcome.columns):
-            predictor: Any = outcome.predictor
-            jets, columns = predictor.objective.aligned(training), predictor.predict(training)
-            balance = judging(outcome.calibration)["balance"]
-            scored[model] = Scored(Digest.of_truth(jets).as_judged(columns, balance), columns)
+        predictor: Any = outcome.predictor
+        predictor = predictor.having_seen() if isinstance(predictor, Folds) else predictor
+        jets, columns = predictor.objective.aligned(training), predictor.predict(training)
+        balance = judging(outcome.calibration)["balance"]
+        scored[model] = Scored(Digest.of_truth(jets).weighted(balance), columns)
     return scored
 
 

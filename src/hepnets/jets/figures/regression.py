@@ -6,9 +6,9 @@ import numpy as np
 
 from hepnets.jets.figures.binned import Profile, Spectrum, thinned
 from hepnets.jets.figures.panels import FEWEST_JETS, Outcomes
-from hepnets.jets.metrics.summary import TITLES
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.regression import residuals
+from hepnets.jets.metrics.summary import TITLES
 from hepnets.reporting.content import Plot, Section, figures_table
 from hepnets.reporting.style import literal, new_plot
 
@@ -21,7 +21,9 @@ def regression_sections(jets: Digest, outcomes: Outcomes) -> list[Section]:
         figures = {model: outcome.metrics["targets"][target] for model, outcome in outcomes.items()}
         title, table = f"Residuals of {target}", figures_table("", figures, _COLUMNS)
         if len(jets) < FEWEST_JETS:
-            sections.append(Section(title, [table], f"Too few jets to draw: that needs {FEWEST_JETS}."))
+            sections.append(
+                Section(title, [table], f"Too few jets to draw: that needs {FEWEST_JETS}.")
+            )
             continue
         plots = _distribution(target, jets, outcomes), *_bias_and_resolution(target, jets, outcomes)
         sections.append(Section(title, [*plots, table]))

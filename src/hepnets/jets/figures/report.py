@@ -16,8 +16,8 @@ from hepnets.training.protocols import Samples
 def sections(jets: Digest, outcomes: Outcomes, samples: Samples[Jets] | None) -> list[Section]:
     """Models that are shown together are weighted as the first of them is."""
     first = next(iter(outcomes.values()))
-    jets = jets.as_judged(first.columns, judging(first.calibration)["balance"])
-    training = scored_training(samples.training if samples else None, outcomes)
+    jets = jets.weighted(judging(first.calibration)["balance"])
+    training = scored_training(samples.training, outcomes) if samples and samples.training else {}
     return [
         *(classification_sections(jets, outcomes, training) if jets.class_names else ()),
         *regression_sections(jets, outcomes),

@@ -9,7 +9,7 @@ from hepnets.jets.figures.binned import Profile, Spectrum, edges_on
 from hepnets.jets.figures.panels import Outcomes, Panel
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.sculpting import MISTAGS_PERCENT, passing_cut
-from hepnets.jets.metrics.signal import Discriminant
+from hepnets.jets.metrics.signal import Discriminant, background_of
 from hepnets.jets.metrics.summary import FEW_JETS, shown_divergence
 from hepnets.reporting.content import Plot, Section, Table, shown
 from hepnets.reporting.style import legend_above, literal, new_plot
@@ -103,16 +103,16 @@ def _at_half(jets: Digest, panel: Panel, observable: str) -> Plot | None:
 def _draw_spectra(
     axes: Axes, jets: Digest, panel: Panel, passing: dict[str, np.ndarray], values: np.ndarray
 ) -> None:
-    edges, before = edges_on(axes, values, 20), []
+    edges, before = edges_on(axes, values, 20), set()
     for index, (label, (_, signal)) in enumerate(panel.curves.items()):
         if label not in passing:
             continue
         rows = jets.against(signal)
-        if not any(np.array_equal(rows, drawn) for drawn in before):
+        if (background := tuple(background_of(signal, jets.class_names))) not in before:
+            name = "before the cut" if not before else f"_before the cut on {literal(label)}"
             whole = Spectrum.of(values, edges, jets.weights, rows)
-            hidden = "_nolegend_" if before else "before the cut"
-            whole.draw(axes, color="grey", alpha=0.3, fill=True, label=hidden, gid="before the cut")
-            before.append(rows)
+            whole.draw(axes, color="grey", alpha=0.3, fill=True, label=name)
+            before.add(background)
         passed = Spectrum.of(values, edges, jets.weights, rows & passing[label])
         passed.draw_points(axes, color=f"C{index}", label=literal(label), ls="-", ds="steps-mid")
     axes.set_ylim(bottom=0)

@@ -38,7 +38,8 @@ def measure(
     """
     jets = digested(jets)
     weights = None if jets.given_weights is None else ", ".join(jets.weight_columns) or "as given"
-    jets, figures = jets.as_judged(columns, balance), {}
+    jets = jets.as_judged(columns, balance)
+    figures: Json = {}
     if jets.class_names:
         figures |= classification_metrics(jets, columns, signal, calibration) | {"balance": balance}
     if jets.targets:

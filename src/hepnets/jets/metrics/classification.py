@@ -22,7 +22,11 @@ def classification_metrics(
     each = [_against_the_rest(i, jets, columns) for i in range(len(names))]
     at_cuts = [_at_cuts(i, jets, columns, calibration) for i in range(len(names))]
     classes: Json = {
-        name: {"jets": int(np.count_nonzero(jets.labels == i)), **with_errors(each[i]), **at_cuts[i]}
+        name: {
+            "jets": int(np.count_nonzero(jets.labels == i)),
+            **with_errors(each[i]),
+            **at_cuts[i],
+        }
         for i, name in enumerate(names)
     }
     if len(names) > 2 and (background := background_class(names, signal)) is not None:

@@ -108,7 +108,7 @@ def separation(scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap) 
 def mistag_band(
     exact: Roc, scores: np.ndarray, is_signal: np.ndarray, bootstrap: Bootstrap
 ) -> np.ndarray:
-    """The central 68% of the replicas' background efficiency at `BAND_EFFICIENCIES`: (2, points)."""
+    """The 68% interval of the background efficiency at `BAND_EFFICIENCIES`: (2, points)."""
     replicas = _replicas(exact, scores, is_signal, bootstrap)
     passing = np.column_stack([replicas.background_at(one)[1:] for one in BAND_EFFICIENCIES])
     return np.quantile(passing[np.isfinite(passing).all(axis=1)], (0.16, 0.84), axis=0)

@@ -111,7 +111,7 @@ def _rates(jets: Digest, passes: np.ndarray, signal: int) -> Json:
         one_jet = ratio(jets.squared_weights[classes].sum(), total[0] * abs(total[0]))
         return {name: float(shares[0]), f"{name}_error": float(np.fmax(error_of(shares), one_jet))}
 
-    others = [index for index in np.flatnonzero(jets.squared_weights) if index != signal]
+    others = [index for index in np.flatnonzero(jets.squared_weights).tolist() if index != signal]
     return {
         **share("efficiency", [signal]),
         **share("mistag", background_of(signal, names)),
