@@ -71,7 +71,8 @@ def _drawn(artist: Artist | Container, axes: Axes) -> Drawn | None:
             return "points", _points(artist.get_offsets())
         case StepPatch():
             heights, edges, _ = artist.get_data()
-            return "bins", {"x_low": edges[:-1], "x_high": edges[1:], "y": heights.astype(float)}
+            bins = {"x": (edges[:-1] + edges[1:]) / 2, "x_low": edges[:-1], "x_high": edges[1:]}
+            return "bins", bins | {"y": heights.astype(float)}
         case FillBetweenPolyCollection():
             return "band", _band(_vertices(artist))
         case ContourSet():

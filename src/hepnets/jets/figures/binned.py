@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import SymmetricalLogLocator
 
 from hepnets.reporting.bootstrap import blocks, ratio
 
@@ -12,7 +13,7 @@ _MOST_BINS = 12
 _FEWEST_JETS_PER_BIN = 50
 _JETS_FOR_EDGES = 100_000
 _PEAKED = 0.3  # a bin with this share leaves the others flat on a linear axis
-_LONG_TAILS = 30  # a range of so many times its middle half needs a logarithmic axis
+_LONG_TAILS = 15  # a range of so many times its middle half needs a logarithmic axis
 
 
 def thinned(values: np.ndarray) -> np.ndarray:
@@ -25,7 +26,14 @@ def edges_on(axes: Axes, values: np.ndarray, bins: int) -> np.ndarray:
     values = thinned(values)
     low, lower, upper, high = np.quantile(values, (0.002, 0.25, 0.75, 0.998)).astype(float)
     if high - low > _LONG_TAILS * (upper - lower) > 0:
-        axes.set_xscale("log") if low > 0 else axes.set_xscale("asinh", linear_width=upper - lower)
+        if low > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale("asinh", linear_width=upper - lower)
+            axes.xaxis.set_major_locator(
+                SymmetricalLogLocator(linthresh=10 * (upper - lower), base=10)
+            )
+            axes.locator_params("x", numticks=5)
     elif low == high or np.array_equal(values, values.round()):
         width = np.ceil((high - low + 1) / bins)
         return np.arange(np.floor(low) - 0.5, high + width, width)
@@ -64,7 +72,7 @@ class Spectrum:
 
 @dataclass(frozen=True)
 class Profile:
-    """The weighted mean of y in bins of x that hold about equally many jets."""
+    """The weighted mean of y in bins of x, which by default hold about equally many jets."""
 
     x: np.ndarray  # the mean in each bin
     mean: np.ndarray
@@ -73,23 +81,29 @@ class Profile:
 
     @classmethod
     def of(
-        cls, x: np.ndarray, y: np.ndarray, weights: np.ndarray, chosen: np.ndarray | None = None
+        cls,
+        x: np.ndarray,
+        y: np.ndarray,
+        weights: np.ndarray,
+        chosen: np.ndarray | None = None,
+        edges: np.ndarray | None = None,
     ) -> Self:
-        """The profile of all jets, or of those where `chosen` is true."""
+        """Of all jets, or the `chosen`. Of the bins of given `edges`, sparse ones are left out."""
         chosen = np.ones(len(x), bool) if chosen is None else chosen
-        edges = _inner_edges(thinned(x[chosen]))
-        sums = np.zeros((8, len(edges) + 1))
+        fewest = 1 if edges is None else _FEWEST_JETS_PER_BIN / 2
+        edges = _inner_edges(thinned(x[chosen])) if edges is None else edges[1:-1]
+        sums = np.zeros((9, len(edges) + 1))
         for rows in blocks(len(x)):
             taken = np.flatnonzero(chosen[rows])
             own_x, own_y, w = x[rows][taken], y[rows][taken], weights[rows][taken]
             bins, wy = np.searchsorted(edges, own_x), w * own_y
-            terms = np.abs(w), np.abs(w) * own_x, w, wy, wy * own_y, w * w, w * wy, wy * wy
+            terms = w != 0, np.abs(w), np.abs(w) * own_x, w, wy, wy * own_y, w * w, w * wy, wy * wy
             sums += [np.bincount(bins, term, len(edges) + 1) for term in terms]
-        size, size_x, w, wy, wyy, ww, wwy, wwyy = sums
+        count, size, size_x, w, wy, wyy, ww, wwy, wwyy = sums
         mean = ratio(wy, w)
         scatter, variance = wwyy - 2 * mean * wwy + mean**2 * ww, ratio(wyy, w) - mean**2
         error, spread = ratio(np.sqrt(scatter.clip(min=0)), w), np.sqrt(variance.clip(min=0))
-        filled = size > 0
+        filled = count >= fewest
         return cls(size_x[filled] / size[filled], mean[filled], error[filled], spread[filled])
 
     def draw(self, axes: Axes, **style: Any) -> None:

@@ -23,6 +23,7 @@ from hepnets.reporting.style import literal, new_plot
 from hepnets.training.protocols import Outcome
 
 _CLASS_FIGURES = ("auc", "rejection_50", "rejection_30")
+_SCORES_IN_A_PLOT = 4
 
 
 def classification_sections(
@@ -41,9 +42,11 @@ def classification_sections(
             *(calibration_plot(jets, panel) for panel in fewest_panels(jets, outcomes, each)),
         ]
     scores = [
-        score_plot(jets, model, outcome, drawn, training.get(model))
+        score_plot(
+            jets, model, outcome, drawn[start : start + _SCORES_IN_A_PLOT], training.get(model)
+        )
         for model, outcome in outcomes.items()
-        if drawn
+        for start in range(0, len(drawn), _SCORES_IN_A_PLOT)
     ]
     title = "Confusion and calibration" if mixture else "Classes"
     return [
@@ -84,7 +87,8 @@ def _working_points(
         tables.append(Table(names[signal], header, rows))
     text = (
         "Each cut was fixed on validation jets, and is given in full. The rates are those of the "
-        "judged jets at that cut, so they differ a little from what the point is named after."
+        "judged jets at that cut, so they differ a little from what the point is named after. "
+        "A tighter cut needs more validation jets (--validation-fraction)."
     )
     return Section("Working points", tables, text)
 

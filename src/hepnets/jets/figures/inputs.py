@@ -163,9 +163,10 @@ def _distributions(jets: Digest, inputs: Sequence[Input]) -> Plot:
             spectrum.draw(axes, label=literal(name))
             if spectrum.is_peaked:
                 axes.set_yscale("log")
+        axes.minorticks_off()  # which take longer to draw than all the rest
     legend_above(figure)
     caption = "Inputs, by class. The outermost bins include everything beyond them."
-    return Plot(figure, caption, f"inputs {inputs[0].name}")
+    return Plot(figure, caption, "inputs")
 
 
 def _binned(axes: Axes, one: Input) -> tuple[np.ndarray, np.ndarray]:

@@ -73,11 +73,14 @@ def _at_mistag(jets: Digest, panel: Panel, percent: int) -> Iterator[Plot]:
         caption = "The background that passes. Without sculpting, it has the shape before the cut."
         yield Plot(figure, caption, f"spectrum {name} {panel.name} mistag {percent}")
         figure, axes = new_plot(literal(name), "Efficiency")
-        _draw_rates(axes, jets, panel, passing, values)
+        _draw_rates(axes, jets, panel, passing, values, edges_on(axes, values, 15))
         axes.axhline(percent / 100, color="grey", linewidth=1, linestyle=":")
         axes.set_title(literal(title))
         legend_above(figure)
-        caption = "The rates at the same cut. Without sculpting, the background's is flat."
+        caption = (
+            "The rates at the same cut. Without sculpting, the background's is flat. "
+            "A logarithmic axis cannot show bins in which no jet passes."
+        )
         yield Plot(figure, caption, f"efficiency {name} {panel.name} mistag {percent}")
 
 
@@ -119,7 +122,12 @@ def _draw_spectra(
 
 
 def _draw_rates(
-    axes: Axes, jets: Digest, panel: Panel, passing: dict[str, np.ndarray], values: np.ndarray
+    axes: Axes,
+    jets: Digest,
+    panel: Panel,
+    passing: dict[str, np.ndarray],
+    values: np.ndarray,
+    edges: np.ndarray | None = None,
 ) -> None:
     """The share of the signal and of the background that passes, in bins of `values`."""
     styles, is_low = {}, False
@@ -129,10 +137,10 @@ def _draw_rates(
         sides = {"signal": ("--", jets.labels == signal), "background": ("-", jets.against(signal))}
         for side, (dashes, rows) in sides.items():
             if np.count_nonzero(rows) >= FEW_JETS:
-                profile = Profile.of(values, passing[label], jets.weights, rows)
+                profile = Profile.of(values, passing[label], jets.weights, rows, edges)
                 profile.draw(axes, c=f"C{index}", ls=dashes, gid=literal(f"{label}, {side}"))
                 styles[side] = dashes
-                is_low |= 0 < profile.mean.mean() < _LOW_MISTAG
+                is_low |= 0 < passing[label][rows].mean() < _LOW_MISTAG
         axes.plot([], color=f"C{index}", label=literal(label))
     for side, dashes in styles.items():
         axes.plot([], color="grey", ls=dashes, label=side)
