@@ -16,6 +16,7 @@ from hepnets.data.rows import Columns, Predictions
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
 from hepnets.reporting.cut_flow import cut_note
+from hepnets.reporting.figures import remove_figures
 from hepnets.training.folds import Folds
 from hepnets.training.protocols import Outcome, Predictor, Task
 from hepnets.training.scanning import scanned
@@ -212,6 +213,7 @@ def save_run(
         for entry in (RECORD, MODEL, METRICS, REPORT, CONFIG):
             if (folder / entry).exists():
                 (folder / entry).rename(scratch / f"old-{entry}")
+        remove_figures(folder)
         for entry in (MODEL, *[CONFIG] * bool(config), RECORD):
             (scratch / entry).rename(folder / entry)
     return Run(folder, read_json(folder / RECORD), predictor)
