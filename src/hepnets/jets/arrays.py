@@ -51,6 +51,7 @@ class JetArrays:
     weights: np.ndarray | None = None  # (jets,) float64, of either sign
     groups: np.ndarray | None = None  # (jets,) int64, usually the event number
     kept: Columns = field(default_factory=dict)  # (jets,) as in the file, with nulls masked
+    unstored: np.ndarray | None = None  # (jets,) bool: empty as its file lacks its particles
 
     # How they were read, which a model trained on them takes over.
     identity: str = "particle_type"  # or "pdg_id", if the codes were asked for by name

@@ -99,6 +99,7 @@ class Jets(JetArrays):
                 )
                 for name in first.collection_offsets
             },
+            unstored=_joined_unstored(parts),
             **{name: _join([getattr(p, name) for p in parts]) for name in _JOINED},
         )
 
@@ -132,7 +133,7 @@ class Jets(JetArrays):
             offsets=offsets_of(counts),
             origins=self.origins[rows],
             **self._map(_PER_PARTICLE, lambda column: column[particles]),
-            **self._map(_PER_JET, lambda column: column[rows]),
+            **self._map((*_PER_JET, "unstored"), lambda column: column[rows]),
         )
 
     def pad(
@@ -247,6 +248,14 @@ def _join(values: list[Any]) -> Any:
     if isinstance(values[0], dict):
         return {name: joined_column(name, [value[name] for value in values]) for name in values[0]}
     return None if any(value is None for value in values) else np.concatenate(values)
+
+
+def _joined_unstored(parts: Sequence[Jets]) -> np.ndarray | None:
+    if all(part.unstored is None for part in parts):
+        return None
+    return np.concatenate(
+        [np.zeros(len(p), bool) if p.unstored is None else p.unstored for p in parts]
+    )
 
 
 def _content(jets: Jets) -> list[str]:

@@ -144,7 +144,12 @@ def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
 
 
 def unpredicted(rows: Jets, is_nan: np.ndarray) -> list[Fault]:
-    return [Fault("a value is too large for the network", np.flatnonzero(is_nan))]
+    unstored = np.zeros_like(is_nan) if rows.unstored is None else rows.unstored
+    causes = {
+        "the file lacks its constituents": unstored,
+        "a value is too large for the network": is_nan & ~unstored,
+    }
+    return [Fault(cause, np.flatnonzero(holds)) for cause, holds in causes.items() if holds.any()]
 
 
 def fold_keys(rows: Jets) -> np.ndarray:

@@ -62,26 +62,19 @@ def _sum_of_weights(layout: JetLayout) -> float:
     """Of all the file's events, with or without jets. An event that has a row a jet counts once."""
     if (generated := layout.sum_of_weights()) is not None:
         return generated
-    store, weight = layout.store, layout.mapping.weight
-    event = layout.mapping.event if layout.events is None else None
+    store, weight, is_by_event = layout.store, layout.mapping.weight, layout.events is not None
+    event = None if is_by_event else layout.mapping.event
     if not (weight or event):
-        return (
-            store.rows(store.stored_names(layout.mapping.first_momentum)[0])
-            if layout.events is None
-            else layout.events
-        )
+        return store.rows(store.stored_names(layout.mapping.first_momentum)[0])
     total, last = 0.0, None
     for chunk in store.read([name for name in (weight, event) if name]):
-        weights = _numbers(layout, chunk[weight]) if weight else np.ones(len(chunk[str(event)]))
+        weights = chunk[weight] if weight else np.ones(len(chunk[str(event)]))
+        if is_by_event and weights.ndim > 1:  # each jet has its own
+            weights = counts_and_values(store.path, str(weight), weights)[1]
+        weights = filled(as_numpy(weights)).reshape(-1)
         if event:
             numbers = filled(as_numpy(chunk[event]), -1).reshape(-1)
             weights = weights[np.append(numbers[0] != last, numbers[1:] != numbers[:-1])]
             last = numbers[-1]
         total += weights[np.isfinite(weights)].sum(dtype=float)  # the others are bad rows
     return total
-
-
-def _numbers(layout: JetLayout, weights: object) -> np.ndarray:
-    if layout.events is not None and getattr(weights, "ndim", 1) > 1:  # one for each jet
-        return filled(counts_and_values(layout.store.path, "the weight", weights)[1])
-    return filled(as_numpy(weights)).reshape(-1)

@@ -25,6 +25,7 @@ from hepnets.jets.readers.joins import COVERAGE, NOTHING, PART
 from hepnets.jets.readers.momenta import hadron_coordinates
 from hepnets.jets.readers.stores import Chunk, as_numpy
 
+HAS_CONSTITUENTS = "has stored constituents"  # in a cut flow
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
 
 
@@ -120,7 +121,7 @@ def _incomplete(coverage: np.ndarray) -> tuple[list[Fault], list[Fault]]:
         "the file has only part of the jet's constituents (it may have been made for another "
         "--collection)"
     )
-    empty = Fault("has stored constituents", np.flatnonzero(coverage == NOTHING))
+    empty = Fault(HAS_CONSTITUENTS, np.flatnonzero(coverage == NOTHING))
     return [Fault(cause, partial)] if len(partial) else [], [empty]
 
 

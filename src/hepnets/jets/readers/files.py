@@ -9,7 +9,7 @@ from hepnets.core.files import Paths, real_name
 from hepnets.core.patterns import expand
 from hepnets.data.blocks import check_held
 from hepnets.data.rows import Columns, Fault
-from hepnets.data.sources import Screened
+from hepnets.data.sources import Screened, is_in_any
 from hepnets.errors import InputError
 from hepnets.jets.arrays import WEIGHTS
 from hepnets.jets.assembly import filled
@@ -60,6 +60,7 @@ class JetFile:
                 values = jets.kept | measured
                 jets = replace(jets, kept={name: jets.kept[name] for name in keep})
                 block = self._labelled(block._replace(rows=self._prepared(jets)), selection, values)
+                block = self._with_unstored(block)
                 return self._with_spectators(selection.applied(block, values), values)
 
             yield from extract(layout, copied, request.needs, finished)
@@ -93,6 +94,15 @@ class JetFile:
                 f"{self.path}: has no labels; name a label column, or give one class a file"
             )
         return block
+
+    def _with_unstored(self, block: Screened[Jets]) -> Screened[Jets]:
+        """Jets that are read to be scored keep their rows, also without their constituents."""
+        jets, request = block.rows, self.request
+        is_for_a_command = request.needs is not None and not request.whole  # which has its own NaN
+        if not block.left_out or jets.labels is not None or jets.targets or is_for_a_command:
+            return block
+        unstored = is_in_any(block.left_out, len(jets))
+        return block._replace(rows=replace(jets, unstored=unstored), left_out=())
 
     def _with_spectators(self, block: Screened[Jets], values: Columns) -> Screened[Jets]:
         spectators, faults = {}, [*block.faults]

@@ -36,7 +36,7 @@ from hepnets.training.network import (
 )
 from hepnets.training.recipe import Recipe
 from hepnets.training.scanning import scanned
-from hepnets.training.streams import Stored, Stream, stored
+from hepnets.training.streams import Stored, Stream, blockwise, stored
 
 _PREDICT_BATCH_SIZE = 512
 _CACHED_IMAGES = 64
@@ -85,6 +85,14 @@ class Tagger(Network[Jets]):
             if "coding" not in saved["inputs"]:
                 inputs = _migrated(inputs, network)
             return cls(saved["model"], saved["settings"], inputs, objective, network)
+
+    @blockwise
+    def predict(self, data: Jets) -> Columns:
+        """NaN for a jet whose file lacks its constituents."""
+        columns = super().predict(data)
+        if data.unstored is None:
+            return columns
+        return {name: np.where(data.unstored, np.nan, values) for name, values in columns.items()}
 
     def evaluate(self, data: Jets | Stream[Jets]) -> Json:
         """The content of `metrics.json` for labelled jets."""
