@@ -2,19 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
 
-from hepnets.core.files import PathLike
+from hepnets.core.files import PathLike, reading
 from hepnets.core.patterns import expand
+from hepnets.data.cut_flow import READ, CutFlow, cut_flow, row_counts, summed
 from hepnets.data.sources import no_rows
 from hepnets.data.span import Span
 from hepnets.errors import InputError
-from hepnets.muons.readers import reader_of, unchecked_blocks
+from hepnets.muons.readers import is_root
 from hepnets.muons.readers.faults import bad_cells
+from hepnets.muons.readers.rows import reader_of, unchecked_blocks
 from hepnets.muons.readers.variables import UncheckedTracks
-from hepnets.muons.tracks import CSC_SLOTS, MASK, SLOTS, Tracks, combination_name, combinations_of
+from hepnets.muons.tracks import MASK, SLOTS, Tracks, kinds_of
 from hepnets.reporting.content import Table, shares_table
 
 _HIGH_PT_GEV = 20
@@ -23,6 +26,11 @@ _DROPPED_BITS = 12  # of a float32, which leaves the median good to 0.05%
 
 def recognises(path: PathLike) -> bool:
     try:
+        if is_root(path):
+            from hepnets.muons.readers import ntuples  # uproot is slow to import
+
+            with reading(path, "muon tracks"):
+                return ntuples.event_count(path) >= 0
         with reader_of(path) as reader:
             return reader.recognises(path)
     except InputError:
@@ -31,40 +39,62 @@ def recognises(path: PathLike) -> bool:
 
 def describe(path: PathLike, **reading: object) -> list[Table]:
     """The content of a file, read a block at a time. Bad cells are counted, not raised."""
-    rows = 0
-    slot_hits, combinations = np.zeros(len(SLOTS), int), np.zeros(2 ** len(CSC_SLOTS), int)
-    truth = _Truth()
-    bad: Counter[str] = Counter()
-    first_problems: dict[str, str] = {}
     files = expand(path)
+    tables = _of_ntuples(files) if is_root(files[0]) else _of_rows(files)
+    return [table for table in tables if table.rows]
+
+
+def _of_rows(files: list[str]) -> list[Table]:
+    hits, truth, problems = _Hits(), _Truth(), _Problems(len(files))
     for file, first_row, block in _blocks(files):
-        for column, bad_rows, problem in bad_cells(block, labelled=True):
-            bad[column] += len(bad_rows)
-            where = f"{Path(file).name}, " * (len(files) > 1)
-            first_problems.setdefault(column, f"{where}row {first_row + bad_rows[0]} {problem}")
-        hits = block.hits(len(SLOTS))
-        slot_hits[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
-        combinations += np.bincount(combinations_of(hits), minlength=len(combinations))
+        for column, rows, problem in bad_cells(block, labelled=True):
+            problems.add(column, file, first_row + rows, problem)
+        hits.add(block.hits(len(SLOTS)), block.words)
         if block.parameters is not None:
             truth.add(block.parameters)
-        rows += len(hits)
-    if not rows:
+    if not hits.tracks:
         raise no_rows(files, Tracks)
-
     with reader_of(files[0]) as reader:
-        facts = [["format", reader.NAME], ["tracks", f"{rows:,}"]]
+        facts = [["format", reader.NAME], *hits.facts()]
     facts += truth.facts() or [["truth", "none: for predict only"]]
-    facts.append(["bad cells", f"{bad.total():,}"])
-    commonest = np.argsort(-combinations, kind="stable")
-    by_stations = {combination_name(one): combinations[one] for one in commonest}
-    problems = [[name, f"{count:,}", first_problems[name]] for name, count in bad.items()]
-    tables = [
+    facts.append(["bad cells", f"{problems.counts.total():,}"])
+    bad = Table("Bad cells", ("column", "cells", "the first"), problems.rows())
+    return [Table("Muon tracks", (), facts), *hits.tables(), bad]
+
+
+def _of_ntuples(files: list[str]) -> list[Table]:
+    """The counts are of the tracks that training and evaluation would take, if there are muons."""
+    from hepnets.muons.readers import ntuples
+
+    hits, truth, problems = _Hits(), _Truth(), _Problems(len(files))
+    events, flow, trigger_gev, formats = 0, CutFlow(), Span(), set()
+    for file in files:
+        with reading(file, "muon tracks"):
+            layout, muons = ntuples.layout_and_muons(file)
+            formats.add(layout.name)
+            events += ntuples.event_count(file)
+            for block in ntuples.screened(file, labelled=muons is not None):
+                for cause, rows, detail in block.without_unused_faults().faults:
+                    problems.add(cause, file, block.rows.origins.row[rows], detail)
+                flow = summed([flow, cut_flow(block.rows, block.left_out)])
+                tracks = block.good_rows
+                hits.add(tracks.hits, tracks.words)
+                trigger_gev.add(tracks.optional["trigger_pt_gev"])
+                if tracks.truth is not None:
+                    truth.add(tracks.truth)
+    facts = [["format", "; ".join(sorted(formats))], ["events", f"{events:,}"], *hits.facts()]
+    if trigger_gev.count:
+        facts.append(["trigger pT", f"{trigger_gev.least:g} to {trigger_gev.greatest:g} GeV"])
+    facts += truth.facts() or [["truth", "none: for predict, and evaluate --zero-bias"]]
+    removed = row_counts(flow)
+    read = removed.get(READ, 0)
+    left = {cut: 2 * read - n for cut, n in zip(removed, accumulate(removed.values()), strict=True)}
+    return [
         Table("Muon tracks", (), facts),
-        shares_table("Hits", ("slot", "tracks"), dict(zip(SLOTS, slot_hits, strict=True)), rows),
-        shares_table("Station combinations", ("CSC stations", "tracks"), by_stations, rows),
-        Table("Bad cells", ("column", "cells", "the first"), problems),
+        shares_table("Selection", ("condition", "tracks left"), left, read),
+        *hits.tables(),
+        Table("Bad tracks", ("fault", "tracks", "the first"), problems.rows()),
     ]
-    return [table for table in tables if table.rows]
 
 
 def _blocks(files: list[str]) -> Iterator[tuple[str, int, UncheckedTracks]]:
@@ -73,6 +103,52 @@ def _blocks(files: list[str]) -> Iterator[tuple[str, int, UncheckedTracks]]:
         for block in unchecked_blocks(file):
             yield file, first_row, block
             first_row += len(block)
+
+
+class _Problems:
+    """How often each occurs, and where first."""
+
+    def __init__(self, files: int) -> None:
+        self.counts: Counter[str] = Counter()
+        self._first: dict[str, str] = {}
+        self._names_files = files > 1
+
+    def add(self, name: str, file: str, rows: np.ndarray, detail: str) -> None:
+        self.counts[name] += len(rows)
+        where = f"{Path(file).name}, " * self._names_files
+        self._first.setdefault(name, f"{where}row {rows[0]} {detail}")
+
+    def rows(self) -> list[list[str]]:
+        return [[name, f"{count:,}", self._first[name]] for name, count in self.counts.items()]
+
+
+class _Hits:
+    """Running counts of the slots with a hit, and of the stations that tracks cross."""
+
+    def __init__(self) -> None:
+        self.tracks = 0
+        self._words: set[str] = set()
+        self._slots = np.zeros(len(SLOTS), int)
+        self._stations: Counter[str] = Counter()
+
+    def add(self, hits: np.ndarray, words: str) -> None:
+        self.tracks += len(hits)
+        self._words.add(words)
+        self._slots[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
+        for name, rows in kinds_of(hits, words):
+            self._stations[name] += len(rows)
+
+    def facts(self) -> list[list[str]]:
+        words = " and ".join(f"the {kind}'s" for kind in sorted(self._words))
+        return [["tracks", f"{self.tracks:,}"], ["φ and bend", words]]
+
+    def tables(self) -> list[Table]:
+        slots = dict(zip(SLOTS, self._slots, strict=True))
+        stations = dict(self._stations.most_common())
+        return [
+            shares_table("Hits", ("slot", "tracks"), slots, self.tracks),
+            shares_table("Station combinations", ("stations", "tracks"), stations, self.tracks),
+        ]
 
 
 class _Truth:

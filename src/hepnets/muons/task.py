@@ -22,7 +22,7 @@ from hepnets.muons.judging.metrics import judge
 from hepnets.muons.judging.summary import headline
 from hepnets.muons.readers import sources_for
 from hepnets.muons.readers.faults import MAX_Q_OVER_PT
-from hepnets.muons.tracks import Tracks, combination_name
+from hepnets.muons.tracks import Tracks, kinds_of
 from hepnets.muons.writers import simulate_to_file
 from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor
@@ -99,13 +99,10 @@ def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
 
 
 def unpredicted(rows: Tracks, is_nan: np.ndarray) -> list[Fault]:
-    combinations = rows.combination
+    nans = np.flatnonzero(is_nan)
     return [
-        Fault(
-            f"training saw no track with just the stations {combination_name(combination)}",
-            np.flatnonzero(is_nan & (combinations == combination)),
-        )
-        for combination in np.unique(combinations[is_nan]).tolist()
+        Fault(f"training saw no track with just the stations {name}", nans[some])
+        for name, some in kinds_of(rows.hits[nans], rows.words)
     ]
 
 

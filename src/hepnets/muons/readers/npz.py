@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from hepnets.core.files import PathLike
+from hepnets.core.files import PathLike, open_binary
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.npz import Member, array_names
 from hepnets.errors import InputError, unknown_name
@@ -33,7 +33,7 @@ _COLUMN_NAMES = {"variables": VARIABLE_NAMES, "parameters": TRUTH_NAMES}
 
 
 def recognises(path: PathLike) -> bool:
-    with zipfile.ZipFile(path) as archive:
+    with open_binary(path) as file, zipfile.ZipFile(file) as archive:
         return "variables" in array_names(archive)
 
 
@@ -101,7 +101,7 @@ def _new_array(archive: zipfile.ZipFile, name: str, dtype: str, shape: tuple) ->
 @contextmanager
 def _members(path: PathLike, keep: Sequence[str]) -> Iterator[dict[str, Member]]:
     """The arrays to read, with their shapes checked."""
-    with zipfile.ZipFile(path) as archive, ExitStack() as streams:
+    with open_binary(path) as file, zipfile.ZipFile(file) as archive, ExitStack() as streams:
         names = array_names(archive)
         if "variables" not in names:
             raise InputError(f"{path}: no array 'variables' (it has: {', '.join(names[:10])})")

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from hepnets.core.files import PathLike
+from hepnets.core.files import PathLike, file_size, open_binary, real_name
 from hepnets.data import parquet
 from hepnets.data.blocks import MAX_COMPRESSION, rows_in_a_block
 from hepnets.errors import InputError
@@ -26,20 +26,21 @@ MAX_COLUMNS = 1000
 _ALWAYS_ALLOWED_BYTES = 10**9
 _HEADER_SEARCH_BYTES = 65_536
 _CSV_BLOCK_BYTES = 2 * 2**20
+_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".lz4": "lz4", ".zst": "zstd"}
 _HIT_COLUMN = re.compile(rf"({'|'.join(FIELD_NAMES)})[\W_]?\d", re.IGNORECASE)
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _NO_VALUE = r"(?i)^(|nan|n/?a|null|none)$"
 
 
 def is_parquet(path: PathLike) -> bool:
-    with Path(path).open("rb") as file:
+    with open_binary(path) as file:
         return file.read(4) == b"PAR1"
 
 
 def column_names(path: PathLike) -> list[str]:
     """The header as the file spells it. Raises unless it looks like that of the study's table."""
     if is_parquet(path):
-        with Path(path).open("rb") as file:
+        with open_binary(path) as file:
             names = pyarrow.parquet.read_schema(file).names
     else:
         names, _, _ = _csv_header(path)
@@ -54,7 +55,7 @@ def check_fits_memory(path: PathLike) -> None:
     if is_parquet(path):
         with parquet.opened(path) as file:
             check_size(path, file.metadata.num_rows, least=0)
-    elif Path(path).stat().st_size > MAX_CSV_BYTES:
+    elif file_size(path) > MAX_CSV_BYTES:
         raise InputError(
             f"{path}: a CSV file that is read whole may have at most {MAX_CSV_BYTES / 1e9:g} GB"
         )
@@ -93,8 +94,8 @@ def _is_header(line: str) -> bool:
 
 def _not_tracks(path: PathLike) -> InputError:
     return InputError(
-        f"{path}: not muon tracks; expected a raw .npz file, or a Parquet or CSV table "
-        "with columns such as Phi_0 and Theta_0"
+        f"{path}: not muon tracks; expected an EMTF ntuple, a raw .npz file, or a Parquet or CSV "
+        "table with columns such as Phi_0 and Theta_0"
     )
 
 
@@ -105,12 +106,13 @@ def _parquet_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
 
 def _utf8(path: PathLike) -> pa.NativeFile:
     """The file's text, unpacked if its name says so. Excel's "Unicode text" is UTF-16."""
-    name = str(Path(path).resolve())
-    with pa.input_stream(name) as stream:
+
+    def unpacked() -> pa.NativeFile:
+        return pa.input_stream(open_binary(path), _COMPRESSIONS.get(Path(real_name(path)).suffix))
+
+    with unpacked() as stream:
         encoding = json.detect_encoding(stream.read(4))
-    return pa.transcoding_input_stream(
-        pa.input_stream(name), encoding.removesuffix("-sig"), "utf-8"
-    )
+    return pa.transcoding_input_stream(unpacked(), encoding.removesuffix("-sig"), "utf-8")
 
 
 def _csv_header(path: PathLike) -> tuple[list[str], str, int]:
@@ -140,7 +142,7 @@ def _csv_batches(path: PathLike) -> Iterator[pa.RecordBatch]:
 def _whole_lines(path: PathLike, skipped_bytes: int) -> Iterator[bytes]:
     """The text in pieces that end with a line. Arrow's own CSV stream can hang if left early."""
     rest, unpacked = b"", 0
-    limit = max(_ALWAYS_ALLOWED_BYTES, MAX_COMPRESSION * Path(path).stat().st_size)
+    limit = max(_ALWAYS_ALLOWED_BYTES, MAX_COMPRESSION * file_size(path))
     with _utf8(path) as stream:
         stream.read(skipped_bytes)
         while fresh := stream.read(_CSV_BLOCK_BYTES):

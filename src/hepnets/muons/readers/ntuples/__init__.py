@@ -21,17 +21,12 @@ _BROKEN = "the ntuplizer did not find the hits that the track's mode names"
 
 
 def layout_and_muons(path: PathLike) -> tuple[Layout, MuonBranches | None]:
+    """A ROOT file that is no EMTF ntuple raises `InputError`."""
     with _opened(path) as (tree, layout):
         return layout, _muons(path, tree, layout)
 
 
-def recognises(path: PathLike) -> bool:
-    """True for an EMTF ntuple. Any other file raises `InputError`."""
-    with _opened(path):
-        return True
-
-
-def events(path: PathLike) -> int:
+def event_count(path: PathLike) -> int:
     with _opened(path) as (tree, _):
         return int(tree.num_entries)
 

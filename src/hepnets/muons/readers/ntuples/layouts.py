@@ -5,6 +5,13 @@ from dataclasses import dataclass
 
 Branches = Mapping[str, str]  # the branch that holds each of our quantities
 
+_TRACK = ("pt", "eta", "phi", "mode", "endcap", "sector")
+_HIT = ("station", "ring", "chamber", "pattern")
+_MUON = ("pt", "eta", "phi")
+_HARDWARE_ADVICE = (
+    " (hardware hits may lack φ and θ: make the ntuple with useEMTFHits and useEMTFTracks)"
+)
+
 
 @dataclass(frozen=True)
 class MuonBranches:
@@ -31,6 +38,7 @@ class Layout:
     hits: Branches
     event: Branches
     muons: tuple[MuonBranches, ...]
+    advice: str = ""  # to follow the description of a bad value
 
 
 def layout_of(names: Collection[str]) -> Layout | None:
@@ -52,11 +60,6 @@ def _present(branches: Branches, names: Collection[str]) -> dict[str, str]:
 
 def _at_stations(prefix: str, pattern: str) -> dict[str, str]:
     return {f"{x}_{n}": prefix + pattern.format(x, n) for x in ("eta", "phi") for n in (1, 2)}
-
-
-_TRACK = ("pt", "eta", "phi", "mode", "endcap", "sector")
-_HIT = ("station", "ring", "chamber", "pattern")
-_MUON = ("pt", "eta", "phi")
 
 
 def _flat(names: Collection[str]) -> Layout:
@@ -99,4 +102,5 @@ def _run3(stage: str, names: Collection[str]) -> Layout:
         _named(f"{stage}Hit_", *_HIT, "type", "neighbor", **words),
         _present(_named("eventInfo_", "event", "run", "lumi"), names),
         tuple(one for one in muons if one.branches["pt"] in names),
+        "" if stage == "emtf" else _HARDWARE_ADVICE,
     )

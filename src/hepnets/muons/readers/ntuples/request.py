@@ -72,6 +72,7 @@ class Request:
         """Every track of the events. The last of the cuts is on the ntuplizer's lost hits."""
         tracks = events.objects(self.tracks)
         hits, is_copy, faults = track_hits(tracks, events.objects(self.layout.hits))
+        faults = [f._replace(detail=f.detail and f.detail + self.layout.advice) for f in faults]
         faults += _bad_values(tracks)
         cuts = [
             _cut("in time (BX 0)", tracks["time"] == 0),
