@@ -48,13 +48,21 @@ def simulate(
     tracks: Annotated[int, option("N", "How many to write.")],
     out: Annotated[Path, option("FILE", "The raw format (.npz) or the table (.csv, .parquet).")],
     seed: Seed = 0,
+    detector: Annotated[
+        str, option("NAME", "ideal, in the study's words; or run2, rough and in the trigger's.")
+    ] = "ideal",
     pt_range: Annotated[
-        tuple[float, float], option("LO HI", "In GeV; the gun is flat in q/pT.")
-    ] = (2.0, 7000.0),
+        tuple[float, float] | None,
+        option("LO HI", "In GeV, flat in q/pT. By default up to 7000, from 2 (ideal) or 1 (run2)."),
+    ] = None,
+    dxy_range: Annotated[
+        tuple[float, float] | None,
+        option("LO HI", "Displaced muons: in cm from the beam, flat, and on either side of it."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Simulate muon tracks in the CMS endcap."""
     from hepnets.muons import simulate_to_file
 
     check_output(out, overwrite)
-    print(simulate_to_file(out, tracks, seed=seed, pt_range=pt_range))
+    print(simulate_to_file(out, tracks, seed, pt_range, detector=detector, dxy_range=dxy_range))

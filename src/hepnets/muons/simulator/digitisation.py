@@ -1,18 +1,23 @@
-"""From the muons that cross the chambers to the trigger's hit words and road variables."""
+"""From the muons that cross the chambers to hit words and road variables.
+
+These are the study's words, in a detector that is perfectly aligned.
+"""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from hepnets.muons.simulator.geometry import FIRST_SECTOR_DEGREES, RINGS, SECTOR_DEGREES, Ring
+from hepnets.muons.simulator.geometry import RINGS, Ring
 from hepnets.muons.simulator.transport import Crossing
 from hepnets.muons.tracks import (
     CSC_SLOTS,
+    FIRST_SECTOR_DEGREES,
     MASK,
     MISSING_HIT,
     PHI,
     PHI_ORIGIN_DEGREES,
     PHI_UNITS_PER_DEGREE,
+    SECTOR_DEGREES,
     SLOTS,
     THETA,
     THETA_DEGREES_PER_UNIT,
@@ -37,14 +42,34 @@ def digitise(
 ) -> np.ndarray:
     """The hits that the muons leave in all the rings: (muons, 12, 7), as `Tracks` holds them."""
     hits = np.tile(MISSING_HIT, (len(momentum_gev), len(SLOTS), 1))
-    disturbed = _DELTA_RAY_FRACTION + _SHOWER_FRACTION * momentum_gev / (momentum_gev + _SHOWER_GEV)
+    disturbed = _DELTA_RAY_FRACTION + showering(momentum_gev)
     for crossing in crossings:
         for ring in RINGS:
             if ring.middle_z_m == crossing.z_m:
                 muons, words = _ring_hits(ring, crossing, disturbed, rng)
                 hits[muons, SLOTS.index(ring.slot)] = words
-    _move_into_sector(hits)
+    move_into_sector(hits, len(CSC_SLOTS))
     return hits
+
+
+def showering(momentum_gev: np.ndarray) -> np.ndarray:
+    """The share of CSC hits that a radiative shower disturbs."""
+    return _SHOWER_FRACTION * momentum_gev / (momentum_gev + _SHOWER_GEV)
+
+
+def seen_by(
+    ring: Ring, crossing: Crossing, front: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which muons a ring sees, how far their chambers lie behind its middle, and their θ words."""
+    offset_m = np.where(front, ring.z_m[0], ring.z_m[1]).astype(np.float32) - ring.middle_z_m
+    r_m = crossing.r_m + crossing.r_per_m * offset_m
+    seen = crossing.arrived & (r_m >= ring.r_m[0]) & (r_m < ring.r_m[1])
+    muons = np.flatnonzero(seen & (rng.random(len(seen), np.float32) < ring.readout.efficiency))
+    return muons, offset_m[muons], theta_units(r_m[muons], ring.middle_z_m + offset_m[muons])
+
+
+def theta_units(r_m: np.ndarray, z_m: np.ndarray | float) -> np.ndarray:
+    return (np.degrees(np.arctan2(r_m, z_m)) - THETA_ORIGIN_DEGREES) / THETA_DEGREES_PER_UNIT
 
 
 def _ring_hits(
@@ -54,18 +79,13 @@ def _ring_hits(
     readout = ring.readout
     phi_degrees = crossing.phi_degrees - FIRST_SECTOR_DEGREES
     front = np.floor(phi_degrees / ring.chamber_degrees).astype(np.int32) & 1 == 0
-    offset_m = np.where(front, ring.z_m[0], ring.z_m[1]).astype(np.float32) - ring.middle_z_m
-    r_m = crossing.r_m + crossing.r_per_m * offset_m
-    seen = crossing.arrived & (r_m >= ring.r_m[0]) & (r_m < ring.r_m[1])
-    muons = np.flatnonzero(seen & (rng.random(len(seen), np.float32) < readout.efficiency))
-    front, offset_m, slope = front[muons], offset_m[muons], crossing.phi_degrees_per_m[muons]
+    muons, offset_m, theta = seen_by(ring, crossing, front, rng)
+    front, slope = front[muons], crossing.phi_degrees_per_m[muons]
 
     # Each layer sees the muon in one strip. A line through them gives the position and the bend.
     layer_m = np.linspace(-0.5, 0.5, readout.layers, dtype=np.float32)[:, None] * readout.depth_m
     strips = (phi_degrees[muons] + slope * (offset_m + layer_m)) / ring.pitch_degrees
     strips += _LAYER_NOISE_PITCHES * rng.standard_normal(strips.shape, np.float32)
-    theta_degrees = np.degrees(np.arctan2(r_m[muons], ring.middle_z_m + offset_m))
-    theta = (theta_degrees - THETA_ORIGIN_DEGREES) / THETA_DEGREES_PER_UNIT
     theta += readout.theta_noise_units * rng.standard_normal(len(muons), np.float32)
     time = np.zeros(len(muons))
     if readout.is_csc:
@@ -89,25 +109,28 @@ def _ring_hits(
     return muons, np.stack(words, axis=1, dtype=np.float32) + 0.0  # no negative zeros
 
 
-def _move_into_sector(hits: np.ndarray) -> None:
-    """Measure each track's φ within one 60° sector: that of its CSC hit with the largest φ.
+def move_into_sector(hits: np.ndarray, deciding_slots: int) -> np.ndarray:
+    """Measure each track's φ within one 60° sector, and give that sector, from 1 to 6.
 
-    A sector also reads its neighbour's nearest chambers. Hits beyond those are lost.
+    It is that of the largest φ in the first `deciding_slots`. A sector also reads its neighbour's
+    nearest chambers. Hits beyond those are lost.
     """
     turn, sector = 360 * PHI_UNITS_PER_DEGREE, SECTOR_DEGREES * PHI_UNITS_PER_DEGREE
     present = hits[..., MASK] == 0
-    first = _first_hit(hits, range(len(CSC_SLOTS)))[:, PHI, None]
+    first = first_hit(hits, range(deciding_slots))[:, PHI, None]
     phi = hits[..., PHI] - turn * np.rint((hits[..., PHI] - first) / turn)
-    last = np.where(present, phi, first)[:, : len(CSC_SLOTS)].max(axis=1, keepdims=True)
-    phi -= np.floor(last / sector) * sector + PHI_ORIGIN_DEGREES * PHI_UNITS_PER_DEGREE
+    last = np.where(present, phi, first)[:, :deciding_slots].max(axis=1, keepdims=True)
+    sectors_before = np.floor(last / sector)
+    phi -= sectors_before * sector + PHI_ORIGIN_DEGREES * PHI_UNITS_PER_DEGREE
     hits[..., PHI] = phi
     hits[~present | (phi < 0) | (phi > 1.5 * sector)] = MISSING_HIT
+    return (sectors_before[:, 0] % (turn // sector) + 1).astype(np.int8)
 
 
 def roads(hits: np.ndarray) -> np.ndarray:
     """Each track's road from its CSC hits, (tracks, 3): straightness, zone and φ / 32."""
-    key = _first_hit(hits, (2, 3, 4, 0, 1))
-    inner = _first_hit(hits, (0, 1))
+    key = first_hit(hits, (2, 3, 4, 0, 1))
+    inner = first_hit(hits, (0, 1))
     tan_theta = np.tan(np.radians(THETA_ORIGIN_DEGREES + THETA_DEGREES_PER_UNIT * key[:, THETA]))
     zone = np.digitize(np.arcsinh(1 / tan_theta), _ZONE_ETA_EDGES)
     scale = tan_theta * np.where(hits[:, 0, MASK] == 0, *_ROAD_DPHI_UNITS)
@@ -117,7 +140,7 @@ def roads(hits: np.ndarray) -> np.ndarray:
     return np.stack([straightness, zone, np.rint(key[:, PHI] / 32)], axis=1, dtype=np.float32)
 
 
-def _first_hit(hits: np.ndarray, slots: Iterable[int]) -> np.ndarray:
+def first_hit(hits: np.ndarray, slots: Iterable[int]) -> np.ndarray:
     """(tracks, 7): the hit in the first of `slots` that has one."""
     order = np.array(list(slots))
     return hits[np.arange(len(hits)), order[hits[:, order, MASK].argmin(axis=1)]]

@@ -42,6 +42,7 @@ _PLANES = (
     _Plane(11.0, 0.20, 0.92, 12.0),
 )
 PLANES_Z_M = tuple(plane.z_m for plane in _PLANES)
+CENTRAL_TESLA = _PLANES[0].bz_at_1m_tesla
 
 
 def field_tesla(r_m: np.ndarray, z_m: float) -> tuple[np.ndarray, np.ndarray]:

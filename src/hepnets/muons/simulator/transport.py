@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepnets.muons.simulator.field import PLANES_Z_M, field_tesla
+from hepnets.muons.simulator.field import CENTRAL_TESLA, PLANES_Z_M, field_tesla
 
 _GEV_PER_TESLA_METRE = 0.299792
 _MAX_STEP_M = 0.35
@@ -53,8 +53,9 @@ def crossings(
     planes_z_m: Collection[float],
     rng: np.random.Generator,
     absorbers: Collection[Absorber] = ABSORBERS,
+    dxy_m: np.ndarray | None = None,
 ) -> Iterator[Crossing]:
-    """Follow muons from the beam spot through each plane, nearest first.
+    """Follow muons from the beam spot, or from `dxy_m` beside it, through each plane in turn.
 
     The endcaps are mirror images, so the sign of η plays no part.
     """
@@ -64,6 +65,11 @@ def crossings(
     charge = np.sign(q_over_pt)
     vertex_z = _VERTEX_SPREAD_M * rng.standard_normal(len(phi), np.float32)
     position = -vertex_z * direction[:2] / direction[2]
+    if dxy_m is not None:
+        # A decay in flight is about as far off along the beam as across it.
+        displaced_z = np.abs(dxy_m) * rng.standard_normal(len(phi), np.float32)
+        shift, direction = _helix_to_zero(q_over_pt, phi, direction, dxy_m, displaced_z)
+        position += shift
     alive = np.ones(len(phi), bool)
 
     for start, end in pairwise(_step_ends(planes_z_m, absorbers)):
@@ -89,6 +95,20 @@ def crossings(
         position += half_step * direction[:2] / direction[2]
         if end in planes_z_m:
             yield _crossing(end, alive.copy(), position, direction)
+
+
+def _helix_to_zero(
+    q_over_pt: np.ndarray, phi: np.ndarray, direction: np.ndarray, dxy_m: np.ndarray, z_m: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The position and direction at z = 0 of muons that are nearest to the beam at `z_m`."""
+    sin_theta = np.hypot(direction[0], direction[1])
+    arc_m = -z_m * sin_theta / direction[2]
+    turn = -_GEV_PER_TESLA_METRE * CENTRAL_TESLA * q_over_pt * arc_m
+    chord_m, heading = arc_m * np.sinc(turn / (2 * np.pi)), phi + turn / 2
+    x = chord_m * np.cos(heading) - dxy_m * np.sin(phi)
+    y = chord_m * np.sin(heading) + dxy_m * np.cos(phi)
+    turned = [sin_theta * np.cos(phi + turn), sin_theta * np.sin(phi + turn), direction[2]]
+    return np.stack([x, y]), np.stack(turned)
 
 
 def _step_ends(planes_z_m: Collection[float], absorbers: Collection[Absorber]) -> list[float]:
