@@ -1,6 +1,7 @@
 """Writing `Tracks`, or the simulator's output, as a raw `.npz` file or a CSV or Parquet table."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 from hepnets.core.files import PathLike, atomic_path
 from hepnets.errors import InputError
 from hepnets.muons.readers import npz, table
-from hepnets.muons.simulator.gun import PT_RANGE_GEV, simulated_parts
-from hepnets.muons.tracks import BLOCK_TRACKS, MASK, TABLE_SLOTS, Tracks
+from hepnets.muons.simulator.gun import simulated_parts
+from hepnets.muons.tracks import BLOCK_TRACKS, MASK, STATION_SLOTS, TABLE_SLOTS, Tracks
 
 _TABLE_SUFFIXES = (".csv", ".parquet")
 
@@ -31,17 +32,20 @@ def simulate_to_file(
     path: PathLike,
     tracks: int,
     seed: int = 0,
-    pt_range: tuple[float, float] = PT_RANGE_GEV,
+    pt_range: tuple[float, float] | None = None,
     **options: Any,
 ) -> str:
     """Simulate into a file without holding the hits, and say in a line what was written.
 
-    A table, like the study's, gets complete tracks only: `tracks` of them. The `options` are
-    those of `simulate`, such as `detector` and `dxy_range`.
+    A table of the ideal detector, like the study's, gets complete tracks only: `tracks` of them.
+    The `options` are those of `simulate`, such as `detector` and `dxy_range`.
     """
-    complete = _suffix(path) in _TABLE_SUFFIXES
-    _write(simulated_parts(tracks, seed, pt_range, complete, **options), tracks, TABLE_SLOTS, path)
-    selection = "all of ME1/1, ME2, ME3 and ME4" if complete else "two CSC stations or more"
+    is_ideal = options.get("detector", "ideal") == "ideal"
+    complete = _suffix(path) in _TABLE_SUFFIXES and is_ideal
+    slots = TABLE_SLOTS if is_ideal else sorted(chain(*STATION_SLOTS))
+    _write(simulated_parts(tracks, seed, pt_range, complete, **options), tracks, slots, path)
+    stations = "two CSC stations or more" if is_ideal else "two stations or more"
+    selection = "all of ME1/1, ME2, ME3 and ME4" if complete else stations
     return f"{path}: {tracks:,} tracks with hits in {selection}, simulated from seed {seed}"
 
 

@@ -7,17 +7,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hepnets.muons.simulator.geometry import RINGS, Ring
+from hepnets.muons.simulator.geometry import FIRST_SECTOR_DEGREES, RINGS, SECTOR_DEGREES, Ring
 from hepnets.muons.simulator.transport import Crossing
 from hepnets.muons.tracks import (
     CSC_SLOTS,
-    FIRST_SECTOR_DEGREES,
     MASK,
     MISSING_HIT,
     PHI,
     PHI_ORIGIN_DEGREES,
     PHI_UNITS_PER_DEGREE,
-    SECTOR_DEGREES,
     SLOTS,
     THETA,
     THETA_DEGREES_PER_UNIT,

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+SECTOR_DEGREES = 60
+FIRST_SECTOR_DEGREES = 15  # also the edge of a chamber, in every ring
+
 
 @dataclass(frozen=True)
 class Readout:

@@ -9,11 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from hepnets.muons.simulator import geometry
-from hepnets.muons.simulator.digitisation import first_hit, move_into_sector, seen_by, showering, theta_units
-from hepnets.muons.simulator.geometry import Ring
+from hepnets.muons.simulator.digitisation import (
+    first_hit,
+    move_into_sector,
+    seen_by,
+    showering,
+    theta_units,
+)
+from hepnets.muons.simulator.geometry import FIRST_SECTOR_DEGREES, Ring
 from hepnets.muons.simulator.transport import Crossing
 from hepnets.muons.tracks import (
-    FIRST_SECTOR_DEGREES,
     MASK,
     MISSING_HIT,
     PHI,
@@ -158,7 +163,9 @@ def _csc_words(
     return np.rint(phi), np.rint(theta).clip(min=0), bend
 
 
-def _rpc_words(ring: Ring, phi: np.ndarray, theta: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _rpc_words(
+    ring: Ring, phi: np.ndarray, theta: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """φ, and the θ of the middle of the roll that was hit."""
     edges = theta_units(np.linspace(*ring.r_m, _RPC_ROLLS + 1), ring.middle_z_m)
     theta = ((edges[:-1] + edges[1:]) / 2)[np.digitize(theta, edges[1:-1])]

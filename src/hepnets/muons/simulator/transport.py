@@ -98,7 +98,11 @@ def crossings(
 
 
 def _helix_to_zero(
-    q_over_pt: np.ndarray, phi: np.ndarray, direction: np.ndarray, dxy_m: np.ndarray, z_m: np.ndarray
+    q_over_pt: np.ndarray,
+    phi: np.ndarray,
+    direction: np.ndarray,
+    dxy_m: np.ndarray,
+    z_m: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The position and direction at z = 0 of muons that are nearest to the beam at `z_m`."""
     sin_theta = np.hypot(direction[0], direction[1])

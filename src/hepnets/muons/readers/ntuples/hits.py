@@ -18,9 +18,11 @@ _SLOT_OF_KIND_AND_STATION = {
     **{(_RPC, station): f"RE{station}" for station in (1, 2, 3, 4)},
     **{(_CSC, 1): "ME1/2", (_GEM, 1): "GE1/1", (_GEM, 2): "GE2/1", (_ME0, 1): "ME0"},
 }
-_RANGES = {
-    name: FIELD_RANGES[FIELDS.index(name)] for name in ("phi", "theta", "time", "ring")
-} | {"station": (1, 4), "chamber": (1, 36), "pattern": (2, 10)}
+_RANGES = {name: FIELD_RANGES[FIELDS.index(name)] for name in ("phi", "theta", "time", "ring")} | {
+    "station": (1, 4),
+    "chamber": (1, 36),
+    "pattern": (2, 10),
+}
 
 
 class TrackHits(NamedTuple):
