@@ -74,8 +74,8 @@ def _of_ntuples(files: list[str]) -> list[Table]:
             formats.add(layout.name)
             events += ntuples.event_count(file)
             for block in ntuples.screened(file, labelled=muons is not None):
-                for cause, rows, detail in block.without_unused_faults().faults:
-                    problems.add(cause, file, block.rows.origins.row[rows], detail)
+                for cause, rows, _ in block.without_unused_faults().faults:
+                    problems.add(cause, file, block.rows.origins.row[rows], "")
                 flow = summed([flow, cut_flow(block.rows, block.left_out)])
                 tracks = block.good_rows
                 hits.add(tracks.hits, tracks.words)
@@ -116,7 +116,7 @@ class _Problems:
     def add(self, name: str, file: str, rows: np.ndarray, detail: str) -> None:
         self.counts[name] += len(rows)
         where = f"{Path(file).name}, " * self._names_files
-        self._first.setdefault(name, f"{where}row {rows[0]} {detail}")
+        self._first.setdefault(name, f"{where}row {rows[0]} {detail}".rstrip())
 
     def rows(self) -> list[list[str]]:
         return [[name, f"{count:,}", self._first[name]] for name, count in self.counts.items()]

@@ -1,6 +1,5 @@
 """The hits that an ntuple's tracks refer to, as the trigger's words in the slots of `Tracks`."""
 
-from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import awkward as ak
@@ -36,7 +35,7 @@ def track_hits(tracks: Objects, hits: Objects) -> TrackHits:
     track, index = _references(tracks)
     event = tracks.event[track]
     is_there = (index >= 0) & (index < hits.counts[event])
-    faults = list(_as_fault("a track refers to a hit that its event lacks", track[~is_there]))
+    bad = {"a track refers to a hit that its event lacks": track[~is_there]}
     track, place = track[is_there], (hits.starts[event] + index)[is_there]
     used = {name: column[place] for name, column in hits.columns.items()}
 
@@ -44,8 +43,9 @@ def track_hits(tracks: Objects, hits: Objects) -> TrackHits:
     is_csc, station, ring = kind == _CSC, used["station"], used["ring"]
     for name, (low, high) in _RANGES.items():
         checked = is_csc if name == "pattern" else is_csc | (kind == _RPC)
-        bad = checked & ((used[name] < low) | (used[name] > high))
-        faults += out_of_range(hits.branches[name], track[bad], used[name][bad], f"{low} to {high}")
+        is_outside = checked & ((used[name] < low) | (used[name] > high))
+        bad[f"{hits.branches[name]} is outside {low} to {high}"] = track[is_outside]
+    faults = [Fault(cause, np.unique(rows)) for cause, rows in bad.items() if len(rows)]
 
     slot = np.full(len(track), _NO_SLOT)
     for (its_kind, its_station), name in _SLOT_OF_KIND_AND_STATION.items():
@@ -73,20 +73,6 @@ def pattern_bend(pattern: np.ndarray, endcap: np.ndarray) -> np.ndarray:
 def is_front(station: np.ndarray, ring: np.ndarray, chamber: np.ndarray) -> np.ndarray:
     """Neighbouring chambers alternate, except in ring 3 of station 1, where none overlap."""
     return ((chamber % 2 == 0) == (station <= 2)) & ~((station == 1) & (ring == 3))
-
-
-def out_of_range(
-    branch: str, rows: np.ndarray, values: Sequence | np.ndarray, expected: str
-) -> Iterator[Fault]:
-    """The fault, if any, of the tracks in `rows`, which have these bad `values`."""
-    if len(rows):
-        detail = f"{branch} is {values[0]:g}; expected {expected}"
-        yield from _as_fault(f"{branch} is out of range", rows, detail)
-
-
-def _as_fault(cause: str, rows: np.ndarray, detail: str = "") -> Iterator[Fault]:
-    if len(rows):
-        yield Fault(cause, np.unique(rows), detail)
 
 
 def _references(tracks: Objects) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ _ETA_RANGE = (1.2, 2.4)
 _OFFLINE_CONE = 0.2
 _FAILED_ETA = -99  # an extrapolation that fails leaves −999 or −9999
 # On its way to station 2, a muon's φ falls by this times q/p. Fitted to the simulator's field.
-_TURN_GEV = 4.2
+TURN_GEV = 4.2
 
 
 def condition(source: MuonBranches) -> str:
@@ -78,7 +78,7 @@ def _at_chambers(muons: Objects, source: MuonBranches) -> tuple[np.ndarray, np.n
     if "eta_2" not in muons:
         q_over_pt, phi, eta = truth(muons, source)
         with np.errstate(over="ignore", invalid="ignore"):  # a muon along the beam
-            return eta, phi - _TURN_GEV * q_over_pt / np.cosh(eta)
+            return eta, phi - TURN_GEV * q_over_pt / np.cosh(eta)
     reached = muons["eta_2"] > _FAILED_ETA
     eta, phi = (np.where(reached, muons[f"{x}_2"], muons[f"{x}_1"]) for x in ("eta", "phi"))
     return eta, _radians(phi, source)

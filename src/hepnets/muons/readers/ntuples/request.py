@@ -11,7 +11,7 @@ from hepnets.data.sources import Screened, is_in_any
 from hepnets.errors import InputError, unknown_name
 from hepnets.muons.readers.ntuples import matching
 from hepnets.muons.readers.ntuples.events import Events, Objects
-from hepnets.muons.readers.ntuples.hits import out_of_range, track_hits
+from hepnets.muons.readers.ntuples.hits import track_hits
 from hepnets.muons.readers.ntuples.layouts import Branches, Layout, MuonBranches
 from hepnets.muons.tracks import Tracks, modes_of
 
@@ -19,7 +19,7 @@ _TRACK_COLUMNS = {
     **{f"trigger_{name}": name for name in ("pt", "charge", "eta", "phi")},
     **{name: name for name in ("mode", "endcap", "sector")},
 }
-_ALLOWED = {"endcap": ((-1, 1), "−1 or 1"), "sector": (range(1, 7), "1 to 6")}
+_ALLOWED = {"endcap": ((-1, 1), "−1 or 1"), "sector": (range(1, 7), "from 1 to 6")}
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Request:
         """Every track of the events. The last of the cuts is on the ntuplizer's lost hits."""
         tracks = events.objects(self.tracks)
         hits, is_copy, faults = track_hits(tracks, events.objects(self.layout.hits))
-        faults = [f._replace(detail=f.detail and f.detail + self.layout.advice) for f in faults]
+        faults = [fault._replace(cause=fault.cause + self.layout.advice) for fault in faults]
         faults += _bad_values(tracks)
         cuts = [
             _cut("in time (BX 0)", tracks["time"] == 0),
@@ -126,5 +126,5 @@ def _cut(condition: str, passes: np.ndarray) -> Fault:
 
 def _bad_values(tracks: Objects) -> Iterator[Fault]:
     for name, (allowed, expected) in _ALLOWED.items():
-        rows = np.flatnonzero(~np.isin(tracks[name], allowed))
-        yield from out_of_range(tracks.branches[name], rows, tracks[name][rows], expected)
+        if len(rows := np.flatnonzero(~np.isin(tracks[name], allowed))):
+            yield Fault(f"{tracks.branches[name]} is not {expected}", rows)
