@@ -9,6 +9,7 @@ from hepnets.layers.scaling import Standardise
 from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.differences import FoldedDifferences
+from hepnets.muons.models.displacement import dxy_head, has_displaced
 from hepnets.muons.models.mixture import Mixture, MixtureSummary
 from hepnets.muons.tracks import Tracks
 from hepnets.training.inference import CompiledModel
@@ -18,19 +19,29 @@ _COMPONENTS = 4
 
 
 def compact_inputs(*, slots: str = "csc") -> TrackInputs:
-    return TrackInputs(slots=slots, times=False)
+    return TrackInputs(slots=slots, times=False, robust=True)
 
 
 def compact(train: Tracks, *, slots: str = "csc") -> keras.Model:
-    """Raw hits → folded differences → three dense layers → a mixture over q/pT."""
+    """Raw hits → folded differences → three dense layers → a mixture over q/pT.
+
+    It also learns dxy if the tracks are displaced, and what an alignment would gain if they say
+    how they are misaligned.
+    """
     given = compact_inputs(slots=slots).placeholders(train)
     hits = given["hits"]
     features, sense = FoldedDifferences(name="differences")(hits)
     unscaled = CompiledModel(keras.Model(hits, features))(train.slot_hits(hits.shape[1]))
     x = Standardise.fitted_to(np.asarray(unscaled))(features)
+    if "misalignment" in given:
+        x = layers.Concatenate()([x, 2 * given["misalignment"] - 1])
     for units in _WIDTHS:
         x = layers.Dense(units, "silu")(x)
-    return keras.Model(given, mixture_head(x, hits, train, sense), name="compact")
+    outputs = mixture_head(x, hits, train, sense)
+    if has_displaced(train):
+        head = dxy_head(x, sense)
+        outputs |= {"dxy_head": head, **guarded({"dxy": head[:, 0]}, hits, train)}
+    return keras.Model(given, outputs, name="compact")
 
 
 def mixture_head(x: Tensor, hits: Tensor, train: Tracks, *sense: Tensor) -> dict[str, Tensor]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hepnets.muons import tracks
-from hepnets.muons.inputs import HIT_UNITS, TrackInputs
+from hepnets.muons.inputs import DETECTORS, HIT_UNITS, TrackInputs
 from hepnets.muons.simulator.gun import simulate
 from hepnets.muons.tracks import CSC_SLOTS, FIELDS, MASK, MISSING_HIT, SLOTS, Tracks
 from hepnets.training.interface import BATCH, TEST_ROWS, Input
@@ -14,26 +14,36 @@ _FROM_THE_TABLE = {
     "theta": [f"round(Theta / {tracks.THETA_DEGREES_PER_UNIT})"],
 }
 _ROAD = {"straightness": "0 to 8, 4 the straightest", "zone": "0 to 6", "phi": "32 units of phi"}
+_BENDS = {
+    "study": "the study's: a fitted slope in ME1, by which phi is corrected there; else -1 to 1",
+    "trigger": "the step of the Run-2 pattern, -4 to 4, signed as dphi/d|z|; 0 for an RPC",
+}
+_SECTOR = {"endcap": "-1 or 1", "sector": "1 to 6, the one that processed the track"}
 
 
 def described(inputs: TrackInputs) -> dict[str, Input]:
     slots, _ = shape = inputs.shapes["hits"]
+    units, is_study = HIT_UNITS | {"bend": _BENDS[inputs.words]}, inputs.words == "study"
+    words = "the study's words" if is_study else "the trigger's own words, unchanged,"
     found = {
         "hits": Input(
             (BATCH, *shape),
-            f"the slots {', '.join(SLOTS[:slots])}; where mask is 1 the other fields are ignored",
-            [(name, HIT_UNITS[name]) for name in FIELDS],
-            {"formulas": _FROM_THE_TABLE},
+            f"{words} in the slots {', '.join(SLOTS[:slots])}; "
+            "where mask is 1 the other fields are ignored",
+            [(name, units[name]) for name in FIELDS],
+            {"words": inputs.words, "formulas": _FROM_THE_TABLE if is_study else {}},
         )
     }
+    if inputs.sector:
+        found["sector"] = Input((BATCH, len(_SECTOR)), "for the alignment", [*_SECTOR.items()])
     if inputs.road:
         found["road"] = Input((BATCH, len(_ROAD)), "the track's road", [*_ROAD.items()])
     return found
 
 
-def test_tracks() -> Tracks:
+def test_tracks(words: str) -> Tracks:
     """Simulated tracks. The first are put together from their hits, in every combination."""
-    sample = simulate(TEST_ROWS, seed=0)
+    sample = simulate(TEST_ROWS, seed=0, detector=DETECTORS[words])
     for slot in range(len(CSC_SLOTS)):
         hits = sample.hits[:, slot]
         has_hit = np.arange(2 ** len(CSC_SLOTS))[:, None] >> slot & 1

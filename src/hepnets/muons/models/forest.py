@@ -16,6 +16,7 @@ from hepnets.core.files import Json, atomic_path, read_json, reading, write_json
 from hepnets.data.rows import Columns
 from hepnets.errors import InputError
 from hepnets.muons.inputs import TrackInputs
+from hepnets.muons.stand_ins import with_stand_ins
 from hepnets.muons.tracks import BEND, CSC_SLOTS, FRONT, MASK, PHI, RING, THETA, Tracks
 from hepnets.training.protocols import History, Predictor, TrainingOptions
 from hepnets.training.streams import Stream, blockwise, loaded
@@ -36,9 +37,10 @@ class Forests(Predictor[Tracks]):
     """Least squares on log₂ pT. ME1/1 and ME1/2 are one station, told apart by the ring."""
 
     kind = "forests"
-    inputs = TrackInputs(times=False)
+    inputs: TrackInputs
 
-    def __init__(self) -> None:
+    def __init__(self, words: str = "study") -> None:
+        self.inputs = TrackInputs(times=False, words=words)
         self.known: list[int] = []
         self.forests: dict[int, xgboost.Booster] = {}
 
@@ -49,7 +51,7 @@ class Forests(Predictor[Tracks]):
         options: TrainingOptions,
     ) -> History:
         """Each forest keeps as many of its 400 trees as did best on `validation`."""
-        tracks, others = loaded(train), loaded(validation)
+        tracks, others = self._seen(loaded(train)), self._seen(loaded(validation))
         seconds = 60 * (options.max_minutes or np.inf)
         deadline = time.monotonic() + seconds
         self.known = np.unique(tracks.combination).tolist()
@@ -71,11 +73,11 @@ class Forests(Predictor[Tracks]):
         pt = np.full(len(data), np.nan, np.float32)
 
         def fill(start: int) -> None:
-            chunk = data[start : start + _CHUNK_TRACKS]
+            chunk = self._seen(data[start : start + _CHUNK_TRACKS])
             modes, known = _modes(chunk), np.isin(chunk.combination, self.known)
             for mode in np.unique(modes[known]).tolist():
                 rows = np.flatnonzero(known & (modes == mode))
-                features = tree_features(chunk.slot_hits(len(CSC_SLOTS))[rows], mode)
+                features = _features(chunk, rows, mode)
                 pt[start + rows] = 2 ** self.forests[mode].inplace_predict(features)
 
         _side_by_side(fill, range(0, len(data), _CHUNK_TRACKS))
@@ -91,13 +93,14 @@ class Forests(Predictor[Tracks]):
         for mode, forest in self.forests.items():
             with atomic_path(_forest_file(folder, mode)) as scratch:
                 forest.save_model(scratch)
-        write_json(folder / _INDEX_FILE, {"combinations": self.known, "modes": [*self.forests]})
+        index = {"combinations": self.known, "modes": [*self.forests], "words": self.inputs.words}
+        write_json(folder / _INDEX_FILE, index)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        opened = cls()
         with reading(folder / _INDEX_FILE, "a list of forests"):
             index = read_json(folder / _INDEX_FILE)
+            opened = cls(index.get("words", "study"))
             opened.known = index["combinations"]
             files = {mode: _forest_file(folder, mode) for mode in index["modes"]}
         for mode, file in files.items():
@@ -108,16 +111,27 @@ class Forests(Predictor[Tracks]):
     def __getstate__(self) -> Json:
         """A booster would unpickle itself with all threads."""
         forests = {mode: forest.save_raw() for mode, forest in self.forests.items()}
-        return {"known": self.known, "forests": forests}
+        return {"inputs": self.inputs, "known": self.known, "forests": forests}
 
     def __setstate__(self, state: Json) -> None:
-        self.known = state["known"]
+        self.inputs, self.known = state["inputs"], state["known"]
         self.forests = {mode: _opened(saved) for mode, saved in state["forests"].items()}
 
     def count_params(self) -> int:
         """A threshold for each split and a value for each leaf."""
         trees = (tree for forest in self.forests.values() for tree in forest.get_dump())
         return sum(tree.count("\n") for tree in trees)
+
+    def _seen(self, tracks: Tracks) -> Tracks:
+        return with_stand_ins(self.inputs.taken(tracks, "bdt"))
+
+
+def _features(tracks: Tracks, rows: np.ndarray, mode: int) -> np.ndarray:
+    hits = tracks.slot_hits(len(CSC_SLOTS))[rows]
+    if tracks.words == "study":
+        return tree_features(hits, mode)
+    # The outer stations' rings also say which of their hits are an RPC's.
+    return np.column_stack([tree_features(hits, mode), hits[:, 2:, RING]])
 
 
 def tree_features(hits: np.ndarray, mode: int) -> np.ndarray:
@@ -156,8 +170,7 @@ def _opened(saved: Path | bytearray) -> xgboost.Booster:
 
 def _matrix(tracks: Tracks, rows: np.ndarray, mode: int) -> xgboost.DMatrix:
     log_pt = np.log2(tracks.pt_gev[rows].clip(*_PT_RANGE_GEV))
-    features = tree_features(tracks.slot_hits(len(CSC_SLOTS))[rows], mode)
-    return xgboost.DMatrix(features, log_pt, weight=1 / log_pt, **_ONE_THREAD)
+    return xgboost.DMatrix(_features(tracks, rows, mode), log_pt, weight=1 / log_pt, **_ONE_THREAD)
 
 
 def _grow(

@@ -1,7 +1,7 @@
 """Fusion at the level of decisions: the mean of several networks' pT."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from hepnets.data.rows import Columns
 from hepnets.layers.graph.edges import EdgeList
+from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.models.exporting import test_tracks
 from hepnets.muons.models.network import PtNetwork
-from hepnets.muons.models.study import STATION_CHAIN, WITH_ROAD
+from hepnets.muons.models.study import STATION_CHAIN
 from hepnets.muons.tracks import Tracks
 from hepnets.training.definitions import definition_of
 from hepnets.training.interface import Interface
@@ -27,9 +28,12 @@ class MeanOfNetworks(Predictor[Tracks]):
 
     members: dict[str, PtNetwork]
     untrained: list[str]
+    inputs: TrackInputs = field(init=False)
 
     kind = "mean"
-    inputs = WITH_ROAD
+
+    def __post_init__(self) -> None:
+        self.inputs = self.members[MEMBERS[0]].inputs  # it takes every input that the others do
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -63,13 +67,12 @@ class MeanOfNetworks(Predictor[Tracks]):
         return {"pt": np.mean([m.predict(data)["pt"] for m in self.members.values()], axis=0)}
 
     def interface(self, examples: Tracks | None) -> Interface:
-        rows = test_tracks() if examples is None else examples
+        rows = test_tracks(self.inputs.words) if examples is None else examples
         parts = [member.interface(rows) for member in self.members.values()]
 
         def function(given: dict[str, Any]) -> list[Any]:
             return [sum(part.function(given)[0] for part in parts) / len(parts)]
 
-        # The first member takes every input that the others do.
         return replace(
             parts[0], name="fusion-decision", function=function, expected=self.predict(rows)
         )

@@ -1,4 +1,4 @@
-"""The losses of the muon networks. Each takes the true q/pT (batch, 1) in 1/GeV."""
+"""The losses of the muon networks. Each takes the true q/pT (batch, 1) in 1/GeV, or dxy."""
 
 import keras
 from keras import ops
@@ -27,9 +27,18 @@ def mixture_loss(q_over_pt: Tensor, mixture: Tensor) -> Tensor:
     return -log_density(mixture, q_over_pt)
 
 
+@keras.saving.register_keras_serializable("hepnets")
+def dxy_loss(dxy_cm: Tensor, head: Tensor) -> Tensor:
+    """The negative log-likelihood of the true dxy, under a logistic distribution."""
+    centre, scale = ops.unstack(head, axis=1)
+    z = (dxy_cm[:, 0] - centre) / scale
+    return ops.log(scale) - z + 2 * ops.softplus(z)
+
+
 # A network is trained through those of its outputs that have one of these names.
 HEAD_LOSSES = {
     "pt_head": weighted_pt_loss,
     "inverse_pt_head": inverse_pt_loss,
     "mixture": mixture_loss,
+    "dxy_head": dxy_loss,
 }

@@ -17,6 +17,7 @@ from hepnets.muons.models.compact import compact, compact_inputs
 from hepnets.muons.models.fusion import MeanOfNetworks, fusion_decision
 from hepnets.muons.models.network import PtNetwork
 from hepnets.muons.models.study import HITS, WITH_ROAD, head_name
+from hepnets.muons.stand_ins import with_stand_ins
 from hepnets.muons.tracks import Tracks
 from hepnets.training.definitions import DEFINED, define_model, definition_of
 from hepnets.training.protocols import Predictor
@@ -73,6 +74,10 @@ def _forests() -> Any:
     return Forests
 
 
+def _untrained_forests(sample: Tracks) -> Any:
+    return _forests()(sample.words)
+
+
 define_model("compact", compact, inputs=compact_inputs, recipe=RECIPE)
 define_model("fcnn", study.fcnn, inputs=WITH_ROAD, recipe=partial(one_head, DENSE))
 define_model("cnn", study.cnn, inputs=HITS, recipe=partial(one_head, IMAGE))
@@ -83,7 +88,7 @@ define_model(
     "fusion-features", study.fusion_features, inputs=HITS, recipe=partial(two_heads, FUSED)
 )
 define_model("fusion-decision", fusion_decision, inputs=WITH_ROAD, trains_itself=True)
-define_model("bdt", lambda _: _forests()(), inputs=TrackInputs(times=False), trains_itself=True)
+define_model("bdt", _untrained_forests, inputs=TrackInputs(times=False), trains_itself=True)
 MODELS = tuple(DEFINED["muons"])
 
 
@@ -102,7 +107,7 @@ def build(
     definition = definition_of("muons", model)
     chosen = definition.settings(settings or {})
     # A network scales by its sample, and gives NaN for a combination of stations that it lacks.
-    sample = stored(train).sample(_SAMPLE_TRACKS, kinds=lambda tracks: tracks.combination)
+    sample = stored(train).sample(_SAMPLE_TRACKS, kinds=lambda t: with_stand_ins(t).combination)
     if not definition.trains_itself:
         return PtNetwork.build(definition, sample, chosen)
     predictor = called(definition.builder, chosen, sample)
