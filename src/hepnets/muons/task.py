@@ -95,7 +95,11 @@ def load(kind: str, folder: Path) -> Predictor:
 
 
 def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
-    """Format 1 recorded a study network's own learning rate as None."""
+    """Format 1 recorded a study network's own learning rate as None, and had another pT word."""
+    if predictor.kind == firmware.KIND:
+        from hepnets.muons.firmware.format_1 import EarlyStudent
+
+        return record, EarlyStudent.of(predictor)
     return record | {"settings": getattr(predictor, "settings", record["settings"])}, predictor
 
 

@@ -64,6 +64,9 @@ def quantize(
         of_both = replace(job, needs={*teacher.range_check.needs, *job.needs})
         sample = _divided_like(teacher, files, reading or {}, folder, of_both)
         teacher.range_check.refuse_other_units(sample.some_train, record["inputs"])
+        if installed := getattr(teacher.predictor, "as_installed", None):  # an aligned detector
+            sets = ("train", "validation", "test")
+            sample = replace(sample, **{s: getattr(sample, s).derived(installed) for s in sets})
         keras.utils.set_random_seed(options.seed)
         started = time.perf_counter()
         rows = sample.train.load(), sample.validation.load()

@@ -1,6 +1,6 @@
 """A fixed-point network from words to words, and the layers in it that learn."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from hgq.config import QuantizerConfig
 from hgq.constraints import MinMax
 from hgq.layers import QDense, QEinsum, QEinsumDense
 
+from hepnets.data.rows import Columns
 from hepnets.export.firmware.wiring import Format, Tensor, Wires, joined
 
 # Its saturation at zero is the ReLU. With the limits below, every sum is exact in float32.
@@ -27,6 +28,10 @@ class Circuit:
     features: list[Tensor]
     head: Tensor
     loss: Callable[[Tensor, Tensor], Tensor]
+    # Further sets of rows for the teacher to label, from the training rows and its predictions.
+    variations: Callable[[Any, Columns], Iterable[Any]] = lambda rows, taught: ()
+    # The trained model with its last tables fitted to the training rows, if it has such.
+    calibrated: Callable[[Any], keras.Model] | None = None
 
 
 def gathered(features: Features) -> tuple[Wires, Format]:
@@ -83,10 +88,11 @@ def pooled(equation: str, x: Tensor, weights: Tensor, weight_format: Format) -> 
 def _learning(start: Format) -> dict[str, Any]:
     # Each weight has a width of its own, and is pruned when that reaches zero. Its integer
     # bits follow its value, so it never overflows.
-    weights = {"overflow_mode": "WRAP", "f0": 5, "fc": _FRACTION_BITS, "fr": None, "ir": None}
+    weights = {"overflow_mode": "WRAP", "fr": None, "ir": None}
     return {
         "iq_conf": learned(start),
-        "kq_conf": QuantizerConfig("kif", "weight", **weights),
-        "bq_conf": QuantizerConfig("kif", "weight", **weights),  # as a "bias" it could wrap
+        "kq_conf": QuantizerConfig("kif", "weight", f0=5, fc=_FRACTION_BITS, **weights),
+        # A fine bias costs next to nothing. Declared as a "bias", it could wrap.
+        "bq_conf": QuantizerConfig("kif", "weight", f0=6, fc=MinMax(6, 7), **weights),
         "kernel_initializer": "he_uniform",
     }

@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import keras
@@ -10,8 +11,10 @@ import numpy as np
 
 from hepnets.core.files import Json
 from hepnets.core.settings import called
+from hepnets.data.rows import Columns
 from hepnets.export.firmware.circuit import Circuit
 from hepnets.export.firmware.logic import estimate, exact_outputs, simulate, traced
+from hepnets.export.firmware.optimizer import LEARNING_RATE, SettlingAdam
 from hepnets.export.firmware.steering import Steering
 from hepnets.export.firmware.student import Student
 from hepnets.export.firmware.students import Plan
@@ -21,13 +24,14 @@ from hepnets.training.fit import fit_network
 from hepnets.training.protocols import Predictor, TrainingOptions
 from hepnets.training.recipe import Recipe
 
-_RECIPE = Recipe(
-    optimizer=keras.optimizers.Adam, learning_rate=0.004, batch_size=512, rows_per_call=32768
-)
+_RECIPE = Recipe(learning_rate=LEARNING_RATE, batch_size=512, cool_down=0.7, rows_per_call=32768)
 _DEFAULT_STEPS, _MOST_EPOCHS = 200_000, 400
 _EXAMPLE_ROWS = 4000
+_VARIATION_WEIGHT = 0.25  # beside a row of the files
 _MARGIN = 0.96  # of the budget, for the error of the estimate that steers the training
 _CORRECTIONS = 2  # further trainings, each a fifth as long, if the result is too large after all
+
+Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # input words, targets and weights
 
 
 def train_student(
@@ -37,10 +41,15 @@ def train_student(
     taught, reference = teacher.predict(train), teacher.predict(validation)
     ports = plan.ports.fitted_to(train, taught)
     words, circuit = ports.encode(validation), called(plan.builder, plan.settings, ports)
-    examples = (
-        _examples(circuit, ports.encode(train), *ports.targets(train, taught)),
-        _examples(circuit, words, *ports.targets(validation, reference)),
-    )
+
+    def lesson(rows: Any, taught: Columns, weight: float = 1.0) -> Lesson:
+        targets, weights = ports.targets(rows, taught)
+        return ports.encode(rows), targets.astype(np.float32), weight * weights
+
+    varied = circuit.variations(train, taught)
+    further = (lesson(rows, teacher.predict(rows), _VARIATION_WEIGHT) for rows in varied)
+    examples = _examples(circuit, lesson(train, taught), *further)
+    held_out = _examples(circuit, lesson(validation, reference))
     points: list[Json] = []
 
     def checkpoint(logic: Any) -> float:
@@ -52,9 +61,11 @@ def train_student(
     core = keras.Model(tuple(circuit.features), circuit.head, name="fixed-point")
     aim_luts = _MARGIN * plan.max_luts
     steering = Steering.of(core, aim_luts, lambda: checkpoint(traced(circuit.model)))
-    for this_time in _trainings(options, len(train)):
-        fit_network(core, *examples, replace(_RECIPE, loss=circuit.loss, steer=steering), this_time)
-        logic = traced(circuit.model)
+    recipe = replace(_RECIPE, optimizer=partial(SettlingAdam, core), loss=circuit.loss)
+    for this_time in _trainings(options, examples.rows.count):
+        fit_network(core, examples, held_out, replace(recipe, steer=steering), this_time)
+        model = circuit.calibrated(train) if circuit.calibrated else circuit.model
+        logic = traced(model)
         estimated, size = checkpoint(logic), resources(logic, ports, progress=options.progress)
         if luts_of(size) <= plan.max_luts:
             break
@@ -73,18 +84,17 @@ def train_student(
         "max_luts": plan.max_luts,
         "points": points,
     }
-    student = Student(plan.name, ports, logic, some_words, circuit.model)
+    student = Student(plan.name, ports, logic, some_words, model)
     return student, {"firmware": size, "trade_off": curve}
 
 
-def _examples(
-    circuit: Circuit, words: np.ndarray, targets: np.ndarray, weights: np.ndarray
-) -> Examples:
+def _examples(circuit: Circuit, *lessons: Lesson) -> Examples:
     """The inputs of the learning layers, computed once by the fixed logic, with their targets."""
+    words, targets, weights = map(np.concatenate, zip(*lessons, strict=True))
     features = exact_outputs(keras.Model(circuit.model.input, circuit.features), words)
     labelled = Labelled(
         lambda rows: tuple(feature[rows] for feature in features),
-        targets.astype(np.float32),
+        targets,
         weights / weights.mean(),
     )
     return Examples.in_memory(len(words), labelled)

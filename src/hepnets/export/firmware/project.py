@@ -26,6 +26,7 @@ VECTORS = 12_000
 def write_project(student: Student, record: Json, to: str, out: Path, overwrite: bool) -> Table:
     """Write a 'verilog' or 'hls' project, and give its main figures. `record` is the run's."""
     _check_folder(out, overwrite)
+    student = student.for_export()
     inputs = stimuli(student.ports.inputs, student.examples, VECTORS)
     expected = simulate(student.logic, inputs)
     _compare("the trained Keras model", exact_outputs(student.keras_model(), inputs), expected)

@@ -61,6 +61,10 @@ class Student(Predictor):
 
         return load_keras_model(self.circuit)
 
+    def for_export(self) -> "Student":
+        """The student whose circuit goes into a project."""
+        return self
+
     def count_params(self) -> int:
         """The weights that pruning has left."""
         learning = [layer for layer in self.keras_model().layers if layer.trainable]

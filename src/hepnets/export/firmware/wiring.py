@@ -4,7 +4,7 @@ Only stock layers convert in both alkaid and hls4ml. So sums and selections beco
 matrices, a multiplexer becomes a ReLU, and any other function a table.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple, Self
@@ -121,9 +121,13 @@ def input_words(words: Sequence[Word]) -> tuple[Tensor, Wires]:
     return placeholder, Wires.of(Quantizer(ports.config(overflow_mode="WRAP"))(placeholder))
 
 
-def clipped(values: Wires, to: Format) -> Wires:
+def clipped(values: Wires, to: Format, overflow_mode: str = "SAT") -> Wires:
     """Truncated and saturated. To an unsigned format this is a ReLU too."""
-    return Wires.of(Quantizer(to.config())(values.tensor()))
+    return Wires.of(Quantizer(to.config(overflow_mode=overflow_mode))(values.tensor()))
+
+
+def is_negative(values: Wires) -> Wires:
+    return clipped(values, Format(True, 0)) * -1
 
 
 def where(bit: Wires, values: Wires, held_in: Format) -> Wires:
@@ -167,3 +171,12 @@ def looked_up(index: Wires, table: np.ndarray) -> Wires:
         trainable=False,
     )
     return Wires.of(layer(index.tensor()))
+
+
+def tabulated(function: Callable[..., np.ndarray], *words: tuple[Wires, int]) -> Wires:
+    """Any `function` of a few unsigned words, each given with its bits, as one table."""
+    sizes = [2**bits for _, bits in words]
+    strides = np.cumprod([1, *sizes[:-1]])
+    parts = [wires * stride for (wires, _), stride in zip(words, strides, strict=True)]
+    arguments = np.unravel_index(np.arange(np.prod(sizes)), sizes, order="F")
+    return looked_up(reduce(Wires.__add__, parts), function(*arguments))
