@@ -4,8 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from hepnets.cli.commands import new_app
-from hepnets.cli.options import ModelSettings, Overwrite, Reading, Seed, option
+from hepnets.cli.commands import new_app, show
+from hepnets.cli.options import (
+    Files,
+    ModelSettings,
+    Overwrite,
+    Plugins,
+    Reading,
+    RunFolder,
+    Seed,
+    option,
+)
 from hepnets.cli.training import add_commands
 from hepnets.core.files import check_output
 
@@ -66,3 +75,23 @@ def simulate(
 
     check_output(out, overwrite)
     print(simulate_to_file(out, tracks, seed, pt_range, detector=detector, dxy_range=dxy_range))
+
+
+@app.command()
+def align(
+    run: RunFolder,
+    files: Files = None,
+    *,
+    out: Annotated[Path, option("RUN2", "The run folder to write.")],
+    plugin: Plugins = None,
+    overwrite: Overwrite = False,
+    reading: Reading,
+) -> None:
+    """Fit the chambers' offsets to matched muons, and store them in a run's model."""
+    from hepnets import workflows
+    from hepnets.muons.alignment.report import offsets_table
+
+    aligned = workflows.align(run, files or [], out, reading=reading.options(), overwrite=overwrite)
+    show(offsets_table(aligned.record["alignment"]))
+    print()
+    show(aligned.headline, out / "report.html")

@@ -2,6 +2,7 @@
 
 from hepnets.training.cluster import Hosts
 from hepnets.training.protocols import TrainingOptions
+from hepnets.workflows.alignment import align
 from hepnets.workflows.comparison import compare
 from hepnets.workflows.demonstration import demo
 from hepnets.workflows.evaluation import evaluate
@@ -18,6 +19,7 @@ __all__ = [
     "Hosts",
     "Run",
     "TrainingOptions",
+    "align",
     "compare",
     "demo",
     "evaluate",

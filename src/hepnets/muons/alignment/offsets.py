@@ -63,8 +63,8 @@ class Alignment:
             own = 0 if tracks.misalignment is None else tracks.misalignment[:, station]
             for slot in slots:
                 phi, ring, mask = hits[:, slot, [PHI, RING, MASK]].T
-                place = (slot, ring) if slot < len(CSC_SLOTS) else (station + 1, RPC_RING)
-                shift = self.offsets(endcap, sector, *place, phi) - (1 - share) * own
+                place, ring = (slot, ring) if slot < len(CSC_SLOTS) else (station + 1, RPC_RING)
+                shift = self.offsets(endcap, sector, place, ring, phi) - (1 - share) * own
                 hits[:, slot, PHI] = np.rint(phi + shift).clip(min=0) * (1 - mask)
         return replace(tracks, hits=hits, misalignment=None)
 

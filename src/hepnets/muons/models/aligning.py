@@ -27,17 +27,18 @@ _CUT_TRACKS, _CUT_PT_RANGE_GEV = 300_000, (4.0, 56.0)
 class Aligned(NamedTuple):
     predictor: PtNetwork
     held_out: Columns  # each muon's prediction, with offsets that were fitted without it
-    for_cuts: Tracks | None  # tracks to fix new cuts on, if the old ones no longer suit
     facts: Json
 
 
-def alignable(predictor: Predictor, name: str) -> PtNetwork:
+def alignable(predictor: Predictor, run: str) -> PtNetwork:
     if not isinstance(predictor, PtNetwork):
-        raise InputError(f"only a single network can be aligned, such as compact, and not {name}")
+        raise InputError(
+            f"{run}: only a single floating-point network can be aligned, such as compact"
+        )
     if predictor.inputs.words != "trigger":
         raise InputError(
-            f"only a network on the trigger's words can be aligned, and this {name} takes the "
-            "study's; train one on `hepnets muons simulate --detector run2`"
+            f"{run}: only a network on the trigger's words can be aligned, and this one takes the "
+            "study's; train one on tracks of `hepnets muons simulate --detector run2`"
         )
     return predictor
 
@@ -48,10 +49,6 @@ def aligned(network: PtNetwork, tracks: Tracks) -> Aligned:
     alignment, corrected = fitting.fit(tracks), _corrected_out_of_fold(tracks)
     is_told, used = "misalignment" in network.body.input, fitting.usable(tracks)
     share = _share_left(network, corrected[used]) if is_told else 1.0
-    result, for_cuts = network.aligned(alignment, share), None
-    if is_told:
-        gun = simulate(_CUT_TRACKS, pt_range=_CUT_PT_RANGE_GEV, detector="run2")
-        for_cuts = result.as_installed(gun)
     facts = {
         "muons": len(tracks),
         "fitted_muons": int(used.sum()),
@@ -59,7 +56,14 @@ def aligned(network: PtNetwork, tracks: Tracks) -> Aligned:
         "misalignment_left": share if is_told else None,
         "offsets": alignment.listed(tracks[used]),
     }
-    return Aligned(result, network.aligned(None, share).predict(corrected), for_cuts, facts)
+    held_out = network.aligned(None, share).predict(corrected)
+    return Aligned(network.aligned(alignment, share), held_out, facts)
+
+
+def tracks_for_cuts(network: PtNetwork) -> Tracks:
+    """A few hundred muons, which a trigger has selected, could not fix its cuts."""
+    gun = simulate(_CUT_TRACKS, pt_range=_CUT_PT_RANGE_GEV, detector="run2")
+    return network.as_installed(gun)
 
 
 def _corrected_out_of_fold(tracks: Tracks) -> Tracks:

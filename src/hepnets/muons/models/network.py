@@ -13,7 +13,7 @@ from hepnets.core.files import Json, read_json, reading
 from hepnets.data.rows import Columns
 from hepnets.errors import InputError, Unsuited
 from hepnets.layers import Tensor
-from hepnets.muons.alignment import Alignment
+from hepnets.muons.alignment import Alignment, report
 from hepnets.muons.inputs import TrackInputs
 from hepnets.muons.models.combinations import guarded
 from hepnets.muons.models.compact import mixture_head
@@ -23,6 +23,7 @@ from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.muons.models.trigger_words import BODY, OFFSETS, SHARE, StandIns, on_trigger_words
 from hepnets.muons.stand_ins import with_stand_ins
 from hepnets.muons.tracks import Tracks
+from hepnets.reporting.content import Section
 from hepnets.runtime.cache import cached_compilation
 from hepnets.training.batches import Examples, Labelled
 from hepnets.training.definitions import Definition, require_defined
@@ -161,6 +162,9 @@ class PtNetwork(Network[Tracks]):
         if self.inputs.sector:
             raise InputError(f"this {self.name} is aligned; train it first, and align it then")
         return Network.fit(replace(self, network=self.body), train, validation, options)
+
+    def sections(self, record: Json) -> list[Section]:
+        return [report.section(record["alignment"])] if "alignment" in record else []
 
     def _examples(self, train: Stored, validation: Stored, loss: Any) -> tuple[Examples, Examples]:
         def labelled(tracks: Tracks) -> Labelled:

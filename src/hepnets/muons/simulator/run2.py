@@ -154,7 +154,8 @@ def _csc_words(
     else:
         theta = theta + rng.normal(0, _THETA_NOISE_UNITS, count)
     outliers = np.flatnonzero(rng.random(count) < outlying)
-    distance = np.exp(rng.uniform(*np.log(_OUTLIER_UNITS), len(outliers)))
+    near, far = _OUTLIER_UNITS
+    distance = near * (far / near) ** rng.random(len(outliers))
     phi[outliers] += rng.choice([-1, 1], len(outliers)) * distance
     theta[outliers] += rng.laplace(0, _OUTLIER_THETA_UNITS, len(outliers))
     bent = np.union1d(outliers, np.flatnonzero(rng.random(count) < outlying))
