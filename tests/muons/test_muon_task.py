@@ -88,7 +88,7 @@ def test_a_comparison_overlays_its_models(tracks, tmp_path):
     assert "22 GeV rate / bdt, equal efficiency" in task.headline(outcomes["$net<"].metrics)
     write_page(tmp_path / "report.html", "Muons", task.sections(tracks, outcomes))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.count("<img") == 13  # a gun from 10 GeV gives no rates
+    assert page.count("<img") == 19  # a gun from 10 GeV gives no rates
     assert "Against bdt" in page
     assert "Against $net&lt;" in page
 

@@ -16,23 +16,23 @@ from hepnets.errors import InputError, check_choice
 from hepnets.export import firmware
 from hepnets.muons.inputs import quantities
 from hepnets.muons.inspection import describe, recognises
-from hepnets.muons.judging import metrics
+from hepnets.muons.judging import metrics, zero_bias
 from hepnets.muons.judging.contrast import contrast as paired
 from hepnets.muons.judging.digest import Digest
-from hepnets.muons.judging.metrics import judge
-from hepnets.muons.judging.summary import headline
+from hepnets.muons.judging.summary import conditions, headline
 from hepnets.muons.readers import sources_for
 from hepnets.muons.readers.faults import MAX_Q_OVER_PT
 from hepnets.muons.tracks import CSC_SLOTS, PHI, THETA, Tracks, kinds_of
 from hepnets.muons.writers import simulate_to_file
 from hepnets.reporting.content import Section
-from hepnets.training.protocols import Outcome, Predictor
+from hepnets.training.protocols import Outcome, Predictor, Samples
 from hepnets.training.streams import FileStream, Stream
 
-__all__ = ["describe", "headline", "judge", "quantities", "recognises"]
+__all__ = ["conditions", "describe", "headline", "quantities", "recognises"]
 
 NAME, ROWS = "muons", Tracks
-_READING_OPTIONS = ("keep", "bad_rows")
+_READING_OPTIONS = ("keep", "bad_rows", "zero_bias")
+_ONLY_TO_EVALUATE = "zero_bias is an option of evaluate alone"
 _DEMO_TRACKS = 300_000
 
 
@@ -44,13 +44,21 @@ def stream(
     needs: Collection[str] | None = None,
     whole: bool = False,
 ) -> FileStream[Tracks]:
-    """Both formats give the same units, so nothing carries over from `trained_with`."""
+    """Nothing carries over from `trained_with`.
+
+    With `zero_bias`, the number of colliding bunches, the tracks are for a rate and need no truth.
+    """
     if isinstance(files, Mapping):
         raise InputError(f"muon files have no classes, such as {', '.join(files)}")
     for option in filter(reading.get, reading):
         check_choice("option for muon files", option, _READING_OPTIONS)
     keep, bad_rows = reading.get("keep") or (), reading.get("bad_rows") or "error"
-    return FileStream(Tracks, sources_for(needs, files, labelled, keep, bad_rows))
+    if (bunches := reading.get("zero_bias")) is None:
+        return FileStream(Tracks, sources_for(needs, files, labelled, keep, bad_rows))
+    if not labelled:
+        raise InputError(_ONLY_TO_EVALUATE)
+    unlabelled = sources_for(needs, files, False, (), bad_rows)
+    return FileStream(Tracks, zero_bias.sources(unlabelled, bunches))
 
 
 def faults(rows: Tracks, labelled: bool, needs: Collection[str] | None) -> list[Fault]:
@@ -60,6 +68,8 @@ def faults(rows: Tracks, labelled: bool, needs: Collection[str] | None) -> list[
 
 
 def recorded(reading: Json, trained_with: Json) -> Json:
+    if reading.get("zero_bias"):
+        raise InputError(_ONLY_TO_EVALUATE)
     return {"bad_rows": reading["bad_rows"]} if reading.get("bad_rows") else {}
 
 
@@ -120,8 +130,14 @@ def classes(calibration: Json) -> dict[str, str]:
     return {}
 
 
-def digest(predictor: Predictor, block: Tracks) -> Digest:
-    return Digest.of(block)
+def digest(predictor: Predictor, block: Tracks) -> Digest | zero_bias.Events:
+    return zero_bias.Events.of(block) if zero_bias.are_zero_bias(block) else Digest.of(block)
+
+
+def judge(digest: Digest | zero_bias.Events, columns: Predictions, calibration: Json) -> Json:
+    if isinstance(digest, zero_bias.Events):
+        return zero_bias.judge(digest, columns["pt"], calibration)
+    return metrics.judge(digest, columns, calibration)
 
 
 def calibrate(predictor: Predictor, validation: Digest, columns: Predictions) -> Json:
@@ -142,11 +158,9 @@ def ranked_by(metrics: Json) -> tuple[str, str]:
     return "f1_20", "F1 at 20 GeV"
 
 
-def conditions(metrics: Json) -> dict[str, str]:
-    return {}
-
-
-def sections(digest: Digest, outcomes: Mapping[str, Outcome], samples: Any = None) -> list[Section]:
+def sections(
+    digest: Digest, outcomes: Mapping[str, Outcome], samples: Samples | None = None
+) -> list[Section]:
     from hepnets.muons.judging.report import sections
 
     return sections({name: outcome.metrics for name, outcome in outcomes.items()})

@@ -156,6 +156,11 @@ class Tracks:
         return 1 / np.abs(self.q_over_pt)
 
     @property
+    def phi(self) -> np.ndarray:
+        """The true φ in radians; NaN for a table that has q/pT alone."""
+        return self._known_truth()[:, 1]
+
+    @property
     def eta(self) -> np.ndarray:
         """The true η; NaN for a table that has q/pT alone."""
         return self._known_truth()[:, 2]

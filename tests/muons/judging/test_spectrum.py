@@ -46,7 +46,7 @@ def exact_cut(blur):
 
 def digest(true):
     flags = np.ones(len(true), np.uint8)
-    return Digest(true.astype("f"), flags, true, flags)
+    return Digest(true.astype("f"), flags, true, true, 0 * true, flags, flags)
 
 
 def judged(true, predicted, calibration):

@@ -119,7 +119,9 @@ def test_falling_cuts_of_a_saved_run_give_way_to_those_from_more_tracks():
     }
     true, predicted, _ = gun(20_000)
     flags = np.ones(len(true), np.uint8)
-    points = judge(Digest(true, flags, true, flags), {"pt": predicted}, saved)["working_points"]
+    points = judge(
+        Digest(true, flags, true, true, 0 * true, flags, flags), {"pt": predicted}, saved
+    )["working_points"]
     expected = [3, 4, 6, 9, 10, 13, np.nan, 18, 25, 25, 30, 33, 33]
     np.testing.assert_equal(points["cut_gev"], expected)
     assert max(np.diff(np.delete(points["rate"], 6))) <= 0

@@ -4,8 +4,9 @@ import numpy as np
 
 from hepnets.core.files import Json
 
-_ONE_SIGMA = np.array([0.158655, 0.5, 0.841345])
+ONE_SIGMA = np.array([0.158655, 0.5, 0.841345])
 MIN_TRACKS_FOR_QUANTILES = 20
+ETA_EDGES = np.arange(12, 26) / 10
 
 
 def bin_of(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -23,11 +24,21 @@ def fraction(passed: np.ndarray | int, tracks: np.ndarray | int) -> tuple[np.nda
     return value, np.sqrt(value * (1 - value) * total + 0.25) / (total + 1)
 
 
+def share(name: str, passed: np.ndarray) -> Json:
+    """The fraction that passed, its error, and the number of tracks that were tried."""
+    value, error = fraction(int(passed.sum()), len(passed))
+    return {name: float(value), f"{name}_error": float(error), f"{name}_tracks": len(passed)}
+
+
 def binned_fraction(name: str, passed: np.ndarray, bins: np.ndarray, count: int) -> Json:
-    """The fraction that passed in each of `count` bins. Tracks in bin `count` are left out."""
+    """`share` in each of `count` bins. Tracks in bin `count` are left out."""
     tracks = np.bincount(bins, minlength=count)[:count]
     value, error = fraction(np.bincount(bins[passed], minlength=count)[:count], tracks)
-    return {name: value.tolist(), f"{name}_error": error.tolist()}
+    return {
+        name: value.tolist(),
+        f"{name}_error": error.tolist(),
+        f"{name}_tracks": tracks.tolist(),
+    }
 
 
 def binned_residuals(residual: np.ndarray, bins: np.ndarray, count: int) -> Json:
@@ -42,15 +53,15 @@ def bias_and_resolution(residual: np.ndarray) -> Json:
     """The median, and half the width of the central 68%, of the residuals that are not NaN."""
     ordered = np.sort(residual)
     tracks = int(np.searchsorted(ordered, np.inf))
-    values, errors = np.full((2, len(_ONE_SIGMA)), np.nan)
+    values, errors = np.full((2, len(ONE_SIGMA)), np.nan)
     if tracks >= MIN_TRACKS_FOR_QUANTILES:
         # The number of tracks under a quantile is binomial, whatever the distribution.
-        spread = np.sqrt(_ONE_SIGMA * (1 - _ONE_SIGMA) / tracks)
-        places = (_ONE_SIGMA + np.outer([-1, 0, 1], spread)) * (tracks - 1)
+        spread = np.sqrt(ONE_SIGMA * (1 - ONE_SIGMA) / tracks)
+        places = (ONE_SIGMA + np.outer([-1, 0, 1], spread)) * (tracks - 1)
         under = places.astype(int)
         below, values, above = ordered[under] + (ordered[under + 1] - ordered[under]) * (places % 1)
         errors = (above - below) / 2
-    correlation = _ONE_SIGMA[0] / _ONE_SIGMA[2]  # of the two outer quantiles
+    correlation = ONE_SIGMA[0] / ONE_SIGMA[2]  # of the two outer quantiles
     width_variance = errors[0] ** 2 + errors[2] ** 2 - 2 * correlation * errors[0] * errors[2]
     return {
         "bias": float(values[1]),

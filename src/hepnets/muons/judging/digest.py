@@ -1,4 +1,5 @@
-"""The true pT, charge, η and stations of each track: all that the metrics need."""
+"""The truth and the stations of each track, and the deployed trigger's verdict: all that the
+metrics need."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -11,21 +12,43 @@ from hepnets.muons.tracks import Tracks
 
 @dataclass(frozen=True, eq=False)
 class Digest:
-    """Labelled tracks without their hits: 10 bytes a track."""
+    """Labelled tracks without their hits: 19 bytes a track, and 5 for the deployed trigger."""
 
     pt_gev: np.ndarray  # (tracks,) float32
     charge: np.ndarray  # (tracks,) int8
     eta: np.ndarray  # (tracks,) float32; NaN where unknown
+    phi: np.ndarray  # (tracks,) float32, in radians; likewise
+    dxy_cm: np.ndarray  # (tracks,) float32; 0 where unknown
     combination: np.ndarray  # (tracks,) uint8, as in `Tracks`
+    mode: np.ndarray  # (tracks,) uint8, likewise
+    trigger_pt_gev: np.ndarray | None = None
+    trigger_charge: np.ndarray | None = None
 
     @classmethod
     def of(cls, tracks: Tracks) -> Self:
-        charge = np.sign(tracks.q_over_pt).astype(np.int8)
-        return cls(tracks.pt_gev, charge, tracks.eta.copy(), tracks.combination)
+        return cls(
+            tracks.pt_gev,
+            np.sign(tracks.q_over_pt).astype(np.int8),
+            tracks.eta.copy(),
+            tracks.phi.copy(),
+            np.zeros(len(tracks), np.float32) if tracks.dxy_cm is None else tracks.dxy_cm,
+            tracks.combination,
+            tracks.mode,
+            tracks.trigger_pt_gev,
+            tracks.trigger_charge,
+        )
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, one.name) for p in parts]) for one in fields(cls)))
+        """With the columns that every part has."""
+        columns = {one.name: [getattr(part, one.name) for part in parts] for one in fields(cls)}
+        return cls(
+            **{
+                name: np.concatenate(column)
+                for name, column in columns.items()
+                if all(part is not None for part in column)
+            }
+        )
 
     def __len__(self) -> int:
         return len(self.pt_gev)

@@ -4,24 +4,24 @@ import numpy as np
 
 from hepnets.core.files import Json
 from hepnets.data.rows import Predictions
-from hepnets.muons.judging import study, trigger
+from hepnets.muons.judging import deployed, displaced, plateau, study, trigger
 from hepnets.muons.judging.binned import (
+    ETA_EDGES,
     bias_and_resolution,
     bin_of,
     binned_fraction,
     binned_residuals,
     fraction,
+    share,
 )
 from hepnets.muons.judging.digest import Digest
 from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.muons.tracks import CSC_SLOTS, Tracks, combination_name
-from hepnets.reporting.bootstrap import Bootstrap, error_of
+from hepnets.reporting.bootstrap import Bootstrap, error_of, ratio
 
 PT_EDGES_GEV = np.array([1, 2, 3, 4, 5, 7, 10, 14, 20, 28, 40, 60, 100, 200, 500, 10_000])
-ETA_EDGES = np.arange(12, 26) / 10
 TURN_ON_EDGES_GEV = np.array([*range(16), *range(16, 40, 2), *range(40, 60, 5), 60, 70, 80, 100])
 TURN_ON_THRESHOLDS_GEV = (5, 10, trigger.MAIN_THRESHOLD_GEV, 35)
-_CUT_NAMES = ("cut_gev", "cut_low_gev", "cut_high_gev")
 
 
 def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
@@ -34,19 +34,39 @@ def calibrate(true_gev: np.ndarray, predicted_gev: np.ndarray) -> Json:
     return {
         "threshold_gev": list(trigger.THRESHOLDS_GEV),
         "validation_tracks": [len(window) for window in windows],
-        **dict(zip(_CUT_NAMES, cuts.tolist(), strict=True)),
+        **dict(zip(trigger.CUT_NAMES, cuts.tolist(), strict=True)),
     }
 
 
 def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> Json:
-    """A model's metrics at the calibrated cuts: single figures, then the report's curves."""
+    """A model's metrics at the calibrated cuts: single figures, then the report's curves.
+
+    If the tracks have the deployed trigger's pT, the same figures for it are under `deployed`.
+    """
     tracks = tracks if isinstance(tracks, Digest) else Digest.of(tracks)
+    metrics = _figures(tracks, columns, calibration)
+    if (trigger_gev := tracks.trigger_pt_gev) is None:
+        return metrics
+    theirs = {"pt": trigger_gev}
+    if tracks.trigger_charge is not None:
+        theirs["charge"] = tracks.trigger_charge
+    scale = deployed.scale_of(tracks.pt_gev, trigger_gev)
+    baseline = _figures(tracks, theirs, deployed.NOMINAL_CUTS, scale)
+    baseline |= {"scale": scale, "scale_error": scale * baseline["scale_error"]}
+    versus = deployed.versus(tracks.pt_gev, columns["pt"], trigger_gev)
+    versus["width_ratio"] = float(ratio(metrics["width"], baseline["width"]))
+    return metrics | {"versus_deployed": versus, "deployed": baseline}
+
+
+def _figures(tracks: Digest, columns: Predictions, calibration: Json, scale: float = 1) -> Json:
+    """The cuts apply to the predicted pT as it is, and all else to that pT over `scale`."""
     true_gev, predicted_gev = tracks.pt_gev, columns["pt"]
+    unscaled_gev = predicted_gev if scale == 1 else predicted_gev / scale
     bootstrap = Bootstrap.of(len(tracks))
-    curves = study_curves(true_gev, predicted_gev, bootstrap)
+    curves = study_curves(true_gev, unscaled_gev, bootstrap)
     spectrum = Spectrum.of(true_gev, bootstrap)
     working_points = _working_points(true_gev, predicted_gev, calibration, spectrum)
-    residual = predicted_gev / true_gev - 1
+    residual = unscaled_gev / true_gev - 1
     checks = _charge_and_interval(tracks, columns)
     predicted = ~np.isnan(predicted_gev)
 
@@ -58,13 +78,17 @@ def judge(tracks: Tracks | Digest, columns: Predictions, calibration: Json) -> J
     for name in ("rate", "efficiency"):
         metrics |= _entry(working_points, name, place, f"{name}_{main}")
     metrics["no_rate"] = spectrum.why_no_rate(main)
-    metrics |= bias_and_resolution(residual)
+    metrics |= bias_and_resolution(residual) | plateau.width(true_gev, residual)
+    metrics |= plateau.efficiencies(tracks, predicted_gev, working_points["cut_gev"][place])
+    if "charge" in columns:
+        signed = {"pt": unscaled_gev, "charge": columns["charge"]}
+        metrics["curvature_offset"] = plateau.curvature_offsets(tracks, signed)
+    metrics |= displaced.figures(tracks, columns)
 
     pt_bins, bins = bin_of(true_gev, PT_EDGES_GEV), len(PT_EDGES_GEV) - 1
     by_pt = {"edges": PT_EDGES_GEV.tolist(), **binned_residuals(residual, pt_bins, bins)}
     for name, passed in checks.items():
-        value, error = fraction(passed.sum(), predicted.sum())
-        metrics |= {name: float(value), f"{name}_error": float(error)}
+        metrics |= share(name, passed[predicted])
         by_pt |= binned_fraction(name, passed, np.where(predicted, pt_bins, bins), bins)
     by_eta = binned_residuals(residual, bin_of(np.abs(tracks.eta), ETA_EDGES), len(ETA_EDGES) - 1)
     return metrics | {
@@ -105,7 +129,7 @@ def _working_points(
     true_gev: np.ndarray, predicted_gev: np.ndarray, calibration: Json, spectrum: Spectrum
 ) -> Json:
     """The rate and efficiency at cuts that were fixed beforehand."""
-    thresholds, with_interval = calibration["threshold_gev"], _saved_cuts(calibration)
+    thresholds, with_interval = calibration["threshold_gev"], trigger.saved_cuts(calibration)
     cuts = with_interval[0]
     passed, tracks = np.zeros((2, len(cuts)), int)
     for place, threshold in enumerate(thresholds):
@@ -114,11 +138,11 @@ def _working_points(
             passed[place], tracks[place] = (window >= cuts[place]).sum(), len(window)
     efficiency, error = fraction(passed, tracks)
     rates = spectrum.rates(predicted_gev, with_interval.ravel(), np.tile(thresholds, 3))
-    at_cut, at_low_cut, at_high_cut = np.split(rates, len(_CUT_NAMES), axis=1)
+    at_cut, at_low_cut, at_high_cut = np.split(rates, len(trigger.CUT_NAMES), axis=1)
     rate, from_cut = _curve("rate", at_cut), (at_low_cut[0] - at_high_cut[0]) / 2
     return {
         **calibration,
-        **dict(zip(_CUT_NAMES, with_interval.tolist(), strict=True)),
+        **dict(zip(trigger.CUT_NAMES, with_interval.tolist(), strict=True)),
         "no_rate": list(map(spectrum.why_no_rate, thresholds)),
         "rate": rate["rate"],
         "rate_error": np.hypot(rate["rate_error"], from_cut).tolist(),
@@ -126,18 +150,6 @@ def _working_points(
         "efficiency": efficiency.tolist(),
         "efficiency_error": error.tolist(),
     }
-
-
-def _saved_cuts(calibration: Json) -> np.ndarray:
-    """The cuts and intervals. Those of hepnets 0.1 may fall, and are pooled by track counts."""
-    saved = np.array([calibration[name] for name in _CUT_NAMES], float).T  # null is NaN
-
-    def of_median_track(pool: list[int]) -> list[float]:
-        ordered = sorted(pool, key=lambda place: saved[place, 0])
-        tracks = np.cumsum([calibration["validation_tracks"][place] for place in ordered])
-        return saved[ordered[np.searchsorted(tracks, tracks[-1] / 2)]]
-
-    return trigger.monotonic_cuts(of_median_track, len(saved))
 
 
 def _turn_on_curves(true_gev: np.ndarray, predicted_gev: np.ndarray, working_points: Json) -> Json:

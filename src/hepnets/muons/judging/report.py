@@ -1,28 +1,35 @@
 """The sections of a muon report, drawn from metrics alone."""
 
-import numpy as np
-
 from hepnets.core.files import Json
-from hepnets.muons.judging import plots
+from hepnets.muons.judging import deployed, plots, zero_bias_report
 from hepnets.muons.judging.contrast import RATE_RATIO
-from hepnets.muons.judging.plots import Models
+from hepnets.muons.judging.drawing import Models, has_values
+from hepnets.muons.judging.plateau import HARD_GEV, SOFT_GEV
+from hepnets.muons.judging.plateau_report import displaced_section, plateau_section
 from hepnets.muons.judging.spectrum import POWER, SOFTEST_GEV
 from hepnets.muons.judging.study import QUOTED_GEV
-from hepnets.muons.judging.trigger import MIN_TRACKS_FOR_CUT
+from hepnets.muons.judging.trigger import MAIN_THRESHOLD_GEV, MIN_TRACKS_FOR_CUT
 from hepnets.reporting.content import Plot, Section, Table, figures_table, shown
 
 
 def sections(models: Models) -> list[Section]:
     """The report of one model, or of several overlaid. Sections without content are left out."""
-    parts = (_unpredicted, _comparison, _trigger, _study, _resolution, _charge_and_interval)
-    return [section for part in parts if (section := part(models))]
-
-
-def _any_value(models: Models, group: str, name: str) -> bool:
-    return any(
-        np.isfinite(np.array(metrics[group].get(name, []), float)).any()
-        for metrics in models.values()
-    )
+    label, first = next(iter(models.items()))
+    if "zero_bias" in first:
+        return [zero_bias_report.section(label, first)]
+    overlaid = {**models, **({deployed.NAME: first["deployed"]} if "deployed" in first else {})}
+    parts = [
+        _unpredicted(models),
+        _deployed(models),
+        _comparison(models),
+        _trigger(overlaid),
+        plateau_section(overlaid),
+        displaced_section(overlaid),
+        None if "deployed" in first else _study(models),
+        _resolution(overlaid),
+        _charge_and_interval(overlaid),
+    ]
+    return [section for section in parts if section]
 
 
 def _unpredicted(models: Models) -> Section | None:
@@ -43,19 +50,44 @@ def _unpredicted(models: Models) -> Section | None:
     )
 
 
+def _deployed(models: Models) -> Section | None:
+    if not (theirs := next(iter(models.values())).get("deployed")):
+        return None
+    versus = {model: metrics["versus_deployed"] for model, metrics in models.items()}
+    columns = {
+        "width / deployed": ("width_ratio", 1),
+        "cut (GeV)": ("cut_gev", 1),
+        f"under {SOFT_GEV} GeV, passing (%)": ("soft_passing", 100),
+    }
+    if has_values(models, "versus_deployed", RATE_RATIO):
+        columns["22 GeV rate / deployed"] = (RATE_RATIO, 1)
+    nominal = theirs | {"width_ratio": 1, RATE_RATIO: 1, "cut_gev": MAIN_THRESHOLD_GEV}
+    return Section(
+        "Against the deployed trigger",
+        [figures_table("At equal efficiency", versus | {deployed.NAME: nominal}, columns)],
+        f"The deployed pT is scaled up, here by {theirs['scale']:.2f}. It is cut at the nominal "
+        "threshold, and that scale is divided out of its width, resolution and bias. In this table "
+        f"each model is cut so as to pass as many muons above {HARD_GEV} GeV as the deployed "
+        "trigger does. If that trigger chose these events, its efficiency is flattered.",
+    )
+
+
 def _comparison(models: Models) -> Section | None:
     first = next(iter(models.values()))
     if len(models) == 1 or "versus_baseline" not in first:
         return None
     columns = {"22 GeV rate ratio at equal efficiency": (RATE_RATIO, 1)}
-    columns |= {f"ΔF1 at {pt} GeV": (f"f1_{pt}_difference", 1) for pt in QUOTED_GEV}
+    if "deployed" not in first:
+        columns |= {f"ΔF1 at {pt} GeV": (f"f1_{pt}_difference", 1) for pt in QUOTED_GEV}
+    elif first["no_rate"]:
+        return None
     # One table if the first model is the baseline.
     references = {first[key]["model"]: key for key in ("versus_baseline", "versus_first")}
     items: list[Plot | Table] = []
     for other, key in references.items():
         differences = {model: metrics[key] for model, metrics in models.items() if model != other}
         items.append(figures_table(f"Against {other}", differences, columns))
-    if _any_value(models, "versus_baseline", RATE_RATIO):
+    if has_values(models, "versus_baseline", RATE_RATIO):
         items.append(Plot(plots.rate_ratios(models), "Lower is better."))
     return Section(
         "Paired comparison",
@@ -77,14 +109,14 @@ def _trigger(models: Models) -> Section:
         for logarithmic, caption in captions.items()
         if plots.has_turn_on(models, logarithmic)
     ]
-    if _any_value(models, "working_points", "rate"):
+    if has_values(models, "working_points", "rate"):
         items.append(Plot(plots.rate_curve(models), "The rate at each threshold's cut."))
     points = next(iter(models.values()))["working_points"]
-    if len(models) == 1:
+    if len(models.keys() - {deployed.NAME}) == 1:
         items.append(_working_points_table(points))
     else:
         columns = {"efficiency (%)": ("efficiency_22", 100), "rate (‰)": ("rate_22", 1000)}
-        items.append(figures_table("At the 22 GeV cut from validation", models, columns))
+        items.append(figures_table("At each one's own 22 GeV cut", models, columns))
     reasons = zip(points["threshold_gev"], points["no_rate"], strict=True)
     lowest, reason = next((pair for pair in reasons if pair[1]), (None, None))
     return Section(
@@ -128,7 +160,7 @@ def _study(models: Models) -> Section:
     curves = [
         Plot(plots.study_curve(models, name), text)
         for name, text in captions.items()
-        if _any_value(models, "study_curves", name)
+        if has_values(models, "study_curves", name)
     ]
     return Section("The study's curves", [*curves, figures_table("", models, columns)])
 
@@ -139,11 +171,11 @@ def _resolution(models: Models) -> Section | None:
         Plot(plots.binned(models, group, name), f"{name.capitalize()} by {variable}.")
         for group, variable in groups.items()
         for name in ("resolution", "bias")
-        if _any_value(models, group, name)
+        if has_values(models, group, name)
     ]
     text = (
         "Of predicted / true pT − 1, the bias is the median and the resolution is half the width "
-        "of the central 68%. Bins of η and stations hold every pT, and so mostly soft muons. "
+        "of the central 68%. Bins of η and stations hold every pT, in this sample's mixture. "
         "Where predictions level off at high pT, the resolution shrinks only because they are low."
     )
     return Section("Resolution and bias", items, text) if items else None
@@ -157,7 +189,7 @@ def _charge_and_interval(models: Models) -> Section | None:
     items: list[Plot | Table] = [
         Plot(plots.binned(models, "by_pt", name), caption)
         for name, caption in captions.items()
-        if _any_value(models, "by_pt", name)
+        if has_values(models, "by_pt", name)
     ]
     if not items:
         return None

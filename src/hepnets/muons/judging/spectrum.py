@@ -19,6 +19,8 @@ _CELLS = 9 * _CELLS_IN_AN_OCTAVE  # the last is open; a spare one holds tracks t
 _FARTHEST_CELLS = 3  # that a track stands in for, on either side: 7% in pT
 _PLATEAU = 2  # times a threshold, beyond which the efficiency is level and gaps do not matter
 _TRACKS_FOR_AN_EFFICIENCY = 20
+# Nine in ten real muons are softer than this. A sample that a trigger chose has hardly any such.
+_SOFT_GEV, _LEAST_SOFT_TRACKS = 5, 100
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Spectrum:
     tracks: np.ndarray  # (cells,)
     weight: np.ndarray  # (cells,) of one track
     gap_gev: tuple[float, float]  # the lowest range of pT for which no track can stand in
+    soft_tracks: int
 
     @classmethod
     def of(cls, true_gev: np.ndarray, bootstrap: Bootstrap) -> Self:
@@ -46,17 +49,24 @@ class Spectrum:
         low = true_gev.max(initial=SOFTEST_GEV, where=cell <= last)
         high = true_gev.min(initial=np.inf, where=true_gev > low)
         weighted = replace(bootstrap, weights=weight[cell])
-        return cls(weighted, cell, tracks, weight, (float(low), float(high)))
+        soft = np.count_nonzero((true_gev >= SOFTEST_GEV) & (true_gev < _SOFT_GEV))
+        return cls(weighted, cell, tracks, weight, (float(low), float(high)), int(soft))
 
     def covers(self, threshold_gev: np.ndarray | float) -> np.ndarray:
-        """Whether the sample's true pT has no gap up to twice the threshold, as a rate needs."""
-        return np.less_equal(_PLATEAU * threshold_gev, self.gap_gev[0])
+        """Whether there are enough soft tracks, and no gap in pT up to twice the threshold."""
+        has_no_gap = np.less_equal(_PLATEAU * threshold_gev, self.gap_gev[0])
+        return has_no_gap & (self.soft_tracks >= _LEAST_SOFT_TRACKS)
 
     def why_no_rate(self, threshold_gev: float) -> str | None:
         """Why this threshold has no rate, if it has none."""
         if self.covers(threshold_gev):
             return None
         low, high = self.gap_gev
+        if 0 < self.soft_tracks < _LEAST_SOFT_TRACKS:
+            return (
+                f"only {self.soft_tracks} tracks from {SOFTEST_GEV} to {_SOFT_GEV} GeV, "
+                f"of {_LEAST_SOFT_TRACKS} needed"
+            )
         where = f"above {low:.3g}" if high == np.inf else f"between {low:.3g} and {high:.3g}"
         return f"no tracks with true pT {where} GeV"
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from hepnets.core.files import Json
 from hepnets.muons.judging.spectrum import Spectrum
 from hepnets.reporting.bootstrap import Bootstrap
 
@@ -12,6 +13,7 @@ THRESHOLDS_GEV = (4, 5, 7, 10, 12, 15, 18, 22, 26, 30, 35, 40, 50)
 MAIN_THRESHOLD_GEV = 22
 EFFICIENCY_PERCENT = 90
 MIN_TRACKS_FOR_CUT = 10  # with fewer, no track can fail at 90%
+CUT_NAMES = ("cut_gev", "cut_low_gev", "cut_high_gev")  # in a calibration
 _WINDOW_RATIO = 24.5 / 22
 
 
@@ -77,6 +79,18 @@ def monotonic_cuts(cuts_of: Callable[[list[int]], list[float]], count: int) -> n
     for pool in pools:
         cuts[pool] = cuts_of(pool)
     return cuts.T
+
+
+def saved_cuts(calibration: Json) -> np.ndarray:
+    """The cuts and intervals. Those of hepnets 0.1 may fall, and are pooled by track counts."""
+    saved = np.array([calibration[name] for name in CUT_NAMES], float).T  # null is NaN
+
+    def of_median_track(pool: list[int]) -> list[float]:
+        ordered = sorted(pool, key=lambda place: saved[place, 0])
+        tracks = np.cumsum([calibration["validation_tracks"][place] for place in ordered])
+        return saved[ordered[np.searchsorted(tracks, tracks[-1] / 2)]]
+
+    return monotonic_cuts(of_median_track, len(saved))
 
 
 def rate_at_equal_efficiency(

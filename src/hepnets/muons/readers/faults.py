@@ -56,7 +56,8 @@ def bad_cells(
 
 
 def _bad_variables(block: UncheckedTracks, needs: Collection[str]) -> Iterator[BadCells]:
-    fields = block.fields[..., : None if ALL_SLOTS in needs else len(CSC_SLOTS)]
+    takes_all = ALL_SLOTS in needs or block.words == "trigger"  # in which RPC hits stand in
+    fields = block.fields[..., : None if takes_all else len(CSC_SLOTS)]
     masks = fields[:, MASK]
     good = _within(fields, np.array(FIELD_RANGES)[:, None].repeat(fields.shape[2], axis=1))
     good[:, THETA] &= fields[:, THETA] == np.rint(fields[:, THETA])
