@@ -17,7 +17,7 @@ from hepnets.muons.readers import is_root
 from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.readers.rows import reader_of, unchecked_blocks
 from hepnets.muons.readers.variables import UncheckedTracks
-from hepnets.muons.tracks import MASK, SLOTS, Tracks, kinds_of
+from hepnets.muons.tracks import MASK, SLOTS, Tracks, combination_name, combinations_of, mode_name, modes_of
 from hepnets.reporting.content import Table, shares_table
 
 _HIGH_PT_GEV = 20
@@ -135,8 +135,10 @@ class _Hits:
         self.tracks += len(hits)
         self._words.add(words)
         self._slots[: hits.shape[1]] += (hits[..., MASK] == 0).sum(axis=0)
-        for name, rows in kinds_of(hits, words):
-            self._stations[name] += len(rows)
+        is_trigger = words == "trigger"
+        kinds = modes_of(hits) if is_trigger else combinations_of(hits)
+        for kind, count in enumerate(np.bincount(kinds).tolist()):
+            self._stations[mode_name(kind) if is_trigger else combination_name(kind)] += count
 
     def facts(self) -> list[list[str]]:
         words = " and ".join(f"the {kind}'s" for kind in sorted(self._words))

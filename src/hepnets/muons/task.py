@@ -22,7 +22,8 @@ from hepnets.muons.judging.digest import Digest
 from hepnets.muons.judging.summary import conditions, headline
 from hepnets.muons.readers import sources_for
 from hepnets.muons.readers.faults import MAX_Q_OVER_PT
-from hepnets.muons.tracks import CSC_SLOTS, PHI, THETA, Tracks, kinds_of
+from hepnets.muons.stand_ins import with_stand_ins
+from hepnets.muons.tracks import CSC_SLOTS, PHI, THETA, Tracks, combination_name
 from hepnets.muons.writers import simulate_to_file
 from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor, Samples
@@ -110,10 +111,13 @@ def migrated(record: Json, predictor: Any) -> tuple[Json, Predictor]:
 
 
 def unpredicted(rows: Tracks, is_nan: np.ndarray) -> list[Fault]:
-    nans = np.flatnonzero(is_nan)
+    combinations = with_stand_ins(rows).combination
     return [
-        Fault(f"training saw no track with just the stations {name}", nans[some])
-        for name, some in kinds_of(rows.hits[nans], rows.words)
+        Fault(
+            f"training saw no track with just the stations {combination_name(combination)}",
+            np.flatnonzero(is_nan & (combinations == combination)),
+        )
+        for combination in np.unique(combinations[is_nan]).tolist()
     ]
 
 

@@ -1,6 +1,6 @@
 """Endcap muon tracks in the trigger's units of φ and θ, whichever file they came from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -192,15 +192,6 @@ def combination_name(combination: int) -> str:
 def mode_name(mode: int) -> str:
     """A mode and its stations as text, such as '1 2 4 (mode 13)'."""
     return f"{' '.join(str(n) for n in (1, 2, 3, 4) if mode >> (4 - n) & 1)} (mode {mode})"
-
-
-def kinds_of(hits: np.ndarray, words: str) -> Iterator[tuple[str, np.ndarray]]:
-    """The name and rows of each mode in the trigger's words, or combination in the study's."""
-    is_trigger = words == "trigger"
-    kinds = modes_of(hits) if is_trigger else combinations_of(hits)
-    for kind in np.flatnonzero(np.bincount(kinds)).tolist():
-        name = mode_name(kind) if is_trigger else combination_name(kind)
-        yield name, np.flatnonzero(kinds == kind)
 
 
 def check_size(path: PathLike, tracks: int, least: int = 1) -> None:

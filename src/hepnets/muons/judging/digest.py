@@ -1,5 +1,4 @@
-"""The truth and the stations of each track, and the deployed trigger's verdict: all that the
-metrics need."""
+"""All that the metrics need of each track: its truth, its stations and the deployed pT."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -7,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from hepnets.muons.stand_ins import with_stand_ins
 from hepnets.muons.tracks import Tracks
 
 
@@ -19,8 +19,8 @@ class Digest:
     eta: np.ndarray  # (tracks,) float32; NaN where unknown
     phi: np.ndarray  # (tracks,) float32, in radians; likewise
     dxy_cm: np.ndarray  # (tracks,) float32; 0 where unknown
-    combination: np.ndarray  # (tracks,) uint8, as in `Tracks`
-    mode: np.ndarray  # (tracks,) uint8, likewise
+    combination: np.ndarray  # (tracks,) uint8, as in `Tracks`, with RPC stand-ins counted
+    mode: np.ndarray  # (tracks,) uint8
     trigger_pt_gev: np.ndarray | None = None
     trigger_charge: np.ndarray | None = None
 
@@ -32,7 +32,7 @@ class Digest:
             tracks.eta.copy(),
             tracks.phi.copy(),
             np.zeros(len(tracks), np.float32) if tracks.dxy_cm is None else tracks.dxy_cm,
-            tracks.combination,
+            with_stand_ins(tracks).combination,
             tracks.mode,
             tracks.trigger_pt_gev,
             tracks.trigger_charge,
