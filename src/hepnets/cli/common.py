@@ -73,12 +73,16 @@ def evaluate(
     out: Annotated[Path, option("DIR", "For metrics.json and report.html.")],
     signal: Signal = None,
     balance: Balance = None,
+    zero_bias: Annotated[
+        int | None,
+        option("BUNCHES", "Muons: the rate in kHz, without truth, for so many colliding bunches."),
+    ] = None,
     plugin: Plugins = None,
     ignore_ranges: IgnoreRanges = False,
     overwrite: Overwrite = False,
     reading: JetReading,
 ) -> None:
-    """Judge a run on other labelled data."""
+    """Judge a run on other labelled data, or a muon run on zero-bias events."""
     from hepnets import workflows
 
     chosen = {"signal": signal, "balance": balance}
@@ -86,7 +90,7 @@ def evaluate(
         run,
         files or [],
         out,
-        reading=reading.options(),
+        reading=reading.options() | ({} if zero_bias is None else {"zero_bias": zero_bias}),
         settings={name: value for name, value in chosen.items() if value},
         ignore_ranges=ignore_ranges,
         overwrite=overwrite,
