@@ -166,8 +166,8 @@ def sample(tmp_path):
     codes = np.resize(list(SPECIES), total)
     momenta = {
         "pt": random.uniform(0.2, 40, total),
-        "eta": random.uniform(-2, 2, total),
-        "phi": random.uniform(-3.1, 3.1, total),
+        "eta": random.uniform(-0.4, 0.4, total) + np.linspace(-1.6, 1.6, 6).repeat(counts),
+        "phi": random.uniform(-0.4, 0.4, total) + np.linspace(2.7, -2.7, 6).repeat(counts),
         "mass": np.array([SPECIES[code][0] for code in codes]),
     }
     p = vector.zip({name: ak.unflatten(values, counts) for name, values in momenta.items()})

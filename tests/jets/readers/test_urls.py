@@ -70,7 +70,7 @@ def test_every_format_opens_from_a_url(sample, server, memory, layout):
 
 def test_patterns_in_urls(sample, server, memory):
     paths = [sample.npz(name) for name in ("b.npz", "a.npz", "c.dat")]
-    folder = [memory(path) for path in paths][0].removesuffix("/b.npz")
+    folder = min(map(memory, paths)).removesuffix("/a.npz")
     for start, end in ((f"file://{sample.folder}", ""), (folder, ""), (f"http://{server}", TOKEN)):
         for pattern in ("*.npz", "[ab].npz"):
             names = read(f"{start}/{pattern}{end}").origins.paths
@@ -84,7 +84,7 @@ def test_patterns_in_urls(sample, server, memory):
 def test_no_secret_reaches_a_record_or_a_message(sample, server):
     url = f"http://me:s3cret@{server}/{sample.npz().name}{TOKEN}"
     files = stream(url)
-    files.split(0.4, 0)
+    files.stored()
     assert files.described()[0]["file"] == "qg.npz"
     assert "s3cr" not in repr((files.described(), files.paths, files.load().origins))
     sample.assert_matches(read(pickle.loads(pickle.dumps(expand(url)))))
