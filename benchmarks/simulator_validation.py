@@ -2,22 +2,26 @@
 
     python benchmarks/simulator_validation.py dphi_quantiles.csv \
         --column-stats raw_npz_column_stats.json --plot docs/images/muon-dphi.png
+    python benchmarks/simulator_validation.py --collisions collision_summary.json
 """
 
 import argparse
 import csv
 import json
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from collision_stand_in import like_the_bin, like_the_sample
 from matplotlib.figure import Figure
 
 from hepnets.muons import Tracks, simulate
 from hepnets.muons.readers.variables import ROAD_NAMES
-from hepnets.muons.tracks import BEND, MASK, PHI, SLOTS
+from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, SLOTS
 from hepnets.reporting.style import plot_style
 
 JUDGED_STATIONS = ("ME2", "ME3", "ME4")
@@ -123,14 +127,64 @@ def plot(cells: list[Cell], path: Path) -> None:
     figure.savefig(path, dpi=75)
 
 
+class Row(NamedTuple):
+    """One figure of the collision muons, and the same of the Run-2 detector."""
+
+    name: str
+    muons: int
+    real: np.ndarray
+    simulated: np.ndarray
+
+
+def collision_rows(summary: Path, tracks: int) -> Iterator[Row]:
+    """The 16, 50 and 84% quantiles of Δφ, and the shares of ME1 steps below, at and above 0."""
+    for pt_bin in json.loads(summary.read_text())["collision"]["by_pt"]:
+        if (first := pt_bin["first_station"]) == "all":
+            continue
+        sample = like_the_bin(pt_bin, tracks, seed=1)
+        sample = sample[sample.hits[:, SLOTS.index(first), MASK] == 0]
+        hits = sample.hits[:, [SLOTS.index(first), 2, 3, 4]]
+        signed = np.where(hits[..., MASK:] == 0, hits, np.nan).T * -np.sign(sample.q_over_pt)
+        where = "{}–{} GeV, {}".format(*pt_bin["pt_gev"], first)
+        for station in (1, 2, 3):
+            if real := pt_bin[f"dphi_{station}{station + 1}"]:
+                dphi = signed[PHI, station] - signed[PHI, station - 1]
+                name, simulated = f"Δφ{station}{station + 1}", np.nanpercentile(dphi, [16, 50, 84])
+                yield Row(f"{where}: {name}", real["n"], np.array(real["q"][1:4]), simulated)
+        for station in (1, 2):
+            real, steps = pt_bin[f"step_{station}"], signed[BEND, station - 1]
+            shares = np.add.reduceat(real["shares_from_minus4_to_4"], [0, 4, 5])
+            counts = np.array([np.sum(steps < 0), np.sum(steps == 0), np.sum(steps > 0)])
+            yield Row(f"{where}: step {station}", real["n"], shares, counts / counts.sum())
+
+
+def print_collisions(summary: Path, tracks: int) -> None:
+    print(f"{'':30}muons  real                   simulated")
+    for name, muons, real, simulated in collision_rows(summary, tracks):
+        print(f"{name:30}{muons:5}  {real.round(2)!s:23}{simulated.round(2)}")
+    numbers = json.loads(summary.read_text())
+    sample = like_the_sample(numbers, times=30, seed=1)
+    print("\nmode  share real, simulated")
+    for mode, share in numbers["collision"]["mode_shares"].items():
+        print(f"{mode:>4} {share:11.1%} {np.mean(sample.mode == int(mode)):10.1%}")
+    hits = sample.hits[(sample.pt_gev > 25) & (sample.hits[:, 2:4, MASK] == 0).all(axis=1)]
+    print(f"over 25 GeV, |Δφ23| > 20: {np.mean(abs(hits[:, 3, PHI] - hits[:, 2, PHI]) > 20):.1%}")
+    print(f"with an RPC hit: {np.mean(~sample.hits[:, len(CSC_SLOTS) :, MASK].all(axis=1)):.1%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("quantiles", type=Path)
+    parser.add_argument("quantiles", type=Path, nargs="?")
+    parser.add_argument("--collisions", type=Path, help="compare the Run-2 detector instead")
     parser.add_argument("--column-stats", type=Path)
     parser.add_argument("--plot", type=Path)
     parser.add_argument("--tracks", type=int, default=1_000_000)
     arguments = parser.parse_args()
 
+    if arguments.collisions:
+        return print_collisions(arguments.collisions, arguments.tracks // 50)
+    if not arguments.quantiles:
+        parser.error("give the quantiles, or --collisions")
     start = time.perf_counter()
     tracks = simulate(arguments.tracks, seed=1)
     print(f"{len(tracks) / (time.perf_counter() - start):,.0f} tracks/s\n")

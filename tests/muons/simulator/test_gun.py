@@ -1,6 +1,3 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -74,9 +71,8 @@ def test_roads_follow_from_the_hits(tracks):
     assert np.mean(tracks.road[:, 1] == zone) > 0.75
 
 
-def test_bending_matches_the_real_sample_above_4_gev(tracks, reference):
-    validation = runpy.run_path(Path(__file__).parents[3] / "benchmarks/simulator_validation.py")
-    cells = validation["compare"](tracks, reference / "emtf" / "dphi_quantiles.csv")
+def test_bending_matches_the_real_sample_above_4_gev(tracks, reference, validation):
+    cells = validation.compare(tracks, reference / "emtf" / "dphi_quantiles.csv")
     judged = [cell for cell in cells if cell.above_4_gev and cell.station in ("ME2", "ME3", "ME4")]
     assert len(judged) == 90
     assert max(abs(cell.median_error) for cell in judged) <= 0.1

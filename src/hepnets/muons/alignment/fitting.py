@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 from scipy import linalg, sparse
+from threadpoolctl import threadpool_limits
 
 from hepnets.errors import InputError
 from hepnets.muons.alignment.offsets import (
@@ -33,7 +34,8 @@ _HIT_ERRORS = np.array([6.0, 2.8, 1.6, 1.6, 2.8])
 _SCATTERING_GEV = np.where(_IS_OUTER, 55.0, 90.0)
 _TAIL_DEGREES, _ROUNDS = 4, 12  # Student's t, by reweighting
 
-_RING_CORRELATION = 0.7  # the rings of a station are bolted to one disk
+# The rings of a station are bolted to one disk, and the two of ME1/1 are parts of one chamber.
+_DISK_CORRELATION, _ME11_CORRELATION = 0.6, 0.9
 _BENDING_GEV = 2000.0  # a prior so wide that it only fixes what no track does
 
 
@@ -54,6 +56,7 @@ def check_enough(tracks: Tracks) -> None:
         )
 
 
+@threadpool_limits.wrap(1)  # threads only wait for each other on matrices this small
 def fit(tracks: Tracks) -> Alignment:
     """The likeliest offsets. A ring with few hits follows its disk, and a disk with few stays."""
     steps, prior = _Steps.of(tracks[usable(tracks)]), _prior_precision()
@@ -114,7 +117,8 @@ def _prior_precision() -> np.ndarray:
     slot, ring = np.indices(SHAPE[1:3]).reshape(2, -1)
     station = STATION_OF_SLOT[slot]
     sizes = np.array(MISALIGNMENT_UNITS)[station, _IS_OUTER[ring]]
-    correlation = _RING_CORRELATION * np.equal.outer(station, station)
+    correlation = _DISK_CORRELATION * np.equal.outer(station, station)
+    correlation[np.ix_(slot == 0, slot == 0)] = _ME11_CORRELATION
     np.fill_diagonal(correlation, 1)
     of_an_endcap = np.kron(np.linalg.inv(correlation * np.outer(sizes, sizes)), np.eye(SHAPE[3]))
     return linalg.block_diag(of_an_endcap, of_an_endcap)

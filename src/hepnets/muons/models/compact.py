@@ -16,6 +16,9 @@ from hepnets.training.inference import CompiledModel
 
 _WIDTHS = (64, 64, 48)
 _COMPONENTS = 4
+# On a falling spectrum the median reads hard muons low, and a little above it the rate is lower.
+# But where a misalignment may hide all the bending, that would lengthen pT's upper tail.
+_SUMMARIES = {"study": {"level": 0.44, "cap": 1.8}, "trigger": {"level": 0.5, "cap": 1.8}}
 
 
 def compact_inputs(*, slots: str = "csc") -> TrackInputs:
@@ -47,4 +50,5 @@ def compact(train: Tracks, *, slots: str = "csc") -> keras.Model:
 def mixture_head(x: Tensor, hits: Tensor, train: Tracks, *sense: Tensor) -> dict[str, Tensor]:
     """From features to "pt", "pt_low", "pt_high" and "charge", and the "mixture" they come from."""
     mixture = Mixture(name="mixture")(layers.Dense(3 * _COMPONENTS)(x), *sense)
-    return {"mixture": mixture, **guarded(MixtureSummary(name="summary")(mixture), hits, train)}
+    columns = MixtureSummary(**_SUMMARIES[train.words], name="summary")(mixture)
+    return {"mixture": mixture, **guarded(columns, hits, train)}

@@ -12,7 +12,7 @@ from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, THETA, Tracks
 
 _OUTLIER_SHARE = 0.01  # of the hits
 _OUTLIER_UNITS = (8.0, 300.0)  # spread evenly in the logarithm
-_OUTLIER_THETA_UNITS = 2
+_OUTLIER_THETA_UNITS = 6  # at most, and mostly far less
 _UNALIGNED_SHARE = 0.5  # of the tracks, which keep all their misalignment
 
 

@@ -4,7 +4,10 @@ import keras
 from keras import ops
 
 from hepnets.layers import Tensor
-from hepnets.muons.models.mixture import log_density
+from hepnets.muons.models.mixture import chance_above, log_density
+
+_HARD_GEV, _SOFT_WEIGHT = 10.0, 0.1
+_DXY_WEIGHT = 0.2  # pT comes first
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -23,8 +26,14 @@ def inverse_pt_loss(q_over_pt: Tensor, predicted_per_gev: Tensor) -> Tensor:
 
 @keras.saving.register_keras_serializable("hepnets")
 def mixture_loss(q_over_pt: Tensor, mixture: Tensor) -> Tensor:
-    """The negative log-likelihood of the true q/pT."""
-    return -log_density(mixture, q_over_pt)
+    """The negative log-likelihood of the true q/pT. Tracks that look soft have less gradient.
+
+    Most of a gun's tracks are soft, and would use up a small network. As the weight follows from
+    the hits and not from the truth, the distribution that is learnt stays the same.
+    """
+    loss = -log_density(mixture, q_over_pt)
+    weight = _SOFT_WEIGHT + (1 - _SOFT_WEIGHT) * chance_above(mixture, _HARD_GEV)
+    return ops.stop_gradient((1 - weight) * loss) + ops.stop_gradient(weight) * loss
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -32,7 +41,7 @@ def dxy_loss(dxy_cm: Tensor, head: Tensor) -> Tensor:
     """The negative log-likelihood of the true dxy, under a logistic distribution."""
     centre, scale = ops.unstack(head, axis=1)
     z = (dxy_cm[:, 0] - centre) / scale
-    return ops.log(scale) - z + 2 * ops.softplus(z)
+    return _DXY_WEIGHT * (ops.log(scale) - z + 2 * ops.softplus(z))
 
 
 # A network is trained through those of its outputs that have one of these names.

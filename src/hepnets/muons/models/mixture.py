@@ -6,6 +6,7 @@ distributions, in 1/GeV. Their tails suit scattering, and their integral is a si
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import keras
 import numpy as np
@@ -22,9 +23,7 @@ _MIN_SCALE_PER_GEV = 1e-4
 _LOG_RANGE = (math.log(1e-4), math.log(2.0))
 # Two ways to the same one of 512 cells: the parts that each pass cuts the interval into.
 _LEAST_ARITHMETIC, _FEWEST_OPERATORS = (2,) * 9 + (1,), (32, 16)
-_LEVELS = np.array([0.5, 0.84, 0.16], np.float32).reshape(3, 1, 1)
 _SIGNS = np.array([1, -1], np.float32).reshape(2, 1, 1, 1, 1)
-_MAX_PT_TIMES_RMS = 1.7
 
 
 @keras.saving.register_keras_serializable("hepnets")
@@ -49,14 +48,28 @@ def log_density(mixture: Tensor, q_over_pt: Tensor) -> Tensor:
     return ops.logsumexp(log_weights - log_scales + z - 2 * ops.softplus(z), axis=1)
 
 
+def chance_above(mixture: Tensor, pt_gev: float) -> Tensor:
+    """(batch,): the probability of a higher pT."""
+    log_weights, centres, log_scales = ops.unstack(mixture, axis=1)
+    upper, lower = (ops.sigmoid((s / pt_gev - centres) * ops.exp(-log_scales)) for s in (1, -1))
+    return ops.sum(ops.exp(log_weights) * (upper - lower), axis=1)
+
+
 @keras.saving.register_keras_serializable("hepnets")
 class MixtureSummary(keras.Layer):
     """A mixture → `pt`, the central 68% from `pt_low` to `pt_high`, and the likelier `charge`.
 
-    `pt` is the median, but at most 1.7 / rms(q/pT), and within the interval. The cap touches only
-    tracks that may well be far softer than they look. On a steeply falling spectrum most of
-    those are, and they would add much to the trigger rate and little to the efficiency.
+    `pt` is exceeded with the probability `level`, but is at most `cap` / rms(q/pT), and within the
+    interval. The cap touches only tracks that may well be far softer than they look. On a steeply
+    falling spectrum most of those are, and they would add much rate and little efficiency.
     """
+
+    def __init__(self, level: float = 0.5, cap: float = 1.7, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.level, self.cap = level, cap
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"level": self.level, "cap": self.cap}
 
     def call(self, mixture: Tensor) -> dict[str, Tensor]:
         # With the batch last, every operation below runs along contiguous rows.
@@ -79,25 +92,28 @@ class MixtureSummary(keras.Layer):
             return ops.sum(part(_SIGNS, *components), axis=(0, 1))
 
         passes = _LEAST_ARITHMETIC if is_fused else _FEWEST_OPERATORS
-        median, low, high = ops.unstack(1 / _quantiles(share_within, passes))
+        levels = np.array([self.level, 0.84, 0.16], np.float32).reshape(3, 1, 1)
+        central, low, high = ops.unstack(1 / _quantiles(share_within, levels, passes))
         negative = ops.sum(weights * ops.sigmoid(-centres * sharpness), axis=0)
         variances = math.pi**2 / 3 / ops.square(sharpness)
         rms = ops.sqrt(ops.sum(weights * (ops.square(centres) + variances), axis=0))
         return {
-            "pt": ops.maximum(low, ops.minimum(median, _MAX_PT_TIMES_RMS / rms)),
+            "pt": ops.maximum(low, ops.minimum(central, self.cap / rms)),
             "pt_low": low,
             "pt_high": high,
             "charge": ops.where(negative > 0.5, -1.0, 1.0),
         }
 
 
-def _quantiles(share_below: Callable[[Tensor], Tensor], passes: Sequence[int]) -> Tensor:
+def _quantiles(
+    share_below: Callable[[Tensor], Tensor], levels: np.ndarray, passes: Sequence[int]
+) -> Tensor:
     """(levels, batch) values of 1/pT. Each pass narrows the interval; the last draws a line."""
 
     def excess(start: Tensor, offsets: np.ndarray) -> Tensor:
         """(levels, offsets, batch)."""
         log_inverse_pt = ops.add(start, offsets[:, None].astype(np.float32))
-        return ops.subtract(share_below(ops.exp(log_inverse_pt)), _LEVELS)
+        return ops.subtract(share_below(ops.exp(log_inverse_pt)), levels)
 
     start, width = ops.full((1, 1, 1), _LOG_RANGE[0]), _LOG_RANGE[1] - _LOG_RANGE[0]
     for parts in passes[:-1]:
