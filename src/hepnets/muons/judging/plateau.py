@@ -20,7 +20,7 @@ WIDTH_RANGE_GEV = (HARD_GEV, 50)
 PHI_EDGES_DEGREES = np.linspace(-180, 180, 13)
 RATIO_EDGES = 2 ** np.linspace(-2, 2, 21)
 MODES = 16
-SIDES = ("μ⁻ in −", "μ⁺ in −", "μ⁻ in +", "μ⁺ in +")  # the charge and the endcap
+SIDES = ("μ−, − endcap", "μ+, − endcap", "μ−, + endcap", "μ+, + endcap")
 
 
 def in_width_range(true_gev: np.ndarray) -> np.ndarray:

@@ -100,7 +100,7 @@ def _curvature_plots(models: Models) -> Iterator[Plot]:
                 f"Above {HARD_GEV} GeV. It is zero in an aligned detector. A muon of 40 GeV has "
                 "25 per TeV."
             )
-            yield Plot(figure, caption)
+            yield Plot(figure, caption, f"error of q over pT, {endcap} endcap")
 
 
 def _draw_quantiles(axes: Axes, models: Json, name: str) -> None:

@@ -128,3 +128,5 @@ def _bad_values(tracks: Objects) -> Iterator[Fault]:
     for name, (allowed, expected) in _ALLOWED.items():
         if len(rows := np.flatnonzero(~np.isin(tracks[name], allowed))):
             yield Fault(f"{tracks.branches[name]} is not {expected}", rows)
+    if len(rows := np.flatnonzero(~np.isfinite(tracks["pt"]))):
+        yield Fault(f"{tracks.branches['pt']} is not a finite number", rows)
