@@ -119,6 +119,9 @@ def typed(jets: SomeJets) -> SomeJets:
         )
     for name in set(jets.targets or ()).intersection(jets.jet_features or ()):
         raise InputError(f"{source}: {name} is both a target and a feature")
+    for name, offsets in jets.collection_offsets.items():
+        if len(offsets) != count + 1:
+            raise InputError(f"{source}: {name} must have a row for each of {count} jets")
     labels, weights, groups = jets.labels, jets.weights, jets.groups
     names: tuple[str, ...] = ()
     if labels is not None:

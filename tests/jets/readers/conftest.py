@@ -141,6 +141,33 @@ class Sample:
     def pfnano(self):
         return self.root(Events=self.pfnano_columns(), Runs={"run": np.array([1])})
 
+    def nanoaod_columns(self):
+        columns = {n: v for n, v in self.pfnano_columns().items() if "_d0" not in n}
+        return {
+            n.replace("PFCands", "PFCand").replace("pFCands", "pfCand"): v
+            for n, v in columns.items()
+        }
+
+    def nanoaod(self):
+        return self.root(Events=self.nanoaod_columns())
+
+    def atlas(self, **more):
+        columns, _ = self.in_mev(["pt", "eta", "phi", "E"])
+        clusters = {f"fjet_clus_{n[2:]}": self.padded(v).astype("f4") for n, v in columns.items()}
+        return self.hdf5(clusters | {"labels": self.labels} | more)
+
+    def converted_qg(self):
+        momenta = {f"part_{k}": getattr(self.p, k) for k in ("px", "py", "pz", "energy")}
+        return self.parquet(momenta | {"part_pid": self.pdg_id * 1.0, "label": self.labels * 1.0})
+
+    def converted_top(self):
+        momenta = {f"part_{k}": getattr(self.p, k) for k in ("px", "py", "pz", "energy")}
+        return self.parquet(momenta | {"label": self.labels})
+
+    @staticmethod
+    def by_event(per_jet):
+        return ak.unflatten(per_jet, JETS_IN_EVENT)
+
     def root(self, name="jets.root", **trees):
         with uproot.recreate(self.folder / name) as file:
             for tree, columns in trees.items():

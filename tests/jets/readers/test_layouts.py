@@ -13,7 +13,8 @@ from hepnets.jets.inspection import recognises
 from hepnets.jets.particles import PARTICLE_TYPES
 
 WITH_TYPES = ["npz", "jetclass_root", "jetclass_rntuple", "jetclass_parquet", "pfnano"]
-LAYOUTS = [*WITH_TYPES, "top", "top_fixed", "top_parquet"]
+WITH_TYPES += ["nanoaod", "converted_qg"]
+LAYOUTS = [*WITH_TYPES, "top", "top_fixed", "top_parquet", "atlas", "converted_top"]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -22,7 +23,7 @@ def test_every_layout_gives_the_same_jets_whatever_the_file_name(sample, layout)
     assert recognises(path)
     jets = read(path)
     sample.assert_matches(jets)
-    if layout != "pfnano":
+    if "nano" not in layout:
         assert jets.labels.tolist() == sample.labels.tolist()
     if layout in WITH_TYPES:
         expected = ak.flatten(sample.of_species(lambda *facts: facts[3])).tolist()
@@ -39,10 +40,21 @@ def test_a_truncated_file_is_named(sample, layout):
 
 @pytest.mark.parametrize(
     ("layout", "names"),
-    [("npz", ("gluon", "quark")), ("top", ("QCD", "top")), ("jetclass_root", ("QCD", "Tbqq"))],
+    [
+        *((layout, ("gluon", "quark")) for layout in ("npz", "converted_qg")),
+        *((layout, ("QCD", "top")) for layout in ("top", "atlas", "converted_top")),
+        ("jetclass_root", ("QCD", "Tbqq")),
+    ],
 )
 def test_class_names(sample, layout, names):
     assert read(getattr(sample, layout)()).class_names == names
+
+
+@pytest.mark.parametrize("weight", ["weights", "training_weights"])
+def test_atlas_weights_and_events(sample, weight):
+    events = np.array([7, 7, 8, 9, 9, 9])
+    jets = read(sample.atlas(**{weight: events / 2}, EventInfo_mcEventNumber=events))
+    assert (2 * jets.weights).tolist() == jets.groups.tolist() == events.tolist()
 
 
 def test_npz_needs_neither_pdg_codes_nor_labels(sample):
