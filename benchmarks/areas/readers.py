@@ -17,6 +17,14 @@ JET_FILES = [
     ("JetClass, Parquet", "j.parquet", jet_formats.write_jetclass_parquet, "awkward.from_parquet"),
     ("PFNano, zlib", "pfnano.root", jet_formats.write_pfnano, "uproot"),
 ]
+# These may take 1.5 times as long as the library, and the others 1.3 times.
+JOINED_OR_CONVERTED_FILES = [
+    ("PFNano with vertices, zlib", "sv.root", jet_formats.write_pfnano_with_vertices, "uproot"),
+    ("NanoAOD v15, zlib", "nano.root", jet_formats.write_nanoaod, "uproot"),
+    ("Delphes as an RNTuple, zlib", "delphes.root", jet_formats.write_delphes, "uproot"),
+    ("ATLAS top tagging, uncompressed", "atlas.h5", jet_formats.write_atlas, "h5py.Dataset"),
+    ("ParT's quark/gluon", "qg.parquet", jet_formats.write_converted_qg, "awkward.from_parquet"),
+]
 TRACK_FILES = [
     ("Raw muon tracks", ".npz", "numpy.load"),
     ("Muon table, CSV", ".csv", "pyarrow.csv.read_csv"),
@@ -31,17 +39,25 @@ def rows(inputs: Inputs) -> Iterator[Row]:
     yield _row(
         "EnergyFlow, uncompressed", 10_000, "jets", "jets.read", inputs.jet_file, "numpy.load"
     )
-    for name, file, write, library in JET_FILES:
-        yield _row(name, 10_000, "jets", "jets.read", partial(jet_file, file, write), library)
+    for files, factor in ((JET_FILES, 1.3), (JOINED_OR_CONVERTED_FILES, 1.5)):
+        for name, file, write, library in files:
+            path = partial(jet_file, file, write)
+            yield _row(name, 10_000, "jets", "jets.read", path, library, factor)
     for name, suffix, library in TRACK_FILES:
         path = partial(inputs.track_file, suffix=suffix)
         yield _row(name, 30_000, "tracks", "muons.read", path, library)
 
 
 def _row(
-    name: str, small: int, unit: str, function: str, path: Callable[[int], Path], library: str
+    name: str,
+    small: int,
+    unit: str,
+    function: str,
+    path: Callable[[int], Path],
+    library: str,
+    factor: float = 1.3,
 ) -> Row:
     ours = Call("library.call", {"function": function, "paths": path})
     bare = Call("bare_readers.read", {"library": library, "path": path})
     sides = ours, f"`{library}`", [bare]
-    return Row(name, small_and_large(small), unit, *sides, Target(1 / 1.3), shows="total")
+    return Row(name, small_and_large(small), unit, *sides, Target(1 / factor), shows="total")

@@ -21,6 +21,7 @@ def _tree(path: str) -> object:
 CALLS = {
     "numpy.load": lambda path: dict(np.load(path)),
     "h5py": lambda path: h5py.File(path)["table/table"][:],
+    "h5py.Dataset": lambda path: [dataset[:] for dataset in h5py.File(path).values()],
     "uproot": _tree,
     "awkward.from_parquet": ak.from_parquet,
     "pyarrow.csv.read_csv": pyarrow.csv.read_csv,

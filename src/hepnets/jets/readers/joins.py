@@ -5,11 +5,12 @@ A layout offers these as further columns, (events, jets, objects), made while th
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hepnets.core.threads import in_threads
 from hepnets.data.ragged import offsets_of, row_of, spread
 from hepnets.errors import InputError
 from hepnets.jets.assembly import counts_and_values, filled
@@ -136,11 +137,14 @@ def with_columns(
     def made(names: Sequence[str], events: Events) -> Chunk:
         return {n: derived[n].make(events) if n in derived else events.columns[n] for n in names}
 
-    def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+    def stored(names: Sequence[str]) -> Iterator[Events]:
         first_entry = 0
-        for chunk in store.read(needed := needs(names)):
-            yield made(names, Events(store.path, chunk, first_entry))
-            first_entry += len(chunk[needed[0]])
+        for chunk in store.read(names):
+            yield Events(store.path, chunk, first_entry)
+            first_entry += len(chunk[names[0]])
+
+    def chunks(names: Sequence[str]) -> Iterator[Chunk]:
+        return in_threads(partial(made, names), stored(needs(names)), threads=1)
 
     def preview(name: str) -> Any:
         first = {need: store.first_row(need) for need in needs([name])}

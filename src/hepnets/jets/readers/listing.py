@@ -8,7 +8,7 @@ from textwrap import wrap
 
 from hepnets.errors import InputError
 from hepnets.jets.readers.delphes import NoCollectionChosen, jet_collections
-from hepnets.jets.readers.delphes_names import with_short_names
+from hepnets.jets.readers.delphes.names import with_short_names
 from hepnets.jets.readers.guessing import column_type, column_types
 from hepnets.jets.readers.opening import UnknownLayout, open_tables
 from hepnets.jets.readers.request import Request

@@ -10,12 +10,13 @@ from hepnets.jets.readers.stores import ColumnStore
 
 PREFIX = "Constituents."
 TRACK_COLUMNS = ("D0", "ErrorD0", "DZ", "ErrorDZ")  # in mm
+GENERATED, _TOWER = "generated particle", "tower"
 
 # Each class of object is known by some of its members.
 _MEMBERS = {
-    "generated": ("PT", "PID", "Status"),
-    "track or particle-flow candidate": ("PT", "PID", "Charge"),
-    "tower": ("ET", "Eem", "Ehad"),
+    GENERATED: ("PT", "PID", "Status"),
+    "track or particle-flow candidate": ("PT", "PID"),
+    _TOWER: ("ET", "Eem", "Ehad"),
 }
 _PHOTON, _NEUTRAL_HADRON = 22, 130
 _VERTEX_Z = "Vertex.Z"
@@ -31,7 +32,7 @@ def constituent_columns(
     store: ColumnStore, holders: Sequence[str], link: Link
 ) -> tuple[dict[str, Derived], dict[str, tuple[str, str]]]:
     """Every member of the `holders` by jet, 0 where one lacks it, and formulas for what changes."""
-    towers = [holder for holder in holders if kind_of(store, holder) == "tower"]
+    towers = [holder for holder in holders if kind_of(store, holder) == _TOWER]
 
     def as_stored(holder: str, member: str) -> Derived:
         name = f"{holder}.{'ET' if member == 'PT' and holder in towers else member}"
