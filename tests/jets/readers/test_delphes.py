@@ -1,4 +1,4 @@
-"""uproot cannot write references to a TTree, so these files hold Delphes's branches as an RNTuple."""
+"""uproot cannot write references to a TTree, so Delphes's branches are in an RNTuple here."""
 
 import math
 from types import SimpleNamespace
