@@ -67,6 +67,10 @@ def _check(options: Json, known: list[str], what: str) -> None:
     for name in options:
         if name not in known:
             raise unknown_name(what, name, dict.fromkeys(known))
+    for title in ("class", "select", "cross-section"):
+        table = options[title] if isinstance(options.get(title), dict) else {}
+        for name in _spelt(table).keys() & {*known} - {"signal"}:  # which may well name a class
+            raise InputError(f"{name} belongs above the line [{title}]")
 
 
 def _commands(group: Any) -> Iterator[Any]:

@@ -142,7 +142,9 @@ class JetReading(Reading):
         list[str] | None,
         option("GLOB=PB", "Jets: normalise these files together; repeatable.", "--cross-section"),
     ] = None
-    label: Annotated[str | None, option("COLUMN", "Jets: the class label.")] = None
+    label: Annotated[
+        str | None, option("COLUMN", "Jets: the class label, or its one-hot columns A,B,…")
+    ] = None
     target: Annotated[list[str] | None, option("COLUMN", "Jets: regress this; repeatable.")] = None
     weight: Annotated[str | None, option("COLUMN", "Jets: the event weight, or `none`.")] = None
     split_by: Annotated[str | None, option("COLUMN", "Jets: equal values share a split.")] = None
@@ -165,6 +167,8 @@ class JetReading(Reading):
         options = given(self)
         for name in options.keys() & {"features", "spectators"}:
             options[name] = listed(options[name])
+        if "," in (self.label or ""):
+            options["label"] = listed(options["label"])
         if self.cross_sections:
             options["cross_sections"] = _cross_sections(self.cross_sections)
         if self.classes:

@@ -60,8 +60,8 @@ class JetFile:
                 values = jets.kept | measured
                 jets = replace(jets, kept={name: jets.kept[name] for name in keep})
                 block = self._labelled(block._replace(rows=self._prepared(jets)), selection, values)
-                block = self._with_unstored(block)
-                return self._with_spectators(selection.applied(block, values), values)
+                block = selection.applied(self._with_unstored(block), values, measured)
+                return self._with_spectators(block, values)
 
             yield from extract(layout, copied, request.needs, finished)
 

@@ -216,7 +216,8 @@ def _refuse_leaks(path: str, mapping: ColumnMap) -> None:
     """Raise if a feature and the truth are one column, or one is part of the other, as `X[2]`."""
     for (_, feature), truth in product(mapping.features, (*mapping.label, *mapping.target)):
         if feature == truth or feature.startswith(f"{truth}[") or truth.startswith(f"{feature}["):
+            role = "label" if truth in mapping.label else "target"
             raise InputError(
-                f"{path}: {truth} is both the {'label' if truth in mapping.label else 'target'} and a "
-                "feature, so the model would be told the answer"
+                f"{path}: {truth} is both the {role} and a feature, so the model would be told "
+                "the answer"
             )

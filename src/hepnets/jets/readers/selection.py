@@ -58,16 +58,19 @@ class Selection:
             if class_places([name], known)[0] == NO_CLASS:
                 raise unknown_name("class in the selection", name, known)
 
-    def applied(self, block: Screened[Jets], values: Columns) -> Screened[Jets]:
-        """The block with each cut among those by which it leaves rows out."""
-        jets, cuts = block.rows, [*block.left_out]
-        cuts += [_failing(cut.text, cut.passes(values, len(jets))) for cut in self.common]
+    def applied(self, block: Screened[Jets], values: Columns, computed: Columns) -> Screened[Jets]:
+        """The block, leaving out by each cut too. Some of the `values` are `computed` observables."""
+        jets = block.rows
+
+        def passes(cut: Cut) -> np.ndarray:
+            # A jet whose bad particles spoil an observable stays, to be named as a bad row.
+            spoilt = [~np.isfinite(computed[name]) for name in cut.columns if name in computed]
+            return np.any([cut.passes(values, len(jets)), *spoilt], axis=0)
+
+        cuts = [*block.left_out, *(_failing(cut.text, passes(cut)) for cut in self.common)]
         for name, own in self.for_classes(jets.class_names).of_classes.items():
             is_other = jets.labels != jets.class_names.index(name)
-            for cut in own:
-                cuts.append(
-                    _failing(f"{name}: {cut.text}", is_other | cut.passes(values, len(jets)))
-                )
+            cuts += [_failing(f"{name}: {cut.text}", is_other | passes(cut)) for cut in own]
         return block._replace(left_out=cuts)
 
     def divided(

@@ -95,8 +95,9 @@ class FileStream(Stream[Data]):
 
     @property
     def cut_flow(self) -> CutFlow:
-        """Empty if the files have no cuts."""
-        return summed(counted.get("cut_flow", {}) for counted in self._counted)
+        """Empty if no file has cuts."""
+        flow = summed(counted.get("cut_flow", {}) for counted in self._counted)
+        return flow if len(flow) > 1 else {}
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -108,7 +109,12 @@ class FileStream(Stream[Data]):
     def described(self) -> list[Json]:
         """The files, once they have been read. Their folders are left out: runs get shared."""
         files = zip(self.paths, self.fingerprints, self._counted, strict=True)
-        return [{"file": Path(path).name, "sha256": sha256, **own} for path, sha256, own in files]
+        needless = () if self.cut_flow else ("cut_flow",)
+        return [
+            {"file": Path(path).name, "sha256": sha256}
+            | {name: value for name, value in counted.items() if name not in needless}
+            for path, sha256, counted in files
+        ]
 
     def _require_good_rows(self) -> None:
         removed = {cut: n for cut, n in row_counts(self.cut_flow).items() if n and cut != READ}
@@ -120,8 +126,7 @@ class FileStream(Stream[Data]):
         for block in prefetched(self.sources[index].screened()):
             rows += len(block.rows)
             bad += int(is_in_any(block.faults, len(block.rows)).sum())
-            if block.left_out:
-                flow = summed([flow, cut_flow(block.rows, block.left_out)])
+            flow = summed([flow, cut_flow(block.rows, block.left_out)])
             self._show(index / len(self.paths), f"{Path(self.paths[index]).name}, row {rows:,}")
             yield block
         optional = {"bad_rows": bad, "cut_flow": flow}
