@@ -47,13 +47,18 @@ def defined(task: Task, model: str) -> Any:
 
 
 def parse_settings(assignments: Iterable[str]) -> Json:
-    """Settings typed as 'conv=gatv2', 'width=48' or 'phi_sizes=[32,32]'."""
+    """Settings typed as 'conv=gatv2', 'width=48', 'phi_sizes=[32,32]' or 'decorrelate=[m,pt]'."""
     settings = {}
     for text in assignments:
         name, equals, value = text.partition("=")
         if not equals:
             raise InputError(f"the setting {text!r} should read NAME=VALUE")
-        with suppress(ValueError):
-            value = json.loads(value)
-        settings[name.replace("-", "_")] = value
+        settings[name.replace("-", "_")] = _parsed(value)
     return settings
+
+
+def _parsed(text: str) -> Any:
+    with suppress(ValueError):
+        return json.loads(text)
+    is_list = text.startswith("[") and text.endswith("]")
+    return [word.strip() for word in text[1:-1].split(",")] if is_list else text

@@ -59,7 +59,7 @@ class Selection:
                 raise unknown_name("class in the selection", name, known)
 
     def applied(self, block: Screened[Jets], values: Columns, computed: Columns) -> Screened[Jets]:
-        """The block, leaving out by each cut too. Some of the `values` are `computed` observables."""
+        """The block with these cuts too. Some of the `values` are `computed` observables."""
         jets = block.rows
 
         def passes(cut: Cut) -> np.ndarray:
