@@ -111,7 +111,7 @@ class Regression:
         return cls(list(sample.targets), census.target_means.tolist(), spreads)
 
     def judged_with(self, settings: Json) -> Self:
-        for name in ("signal", "reweight_pt", "decorrelate"):
+        for name in ("signal", "reweight_pt"):
             if settings.get(name):
                 raise InputError(f"{name} is for classes, and a regression has none")
         return self

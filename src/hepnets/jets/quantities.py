@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from hepnets.jets.features import centred, observables
+from hepnets.jets.arrays import SPECTATOR, collection_of
+from hepnets.jets.features import OBSERVABLES, centred, observables
 from hepnets.jets.jets import Jets
 from hepnets.training.protocols import Quantity
 
@@ -20,8 +21,14 @@ def quantities(jets: Jets, needs: Collection[str]) -> Iterator[Quantity]:
     for name in filter(needs.__contains__, jets.particle_features):
         values = jets.particle_features[name]
         yield Quantity(f"particle feature {name}", values, offsets, _FEATURE_FACTOR)
+    for name in filter(needs.__contains__, jets.collection_features):
+        values, own = jets.collection_features[name], jets.collection_offsets[collection_of(name)]
+        yield Quantity(f"feature {name}", values, own, _FEATURE_FACTOR)
     for name in filter(needs.__contains__, jets.jet_features):
         yield Quantity(f"jet feature {name}", jets.jet_features[name])
+    for name, values in jets.spectators.items():
+        if SPECTATOR + name in needs and name not in OBSERVABLES:
+            yield Quantity(SPECTATOR + name, values)
     yield Quantity("particles in a jet", jets.counts, unit_factor=None)
     shapes = observables(jets, ("pt_gev", "mass_gev"))
     yield Quantity("jet pT [GeV]", shapes["pt_gev"], unit_factor=None)

@@ -45,7 +45,9 @@ class Definition:
         return checked(self.name, self._functions, given)
 
     def inputs_for(self, settings: Json) -> Any:
-        return called(self.inputs, settings) if callable(self.inputs) else self.inputs
+        """Inputs with a `with_settings` method also follow the settings of their task."""
+        inputs = called(self.inputs, settings) if callable(self.inputs) else self.inputs
+        return inputs.with_settings(settings) if hasattr(inputs, "with_settings") else inputs
 
     def recipe_for(self, settings: Json) -> Recipe:
         recipe = called(self.recipe, settings) if callable(self.recipe) else self.recipe

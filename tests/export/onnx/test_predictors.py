@@ -70,6 +70,7 @@ def test_a_tagger_takes_raw_particles_and_further_features(exported, jets, tmp_p
         particle_features={"d0": generator.normal(size=len(jets.pt_gev)).astype(np.float32)},
         jet_features={"pileup": generator.uniform(0, 60, len(jets)).astype(np.float32)},
         targets={"mass": generator.uniform(50, 200, len(jets))},
+        labels=None,
     )
     built = tagger("flow", jets, context_layers=1)
     run = exported(built)
@@ -90,6 +91,32 @@ def test_a_tagger_takes_raw_particles_and_further_features(exported, jets, tmp_p
     assert not vectors["particles"][0].any()
     no_slots = run(particles=vectors["particles"][:1, :0], jet=vectors["jet"][:1])
     np.testing.assert_allclose(no_slots["predicted_mass"], vectors["predicted_mass"][:1], 1e-5)
+
+
+def test_a_decorrelated_tagger_with_vertices_and_a_target(exported):
+    generator, jets = np.random.default_rng(0), read(DEMO_SAMPLE)[:600]
+    counts = generator.integers(0, 4, len(jets))
+    masses = np.float32(generator.exponential(size=counts.sum()).round())  # many are 0
+    msd = np.float32(generator.normal(50, 40, len(jets)).clip(min=-1))
+    jets = replace(
+        jets,
+        collection_offsets={"SV": np.r_[0, counts.cumsum()]},
+        collection_features={"SV.mass": masses},
+        spectators={"msd": msd},
+        targets={"mass": generator.uniform(50, 200, len(jets))},
+    )
+    built = tagger("flow", jets, decorrelate="msd")
+    run, expected = exported(built), built.predict(jets)
+    assert run.inputs["SV"]["columns"] == ["present", "SV.mass"]
+    assert run.inputs["spectators"]["columns"] == ["msd"]
+    vertices = np.zeros((len(jets), 3, 2))
+    vertices[np.arange(3) < counts[:, None]] = np.c_[np.ones(len(masses)), masses]
+    particles = jets.pad([jets.pt_gev, jets.rapidity, jets.phi, jets.particle_type])
+    assert_same(run(particles=particles, SV=vertices[:, ::-1], spectators=msd[:, None]), expected)
+
+    rows = counts == 0
+    no_slots = run(particles=particles[rows], SV=vertices[rows, :0], spectators=msd[rows, None])
+    np.testing.assert_allclose(no_slots["score_1"], expected["score_1"][rows], atol=1e-5)
 
 
 @pytest.mark.parametrize(

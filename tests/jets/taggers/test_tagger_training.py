@@ -53,7 +53,9 @@ def test_flow_learns_from_whatever_features_the_jets_have(jets, tmp_path):
 def test_a_set_network_can_regress_what_centring_removes(jets):
     factors = np.random.default_rng(0).uniform(0.5, 2, len(jets)).astype(np.float32)
     jets = replace(jets, pt_gev=jets.pt_gev * np.repeat(factors, jets.counts))
-    jets = replace(jets, targets={"pt": observables(jets, ["pt_gev"])["pt_gev"].astype(float)})
+    jets = replace(
+        jets, labels=None, targets={"pt": observables(jets, ["pt_gev"])["pt_gev"].astype(float)}
+    )
     tagger = trained("efn", jets, epochs=8, phi_sizes=8, f_sizes=32, learning_rate=0.03)
     assert tagger.evaluate(jets[1500:])["r2"] > 0.95
 

@@ -105,4 +105,9 @@ class JetPorts:
 def ports_for(teacher: Any, *, particles: Particles = 16) -> JetPorts:
     if not (objective := classes_of(teacher.objective)):
         raise InputError("fixed-point jet models are classifiers, and this run is a regression")
+    if spectators := teacher.inputs.spectators:
+        raise InputError(
+            f"this run is decorrelated from {', '.join(spectators)}, which a fixed-point model is "
+            "not given; quantize a run that was trained without --decorrelate"
+        )
     return JetPorts(list(objective.names), particles, objective.signal, objective.balance)

@@ -1,13 +1,14 @@
 """Jet classifiers and regressors: `flow`, `flow-safe` and the established networks."""
 
 import hepnets.layers  # noqa: F401 (checks the backend, and imports Keras)
-from hepnets.jets.arrays import JET_FEATURES, MOMENTA, PARTICLE_FEATURES
+from hepnets.jets.arrays import COLLECTION_FEATURES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES
 from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
 from hepnets.jets.taggers.models import MODELS, RECIPE, default_settings
 from hepnets.jets.taggers.tagger import Tagger
 from hepnets.training.protocols import TrainingOptions
 
 __all__ = [
+    "COLLECTION_FEATURES",
     "IDENTITY",
     "JET_FEATURES",
     "MODELS",

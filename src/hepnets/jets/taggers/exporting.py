@@ -4,17 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import keras
 import numpy as np
 
 from hepnets.core.files import Json
+from hepnets.data.ragged import offsets_of
 from hepnets.jets.arrays import MASS, MOMENTA
 from hepnets.jets.generator import DEMO_SAMPLE
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers import read
-from hepnets.jets.taggers.inputs import JetInputs
+from hepnets.jets.taggers.decorrelation import likely_spectators
+from hepnets.jets.taggers.inputs import SPECTATORS, JetInputs
 from hepnets.training.interface import BATCH, SLOTS, TEST_ROWS, Input
 
+_TEST_OBJECT_COUNTS = 6  # a test jet has from 0 to 5 in each further collection
 _AS_TRAINED = "as in the training files"
 _AS_READ = "as hepnets.jets.read gives it"
 _UNITS = {
@@ -61,6 +65,19 @@ def described(inputs: JetInputs) -> dict[str, Input]:
             + [(name, _unit(inputs, name, {})) for name in inputs.jet_features],
             _reading(inputs, [*MOMENTA * bool(inputs.observables), *inputs.jet_features]),
         )
+    for name, features in inputs.collections.items():
+        found[name] = Input(
+            (BATCH, f"{name}_slots", 1 + len(features)),
+            f"the jet's objects in {name}, in any order; fill the other slots with zeros",
+            [("present", "1 for every object"), *((n, _unit(inputs, n)) for n in features)],
+            _reading(inputs, features),
+        )
+    if inputs.spectators:
+        found[SPECTATORS] = Input(
+            (BATCH, len(inputs.spectators)),
+            "the columns or observables that the scores are decorrelated from",
+            [(name, _UNITS.get(name, _AS_TRAINED)) for name in inputs.spectators],
+        )
     return found
 
 
@@ -82,7 +99,7 @@ def _reading(inputs: JetInputs, names: Sequence[str]) -> Json:
     return reading
 
 
-def test_jets(inputs: JetInputs) -> Jets:
+def test_jets(inputs: JetInputs, network: keras.Model) -> Jets:
     """An empty jet and the shipped Pythia ones, with random values for the model's features."""
     jets = read(DEMO_SAMPLE, labelled=False)[:TEST_ROWS]
     # The first jet hands its particles to the second.
@@ -96,7 +113,16 @@ def test_jets(inputs: JetInputs) -> Jets:
     changes: Json = {
         "particle_features": random(further, len(jets.pt_gev)),
         "jet_features": random(inputs.jet_features, len(jets)),
+        "collection_offsets": {},
+        "collection_features": {},
     }
+    for name, features in inputs.collections.items():
+        counts = np.arange(len(jets)) % _TEST_OBJECT_COUNTS
+        changes["collection_offsets"][name] = offsets_of(counts)
+        changes["collection_features"] |= random(features, counts.sum())
+    if inputs.spectators:
+        values = likely_spectators(network, len(jets), generator)
+        changes["spectators"] = dict(zip(inputs.spectators, values, strict=True))
     if coding := inputs.coding:
         changes[coding.column] = generator.choice(coding.values, len(jets.pt_gev), p=coding.shares)
     return replace(jets, **changes)

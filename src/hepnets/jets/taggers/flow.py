@@ -2,20 +2,26 @@
 
 import keras
 import numpy as np
+from keras import ops
 
 from hepnets.core.settings import Count, Sizes
-from hepnets.jets.arrays import JET_FEATURES, MOMENTA, PARTICLE_FEATURES
+from hepnets.jets.arrays import COLLECTION_FEATURES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES
 from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES
 from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
-from hepnets.jets.taggers.networks import ONLY_MOMENTA, with_dense_head
+from hepnets.jets.taggers.networks import ONLY_MOMENTA, dense_layers, with_dense_head
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash, Standardise
 from hepnets.layers.sets.flow_sum import FlowSum
 from hepnets.layers.sets.geometry import CentredParticles, JetCore, RandomOrientation, geometry
+from hepnets.layers.sets.particle_sum import ParticleSum
 from hepnets.training.inference import CompiledModel
 
-EVERY_FEATURE = JetInputs((*MOMENTA, IDENTITY, PARTICLE_FEATURES), jet_features=[JET_FEATURES])
+EVERY_FEATURE = JetInputs(
+    (*MOMENTA, IDENTITY, PARTICLE_FEATURES),
+    jet_features=[JET_FEATURES],
+    collection_features=[COLLECTION_FEATURES],
+)
 
 
 def flow(
@@ -62,7 +68,19 @@ def _body(
     if augment and not sample.targets:
         particles = RandomOrientation()(particles)
     latent = pooling(particles, JetCore(pooling.safe)(particles))
-    return with_dense_head(given, [latent, *inputs.whole_jet(sample, given)], f_sizes)
+    further = [
+        _pooled_objects(given[name], [sample.collection_features[n] for n in own], pooling.sizes)
+        for name, own in inputs.named_for(sample).collections.items()
+    ]
+    return with_dense_head(given, [latent, *further, *inputs.whole_jet(sample, given)], f_sizes)
+
+
+def _pooled_objects(objects: Tensor, features: list[np.ndarray], sizes: Sizes) -> Tensor:
+    """log(1 + Σ Φ) over a further collection, with a Φ of its own."""
+    # A rare kind of object may be missing from the sample.
+    known = np.column_stack(features) if len(features[0]) else np.zeros((1, len(features)))
+    phi = ParticleSum(dense_layers(sizes))
+    return ops.log1p(phi(Squash.fitted_to(known)(objects[..., 1:]), objects[..., 0]))
 
 
 def _standardiser(sample: Jets, safe: bool) -> Standardise:

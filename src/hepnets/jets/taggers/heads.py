@@ -34,5 +34,14 @@ def outputs_on(
     }
 
 
+def with_logits(outputs: Tensor | dict[str, Tensor], logits: Tensor) -> Tensor | dict[str, Tensor]:
+    """A classifier's `outputs` with other logits, and any targets as they were."""
+    return outputs | {"classes": logits} if isinstance(outputs, dict) else logits
+
+
+def logits_in(outputs: Tensor | dict[str, Tensor]) -> Tensor:
+    return outputs["classes"] if isinstance(outputs, dict) else outputs
+
+
 def _output(names: list[str], name: str) -> layers.Layer:
     return layers.Dense(len(names), kernel_initializer="zeros", name=name)

@@ -44,7 +44,7 @@ def efn(sample: Jets, *, phi_sizes: Sizes = _PHI_SIZES, f_sizes: Sizes = _F_SIZE
     """The energy flow network, F(Σᵢ zᵢ Φ(Δyᵢ, Δφᵢ)), which is infrared and collinear safe."""
     given = ONLY_MOMENTA.placeholders(sample)
     particles = CentredParticles()(given["particles"])
-    pooling = ParticleSum(_dense_layers(phi_sizes), name=EFN_LAYER)
+    pooling = ParticleSum(dense_layers(phi_sizes), name=EFN_LAYER)
     latent = pooling(particles[..., 1:], particles[..., 0])
     return with_dense_head(given, [latent, *ONLY_MOMENTA.whole_jet(sample, given)], f_sizes)
 
@@ -90,10 +90,10 @@ def linear(sample: Jets) -> keras.Model:
 def with_dense_head(given: dict[str, Tensor], parts: list[Tensor], sizes: Sizes) -> keras.Model:
     """The model from `given` through `parts`, each (jets, k), to dense layers on them all."""
     joined = layers.concatenate(parts) if len(parts) > 1 else parts[0]
-    return keras.Model(given, chain(_dense_layers(sizes), joined))
+    return keras.Model(given, chain(dense_layers(sizes), joined))
 
 
-def _dense_layers(sizes: Sizes) -> list[layers.Layer]:
+def dense_layers(sizes: Sizes) -> list[layers.Layer]:
     return [layer for size in sizes for layer in DenseGroup(size).layers()]
 
 
@@ -109,5 +109,5 @@ def _particle_flow(
         particles = ParticleCodes(codes, unknown=len(codes) / 10)(particles)
     # A constant factor on the sum, which F could absorb, starts the training at a sane scale.
     share = ops.sign(particles[..., 0]) / float(sample.counts.mean())
-    latent = ParticleSum(_dense_layers(phi_sizes))(particles, share)
+    latent = ParticleSum(dense_layers(phi_sizes))(particles, share)
     return with_dense_head(given, [latent, *inputs.whole_jet(sample, given)], f_sizes)

@@ -1,6 +1,6 @@
 """Weights that give every class the same pT spectrum, so that a tagger cannot learn pT."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from hepnets.errors import InputError
 from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.truth import labels_of, weights_of
+from hepnets.jets.taggers.columns import reduced
 from hepnets.training.streams import Stream, stored
 
 _MOST_JETS = 2_000_000
@@ -61,5 +62,4 @@ class CommonSpectrum:
 
 
 def _with_pt_alone(jets: Jets) -> Jets:
-    without = jets.with_particles(np.zeros(len(jets.pt_gev), bool))
-    return replace(without, jet_features=observables(jets, ("pt_gev",)))
+    return reduced(jets, **observables(jets, ("pt_gev",)))

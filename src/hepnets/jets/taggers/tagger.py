@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import keras
-import numpy as np
 
 from hepnets.core.files import Json, PathLike, read_json, reading
 from hepnets.data.rows import Columns
@@ -16,15 +15,20 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
 from hepnets.jets.objectives import Joint, Objective, judging, objective_from_json, objective_of
 from hepnets.jets.taggers.coding import Coding
+from hepnets.jets.taggers.decorrelation import (
+    HeldOut,
+    decorrelation,
+    fit_decorrelation,
+)
+from hepnets.jets.taggers.examples import examples
 from hepnets.jets.taggers.exporting import described, test_jets
-from hepnets.jets.taggers.heads import outputs_on
-from hepnets.jets.taggers.inputs import JetInputs
+from hepnets.jets.taggers.heads import OUTPUT_LAYER, logits_in, outputs_on, with_logits
+from hepnets.jets.taggers.inputs import SPECTATORS, JetInputs
 from hepnets.jets.taggers.reweighting import CommonSpectrum
 from hepnets.layers.sets.flow_sum import FlowSum
 from hepnets.runtime.cache import cached_compilation
 from hepnets.runtime.device import on_jax_cpu
-from hepnets.training import cluster
-from hepnets.training.batches import Examples, Labelled
+from hepnets.training.batches import Examples
 from hepnets.training.definitions import definition_of, require_defined
 from hepnets.training.interface import Input
 from hepnets.training.network import (
@@ -34,6 +38,7 @@ from hepnets.training.network import (
     load_keras_model,
     shapes_of,
 )
+from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.recipe import Recipe
 from hepnets.training.scanning import scanned
 from hepnets.training.streams import Stored, Stream, stored
@@ -64,13 +69,19 @@ class Tagger(Network[Jets]):
         sample = rows.sample(_SAMPLE_JETS)
         if len(sample.pt_gev) == 0:
             raise InputError(f"{sample.origins.paths[0]}: the training jets have no particles")
+        inputs = definition.inputs_for(settings)
+        settings["decorrelate"] = list(inputs.spectators)
         objective = objective_of(sample, Census.of(rows), settings)
-        inputs = definition.inputs_for(settings).fitted_to(sample, model)
+        inputs = inputs.fitted_to(sample, model)
         sample = sample.cut_like_training(inputs.max_particles)
-        body = built_body(definition, sample, settings, inputs)
-        outputs = outputs_on(body, objective, inputs, sample, model)
-        network = keras.Model(body.input, outputs, name=model)
-        return cls(model, settings, inputs, objective, network)
+        body = built_body(definition, sample, settings, replace(inputs, spectators=()))
+        given, outputs = body.input, outputs_on(body, objective, inputs, sample, model)
+        if inputs.spectators:
+            given = given | {SPECTATORS: keras.Input(inputs.shapes[SPECTATORS], name=SPECTATORS)}
+            layer = decorrelation(HeldOut.of(objective, rows), inputs, sample)
+            logits = layer({"logits": logits_in(outputs), SPECTATORS: given[SPECTATORS]})
+            outputs = with_logits(outputs, logits)
+        return cls(model, settings, inputs, objective, keras.Model(given, outputs, name=model))
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
@@ -85,6 +96,23 @@ class Tagger(Network[Jets]):
             if "coding" not in saved["inputs"]:
                 inputs = _migrated(inputs, network)
             return cls(saved["model"], saved["settings"], inputs, objective, network)
+
+    def fit(
+        self,
+        train: Jets | Stream[Jets],
+        validation: Jets | Stream[Jets],
+        options: TrainingOptions | None = None,
+    ) -> History:
+        """Train, keep the epoch with the lowest validation loss, and then fit any decorrelation."""
+        if not self.inputs.spectators:
+            return super().fit(train, validation, options)
+        parts, options = (stored(train), stored(validation)), options or TrainingOptions()
+        for rows in parts:  # now, and not after the training
+            self.inputs.taken(rows.block(range(1)), self.name)
+        plain = self._undecorrelated()
+        history = plain.fit(*parts, options)
+        fit_decorrelation(self.network, self.inputs, plain, *parts, options)
+        return history
 
     def evaluate(self, data: Jets | Stream[Jets]) -> Json:
         """The content of `metrics.json` for labelled jets."""
@@ -123,7 +151,7 @@ class Tagger(Network[Jets]):
         return own | self.objective.to_json()
 
     def _deployed(self, examples: Any) -> tuple[Jets, dict[str, Input], Columns]:
-        jets = test_jets(self.inputs) if examples is None else examples
+        jets = test_jets(self.inputs, self.network) if examples is None else examples
         if not isinstance(jets, Jets) or not len(jets):
             raise InputError("the examples for a tagger must be Jets, and at least one")
         jets = replace(jets, max_particles=None)  # so that the model's own cut applies
@@ -133,44 +161,23 @@ class Tagger(Network[Jets]):
         return jets, described(self.inputs), arrays
 
     def _examples(self, train: Stored, validation: Stored, loss: Any) -> tuple[Examples, Examples]:
-        spectrum = CommonSpectrum.of(train) if self.settings["reweight_pt"] else None
-        examples = self._weighted(train, spectrum, "training")
-        return examples, self._weighted(validation, spectrum, "validation")
+        for rows in (train, validation):
+            self.inputs.taken(rows.block(range(min(rows.count, _SAMPLE_JETS))), self.name)
+        both = [CommonSpectrum.of(train).weights] if self.settings["reweight_pt"] else []
+        own = (
+            [HeldOut.of(self.objective, train).weights] if self.settings.get("decorrelate") else []
+        )
+        return (
+            examples(train, self.inputs, self.objective, [*both, *own], "training"),
+            examples(validation, self.inputs, self.objective, both, "validation"),
+        )
 
-    def _weighted(self, rows: Stored[Jets], spectrum: CommonSpectrum | None, role: str) -> Examples:
-        self.inputs.taken(rows.block(range(min(rows.count, _SAMPLE_JETS))), self.name)
-        census = Census.of(rows)
-
-        def weights(jets: Jets) -> np.ndarray:
-            own = replace(jets, weights=spectrum.weights(jets)) if spectrum else jets
-            return self.objective.weights(own, census)
-
-        if spectrum:
-            total = sum(rows.survey(lambda jets: float(weights(jets).sum())))
-        else:
-            total = self.objective.total_weight(census)
-        if not total > 0:
-            raise InputError(
-                f"the weights of the {rows.count} {role} jets sum to {census.weight:g}; "
-                "the sum must be positive"
-            )
-
-        # Processes cannot see each other's jets, and their batches must have one shape.
-        room = census.usual_particles if cluster.size() == 1 else census.most_particles
-
-        def weighted(jets: Jets) -> Jets:
-            jets = jets.cut_like_training(self.inputs.max_particles)
-            # Cross sections come in any unit, and the size of the loss should not follow them.
-            return replace(jets, weights=weights(jets) * (rows.count / total))
-
-        def labelled(jets: Jets) -> Labelled:
-            truth = self.objective.truth(jets)
-            return Labelled(self.inputs.batches(jets, room), truth, jets.weights)
-
-        if self.inputs.particles or self.inputs.image:
-            return Examples(rows, lambda jets: labelled(weighted(jets)))
-        # Observables take longer than such a network, so they are not computed in every epoch.
-        return Examples(rows.derived(lambda jets: self.inputs.measured(weighted(jets))), labelled)
+    def _undecorrelated(self) -> Self:
+        """The same layers, up to the decorrelation."""
+        given = {name: one for name, one in self.network.input.items() if name != SPECTATORS}
+        outputs = with_logits(self.network.output, self.network.get_layer(OUTPUT_LAYER).output)
+        network = keras.Model(given, outputs, name=self.name)
+        return replace(self, inputs=replace(self.inputs, spectators=()), network=network)
 
 
 def _migrated(inputs: JetInputs, network: keras.Model) -> JetInputs:
