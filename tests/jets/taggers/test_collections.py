@@ -22,7 +22,7 @@ def with_vertices(jets, counts, **features):
 
 @pytest.fixture(scope="module")
 def jets():
-    """Light jets have no vertex. In b jets the heavier vertices lie further out, in c jets nearer."""
+    """Light jets have no vertex. The heavier ones lie further out in b jets, nearer in c jets."""
     random = np.random.default_rng(0)
     labels = random.integers(0, 3, 1500).astype(np.int32)
     counts = random.integers(1, 5, 1500) * (labels > 0)

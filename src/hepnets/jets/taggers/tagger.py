@@ -41,7 +41,7 @@ from hepnets.training.network import (
 from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.recipe import Recipe
 from hepnets.training.scanning import scanned
-from hepnets.training.streams import Stored, Stream, stored
+from hepnets.training.streams import Stored, Stream, blockwise, stored
 
 _PREDICT_BATCH_SIZE = 512
 _CACHED_IMAGES = 64
@@ -113,6 +113,14 @@ class Tagger(Network[Jets]):
         history = plain.fit(*parts, options)
         fit_decorrelation(self.network, self.inputs, plain, *parts, options)
         return history
+
+    @blockwise
+    def predict(self, data: Jets) -> Columns:
+        """NaN for a jet whose file lacks its constituents."""
+        columns = super().predict(data)
+        if data.unstored is None:
+            return columns
+        return {name: np.where(data.unstored, np.nan, values) for name, values in columns.items()}
 
     def evaluate(self, data: Jets | Stream[Jets]) -> Json:
         """The content of `metrics.json` for labelled jets."""
