@@ -14,8 +14,9 @@ import numpy as np
 from hepnets.core.files import Json
 from hepnets.data.splits import scramble
 
+REPLICAS = 400
+
 _BUCKETS = 512
-_REPLICAS = 400
 _BLOCK_ROWS = 2**16
 
 # Figures by name, each (1 + replicas,): its value in the sample, then in each replica (or NaN).
@@ -30,7 +31,7 @@ class Bootstrap:
 
     @classmethod
     def of(
-        cls, rows: int, groups: np.ndarray | None = None, weights: np.ndarray | None = None
+        cls, rows: int, groups: np.ndarray | None = None, weights: np.ndarray | None = None, replicas: int = REPLICAS
     ) -> Self:
         """Rows of one event are not independent, so equal `short_groups` share a bucket."""
         events = rows if groups is None else np.count_nonzero(occurs := np.bincount(groups) > 0)
@@ -39,7 +40,7 @@ class Bootstrap:
         bucket = random.permutation(np.resize(np.arange(buckets, dtype=np.uint16), events))
         if groups is not None:
             bucket = bucket[occurs.cumsum() - 1][groups]
-        draws = random.multinomial(buckets, np.full(buckets, 1 / buckets), _REPLICAS)
+        draws = random.multinomial(buckets, np.full(buckets, 1 / buckets), replicas)
         weights = np.broadcast_to(1.0, rows) if weights is None else weights
         return cls(weights, bucket, np.vstack([np.ones(buckets), draws]))
 

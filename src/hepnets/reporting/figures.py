@@ -36,7 +36,7 @@ def replace_figures(folder: Path, files: Mapping[str, bytes]) -> None:
     with tempfile.TemporaryDirectory(dir=folder, prefix=partial_prefix(FIGURES)) as name:
         scratch = Path(name)
         for file, content in files.items():
-            with atomic_path(scratch / file) as path:
+            with atomic_path(scratch / file) as path:  # which also flushes it to the disk
                 path.write_bytes(content)
         remove_figures(folder)
         if files:

@@ -16,7 +16,7 @@ from hepnets.jets.figures.panels import (
 )
 from hepnets.jets.figures.sculpting import sculpting_section
 from hepnets.jets.metrics.digest import Digest
-from hepnets.jets.metrics.summary import TITLES, shown_cut, shown_rejection, signals
+from hepnets.jets.metrics.summary import FEW_JETS, TITLES, shown_cut, shown_rejection, signals
 from hepnets.jets.metrics.working_points import POINTS
 from hepnets.reporting.content import Plot, Section, Table, shown
 from hepnets.reporting.style import literal, new_plot
@@ -37,10 +37,9 @@ def classification_sections(
     if len(drawn) > 1:
         each = wanted if len(names) == 2 else drawn
         rocs = [roc_plot(jets, panel) for panel in by_class(jets, outcomes, each)]
-        mixture = [
-            *(_confusion_plot(names, model, one, drawn) for model, one in outcomes.items()),
-            *(calibration_plot(jets, panel) for panel in fewest_panels(jets, outcomes, each)),
-        ]
+        mixture = [_confusion_plot(names, model, one, drawn) for model, one in outcomes.items()]
+        if len(jets) >= FEW_JETS:
+            mixture += [calibration_plot(jets, one) for one in fewest_panels(jets, outcomes, each)]
     scores = [
         score_plot(
             jets, model, outcome, drawn[start : start + _SCORES_IN_A_PLOT], training.get(model)
@@ -49,11 +48,12 @@ def classification_sections(
         for start in range(0, len(drawn), _SCORES_IN_A_PLOT)
     ]
     title = "Confusion and calibration" if mixture else "Classes"
+    lack = f"Too few jets to draw the calibration: that needs {FEW_JETS}." * (len(jets) < FEW_JETS)
     return [
         Section("ROC curves and scores", [*rocs, *scores], _left_out(jets, drawn)),
         _working_points(names, outcomes, wanted, drawn),
         sculpting_section(jets, outcomes, fewest_panels(jets, outcomes, wanted)),
-        Section(title, [*mixture, _class_table(outcomes)]),
+        Section(title, [*mixture, _class_table(outcomes)], lack),
     ]
 
 

@@ -47,9 +47,10 @@ def roc_plot(jets: Digest, panel: Panel) -> Plot:
             roc = Roc.of(-jets.observables[name], is_signal, jets.weights)
         draw(label, roc, color="grey", linestyle=dashes)
     rest = names[1 - signal] if len(names) == 2 else "the rest"
+    axes.update_datalim([(1, 1), (1, 10)])  # also where no background passes, and no curve shows
     axes.set(xlim=(0, 1), yscale="log", title=literal(f"{panel.name} against {rest}"))
     axes.set_ylim(bottom=1)
-    axes.legend(loc="upper right")
+    axes.legend(loc="best")
     caption = (
         "Rejection is 1 / background efficiency. A band is the 68% interval, and ends where "
         "too little background passes to bound it."

@@ -25,6 +25,7 @@ from hepnets.training.protocols import Outcome
 from hepnets.utils.particle_properties import pids2ms
 
 _MOST_JETS = 4096  # each input costs a prediction of them
+_REPLICAS = 50  # enough for error bars, and each input and class costs a bootstrap
 _IN_A_FIGURE = 4
 _MOST_CODES = 16
 
@@ -130,7 +131,7 @@ def _importance_plots(
         for one in inputs
         if one.reordered
     }
-    changes = contrasts(jets, predictions, **judging(outcome.calibration))
+    changes = contrasts(replace(Digest.of_truth(jets), replicas=_REPLICAS), predictions, **judging(outcome.calibration))
     unchanged = changes.pop("")
     for name in ("auc", "r2"):
         if unchanged.get(key := f"{name}_difference") != 0:  # NaN for jets of one class

@@ -77,10 +77,7 @@ def _at_mistag(jets: Digest, panel: Panel, percent: int) -> Iterator[Plot]:
         axes.axhline(percent / 100, color="grey", linewidth=1, linestyle=":")
         axes.set_title(literal(title))
         legend_above(figure)
-        caption = (
-            "The rates at the same cut. Without sculpting, the background's is flat. "
-            "A logarithmic axis cannot show bins in which no jet passes."
-        )
+        caption = "The rates at the same cut. Without sculpting, the background's is flat."
         yield Plot(figure, caption, f"efficiency {name} {panel.name} mistag {percent}")
 
 
@@ -106,7 +103,7 @@ def _at_half(jets: Digest, panel: Panel, observable: str) -> Plot | None:
 def _draw_spectra(
     axes: Axes, jets: Digest, panel: Panel, passing: dict[str, np.ndarray], values: np.ndarray
 ) -> None:
-    edges, before = edges_on(axes, values, 20), set()
+    edges, before = edges_on(axes, values, 20), set[tuple]()
     for index, (label, (_, signal)) in enumerate(panel.curves.items()):
         if label not in passing:
             continue
@@ -130,7 +127,7 @@ def _draw_rates(
     edges: np.ndarray | None = None,
 ) -> None:
     """The share of the signal and of the background that passes, in bins of `values`."""
-    styles, is_low = {}, False
+    styles, lowest = {}, 1.0
     for index, (label, (_, signal)) in enumerate(panel.curves.items()):
         if label not in passing:
             continue
@@ -140,10 +137,11 @@ def _draw_rates(
                 profile = Profile.of(values, passing[label], jets.weights, rows, edges)
                 profile.draw(axes, c=f"C{index}", ls=dashes, gid=literal(f"{label}, {side}"))
                 styles[side] = dashes
-                is_low |= 0 < passing[label][rows].mean() < _LOW_MISTAG
+                lowest = min(lowest, passing[label][rows].mean() or 1)
         axes.plot([], color=f"C{index}", label=literal(label))
     for side, dashes in styles.items():
         axes.plot([], color="grey", ls=dashes, label=side)
-    if is_low:
-        axes.set_yscale("log")
-    axes.set_ylim(None if is_low else 0, 1.3 if is_low else 1.03)
+    axes.set_ylim(0, 1.03)
+    if lowest < _LOW_MISTAG:  # linear below the last decade, so that a rate of zero still shows
+        axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(lowest / 3)), linscale=0.3)
+        axes.set_ylim(0, 1.3)

@@ -15,7 +15,7 @@ from hepnets.jets.features import centred, observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.metrics.signal import background_of
 from hepnets.jets.metrics.truth import BALANCES, balancing_factors, labels_of
-from hepnets.reporting.bootstrap import Bootstrap, short_groups
+from hepnets.reporting.bootstrap import REPLICAS, Bootstrap, short_groups
 
 _JETS_FOR_REACH = 512
 _OBSERVABLES = ("multiplicity", "pt_gev", "mass_gev")
@@ -37,6 +37,7 @@ class Digest:
     reach: float = 0.0  # 99.5% of the particles are within this Δy and Δφ of their jet's axis
     weight_columns: tuple[str, ...] = ()  # the names of the files' weight columns
     spectators: Columns = field(default_factory=dict)  # (jets,) float32
+    replicas: int = REPLICAS  # of the bootstrap
 
     @classmethod
     def of(cls, jets: Jets) -> Self:
@@ -148,7 +149,7 @@ class Digest:
 
     @cached_property
     def bootstrap(self) -> Bootstrap:
-        return Bootstrap.of(len(self), self.groups, self.given_weights)
+        return Bootstrap.of(len(self), self.groups, self.given_weights, self.replicas)
 
 
 def prediction_column(target: str) -> str:

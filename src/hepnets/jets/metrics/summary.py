@@ -3,7 +3,6 @@
 import numpy as np
 
 from hepnets.core.files import Json
-from hepnets.jets.metrics.roc import FEWEST_PASSING
 from hepnets.jets.metrics.sculpting import MISTAGS_PERCENT
 from hepnets.jets.metrics.signal import background_class
 from hepnets.jets.metrics.working_points import POINTS, Point
@@ -119,7 +118,7 @@ def _divergences(metrics: Json) -> dict[str, str]:
                 text = shown_divergence(each[worst][spectator], percent)
                 text += f", for {worst}" * (len(each) > 1)
             else:
-                text = f"n/a (needs {FEWEST_PASSING * 100 // percent:,} untied background jets)"
+                text = f"n/a (needs {Point('mistag', percent).fewest_jets:,} background jets, few tied)"
             lines[f"JSD in {spectator} at {percent}% mistag"] = text
     return lines
 

@@ -125,4 +125,5 @@ def _why_no_cut(point: Point, signal: int, calibration: Json) -> str:
     count = counts[point.kind][signal] if counts else 0
     if count >= point.fewest_jets:
         return "too many validation jets tie at the highest score"
+    whose = whose if count % 1 == 0 else f"effective {whose}"  # with unequal weights
     return f"validation had {int(count):,} {whose} jets, of {point.fewest_jets:,} needed"
