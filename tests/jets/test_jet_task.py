@@ -40,7 +40,7 @@ def plots_by_section(data, outcomes):
 def test_classes_are_matched_by_name(jets):
     found = outcome("linear", jets, jets)
     swapped = task.digest(found.predictor, jets.with_classes(["quark", "gluon"]))
-    assert task.judge(swapped, found.columns, found.calibration) == found.metrics
+    np.testing.assert_equal(task.judge(swapped, found.columns, found.calibration), found.metrics)
 
 
 def test_a_comparison_draws_every_model_beside_multiplicity_and_mass(jets):
@@ -48,8 +48,8 @@ def test_a_comparison_draws_every_model_beside_multiplicity_and_mass(jets):
     plots = plots_by_section(jets, outcomes)
     legend = plots["ROC curves and scores"][0].get_legend_handles_labels()[1]
     assert legend[0] == f"linear (AUC {outcomes['linear'].metrics['auc']:.3f})"
-    assert [label.split(" (")[0] for label in legend[1:]] == ["efn", "multiplicity", "jet mass"]
-    assert len(plots["Efficiency against jet pT and mass"]) == 2
+    assert [label.split(" (")[0] for label in legend[1:]] == ["efn", "multiplicity", "ungroomed mass"]
+    assert len(plots["Efficiency against jet pT and ungroomed mass"]) == 2
     assert len(plots["EFN filters"]) == 1
 
 
@@ -70,11 +70,13 @@ def test_background_alone_still_shows_sculpting_and_names_stay_text(jets, tmp_pa
     with plot_style():
         sections = task.sections(task.digest(found.predictor, gluons), {"linear": found})
         write_page(tmp_path / "report.html", "gluons", sections)
-    assert [s.title for s in sections] == ["Scores", "Efficiency against jet pT and mass"]
+    assert "of one class" in sections[0].text
+    drawn = sorted(path.stem.split("-")[0] for path in tmp_path.glob("figures/*.pdf"))
+    assert drawn == ["efficiency", "efficiency", "scores"]
 
 
 def test_a_regression_shows_residuals(jets):
-    jets = replace(jets, targets={"n": jets.counts.astype(float)})
+    jets = replace(jets, targets={"n": jets.counts.astype(float)}, labels=None, class_names=())
     plots = plots_by_section(jets, {"linear": outcome("linear", jets, jets)})
     assert {title: len(axes) for title, axes in plots.items()} == {"Residuals of n": 3}
 

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.category import StrCategoryFormatter
 from matplotlib.collections import FillBetweenPolyCollection, PathCollection, QuadMesh
 from matplotlib.container import BarContainer, Container, ErrorbarContainer
 from matplotlib.contour import ContourSet
@@ -64,7 +65,9 @@ def _drawn(artist: Artist | Container, axes: Axes) -> Drawn | None:
         case ErrorbarContainer():
             return "points", _error_bars(artist)
         case BarContainer():
-            return "bars", _boxes(np.array([bar.get_bbox().extents for bar in artist]))
+            boxes = _boxes(np.array([bar.get_bbox().extents for bar in artist]))
+            along = "x" if artist.orientation == "vertical" else "y"
+            return "bars", boxes | {along: (boxes[f"{along}_low"] + boxes[f"{along}_high"]) / 2}
         case Line2D() if artist.get_transform() == axes.transData:
             return "line", _points(artist.get_xydata())
         case PathCollection():
@@ -128,7 +131,8 @@ def _cells(image: AxesImage) -> dict[str, Any]:
 def _writer(axis: Axis) -> Callable[[float], str]:
     """Along an axis of names, such as classes, a place is written as the nearest name."""
     locator, formatter = axis.get_major_locator(), axis.get_major_formatter()
-    if not (isinstance(locator, FixedLocator) and isinstance(formatter, FuncFormatter)):
+    is_named = isinstance(locator, FixedLocator) and isinstance(formatter, FuncFormatter)
+    if not (is_named or isinstance(formatter, StrCategoryFormatter)):
         return _number
     ticks = np.asarray(locator())
     names = [_cell(name) for name in formatter.format_ticks(ticks.tolist())]

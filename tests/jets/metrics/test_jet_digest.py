@@ -11,15 +11,15 @@ from hepnets import InputError
 from hepnets.jets import DEMO_SAMPLE, read
 from hepnets.jets.features import observables
 from hepnets.jets.figures.binned import Profile
-from hepnets.jets.metrics import Digest, measure
-from hepnets.jets.metrics.classification import working_points
+from hepnets.jets.metrics import Digest, calibrate, measure
 
 
 @pytest.fixture(scope="module")
 def jets():
     jets = read(DEMO_SAMPLE)[::10]
     weights = np.random.default_rng(0).uniform(-0.3, 2, len(jets))
-    return replace(jets, weights=weights, groups=10**12 + np.arange(len(jets)) // 3)
+    groups, spectators = 10**12 + np.arange(len(jets)) // 3, observables(jets, ["mass_gev"])
+    return replace(jets, weights=weights, groups=groups, spectators=spectators)
 
 
 def binary(scores):
@@ -34,7 +34,7 @@ def test_digests_of_blocks_are_judged_like_the_jets(jets, regression):
         columns = {"predicted_n": np.sqrt(40.0 * jets.counts)}
     digest = Digest.concatenate([Digest.of(block) for block in jets.blocks(100)])
     assert len(digest) == len(jets)
-    assert measure(digest, columns) == measure(jets, columns)
+    np.testing.assert_equal(measure(digest, columns), measure(jets, columns))
 
 
 def test_a_digest_has_what_the_figures_draw(jets):
@@ -88,7 +88,8 @@ def test_many_blocks_of_jets_match_scikit_learn(weighted, decimals):
     assert ours["accuracy"] == pytest.approx(balanced)
     as_given = measure(digest, binary(scores), balance="none")["accuracy"]
     assert as_given == pytest.approx(np.average((scores > 0.5) == labels, weights=weights))
-    assert working_points(digest, binary(scores))[1] == cuts[np.argmax(signal >= 0.5)]
+    cut = calibrate(digest, binary(scores))["cuts_50"][1]
+    assert np.array_equal(scores >= cut, scores >= cuts[np.argmax(signal >= 0.5 - 1e-9)])
 
 
 def test_memory_does_not_grow_with_the_number_of_classes():
