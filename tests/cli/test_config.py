@@ -87,6 +87,15 @@ def test_evaluate_keeps_the_cuts_and_the_cross_sections(hepnets, study, demo):
     assert metrics["cut_flow"]["read"]["gluon"][1] == pytest.approx(5)
     assert "quark: multiplicity &gt; 15" in Path("e/report.html").read_text()
 
+    def cuts(*words):
+        hepnets("evaluate", "study/run", *words, "--out", "e", "--overwrite")
+        return list(hepnets.json("e/metrics.json").get("cut_flow", {}))[1:]
+
+    both = ["pt_gev > 510", "quark: multiplicity > 15"]
+    assert cuts(*classes, "--select", both[0]) == both
+    assert cuts("--config", study, "--select", "Quark: n95 > 3") == ["quark: n95 > 3"]
+    assert cuts("--config", study, "--select", "none") == []
+
 
 def test_a_run_from_python_repeats_too(hepnets, muon_run):
     hepnets("muons", "train", "--config", muon_run / "config.toml", "--out", "again", "--quiet")

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from hepnets.core.plugins import load_plugin
 from hepnets.errors import InputError
@@ -67,6 +67,14 @@ def _cross_sections(texts: list[str]) -> dict[str, float]:
                 f"--cross-section {text} should read GLOB=PB, as in 'tt_*.root'=832"
             ) from None
     return found
+
+
+def _over_those_of_the_config(context: Context, cuts: list[str] | None) -> list[str] | None:
+    if not (earlier := (context.default_map or {}).get("select")):
+        return cuts
+    from hepnets.jets.readers.selection import overlaid
+
+    return overlaid(earlier, cuts or ())
 
 
 def _load_plugins(plugins: list[str] | None) -> None:
@@ -135,7 +143,9 @@ class JetReading(Reading):
     select: Annotated[
         list[str] | None,
         option(
-            "CUTS", "Jets: such as 'pt > 300 and abs(eta) < 2.4', or 'CLASS: cuts'; repeatable."
+            "CUTS",
+            "Jets: such as 'pt > 300 and abs(eta) < 2.4', or 'CLASS: cuts'; repeatable.",
+            callback=_over_those_of_the_config,
         ),
     ] = None
     cross_sections: Annotated[

@@ -28,7 +28,7 @@ from hepnets.jets.metrics.summary import TITLES, conditions, headline
 from hepnets.jets.objectives import judging, objective_from_json
 from hepnets.jets.quantities import quantities
 from hepnets.jets.readers.mapping import load_mapping, names_of
-from hepnets.jets.readers.selection import selection_texts
+from hepnets.jets.readers.selection import overlaid
 from hepnets.reporting.content import Section
 from hepnets.training.protocols import Outcome, Predictor, Samples
 from hepnets.training.streams import FileStream, Stream
@@ -45,7 +45,6 @@ _INHERITED = (
     "features",
     "collection",
     "max_particles",
-    "select",
     "cross_sections",
     "spectators",
 )
@@ -70,9 +69,9 @@ def stream(
     inherited = _inherited(given, trained_with)
     if needs is not None and not whole:
         inherited.pop("features", None)  # the model may take fewer
-    if not labelled:
-        inherited.pop("select", None)  # every jet gets a score
     more: Json = {"inherited": tuple(inherited), "needs": needs, "whole": whole}
+    if labelled:  # or else every jet gets a score
+        more["run_select"] = trained_with.get("select")
     return readers.stream(files, labelled=labelled, **inherited, **given, **more)
 
 
@@ -84,8 +83,8 @@ def recorded(reading: Json, trained_with: Json) -> Json:
     kept = _inherited(_given(reading), trained_with) | _given(reading)
     if "mapping" in kept and not isinstance(kept["mapping"], dict):
         kept["mapping"] = load_mapping(kept["mapping"])
-    if "select" in kept:
-        kept["select"] = selection_texts(kept["select"])
+    if cuts := overlaid(trained_with.get("select"), kept.pop("select", ())):
+        kept["select"] = cuts
     if samples := kept.get("cross_sections"):
         kept["cross_sections"] = {without_secrets(name): pb for name, pb in samples.items()}
     if kept.get("classes"):

@@ -131,7 +131,11 @@ def _importance_plots(
         for one in inputs
         if one.reordered
     }
-    changes = contrasts(replace(Digest.of_truth(jets), replicas=_REPLICAS), predictions, **judging(outcome.calibration))
+    changes = contrasts(
+        replace(Digest.of_truth(jets), replicas=_REPLICAS),
+        predictions,
+        **judging(outcome.calibration),
+    )
     unchanged = changes.pop("")
     for name in ("auc", "r2"):
         if unchanged.get(key := f"{name}_difference") != 0:  # NaN for jets of one class

@@ -26,7 +26,7 @@ from hepnets.jets.readers.extraction import extract as extract
 from hepnets.jets.readers.files import JetFile, files_of
 from hepnets.jets.readers.mapping import names_of as names_of
 from hepnets.jets.readers.request import Request
-from hepnets.jets.readers.selection import Select
+from hepnets.jets.readers.selection import Select, Selection
 from hepnets.training.streams import FileStream
 
 
@@ -135,8 +135,8 @@ def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
 def _sources(paths: Paths, request: Request, in_memory: bool) -> list[Source[Jets]]:
     files = files_of(paths, request)
     request.refuse_unused_options([file.path for file in files])
-    if request.selection.of_classes and "select" not in request.inherited:
-        request.selection.check_classes(tuple(request.classes or _declared_classes(files)))
+    if request.labelled is not False and (typed := Selection.parse(request.select)).of_classes:
+        typed.check_classes(tuple(request.classes or _declared_classes(files)))
     if request.cross_sections and request.labelled is not False:
         files = normalised(files, request.cross_sections)
     return [

@@ -28,13 +28,13 @@ from hepnets.jets.readers.guessing import event_column, weight_column
 from hepnets.jets.readers.jet_layout import JetLayout
 from hepnets.jets.readers.mapping import load_mapping, names_of, parse_mapping
 from hepnets.jets.readers.opening import layout_in, open_tables
-from hepnets.jets.readers.selection import Select, Selection
+from hepnets.jets.readers.selection import Select, Selection, overlaid
 from hepnets.utils.particle_properties import pids2ms
 
 
 @dataclass(frozen=True)
 class Request:
-    """The options of `read`, followed by three that only the workflows set."""
+    """The options of `read`, followed by those that only the workflows set."""
 
     labelled: bool | None = None
     classes: Mapping[str, Paths] | None = None
@@ -54,6 +54,7 @@ class Request:
     bad_rows: str = "error"
 
     inherited: Collection[str] = ()  # the options that come from a run, not from the user
+    run_select: Select | None = None  # the cuts of a run, which `select` overlays
     needs: Collection[str] | None = None  # what a model takes; no other features are checked
     whole: bool = False  # whether to read the features that it does not take
 
@@ -65,7 +66,7 @@ class Request:
     @property
     def selection(self) -> Selection:
         """Without truth no jet has a class, so only the common cuts apply."""
-        selection = Selection.parse(self.select)
+        selection = Selection.parse(overlaid(self.run_select, self.select or ()))
         return selection.for_classes(()) if self.labelled is False else selection
 
     @property

@@ -33,7 +33,7 @@ class Selection:
         for text in selection_texts(select):
             if match := _CLASS_AND_CUTS.fullmatch(text):
                 of_classes.setdefault(match[1], []).extend(parse_cuts(match[2]))
-            elif text.strip().lower() != "none":
+            elif not _is_none(text):
                 common += parse_cuts(text)
         return cls(common, of_classes)
 
@@ -100,6 +100,27 @@ def selection_texts(select: Select | None) -> list[str]:
     if not (isinstance(texts, Collection) and all(isinstance(text, str) for text in texts)):
         raise InputError(f"select must be text, such as 'pt > 300', not {select!r}")
     return list(texts)
+
+
+def overlaid(earlier: Select | None, later: Select) -> list[str]:
+    """The `later` cuts in place of the earlier ones of their class, or of those for all jets.
+
+    So a tighter cut on pT does not lose the truth matching. Only "none" replaces everything.
+    """
+    texts = selection_texts(later)
+    if any(map(_is_none, texts)):
+        return texts
+    replaced = set(map(_owner, texts))
+    return [*(text for text in selection_texts(earlier) if _owner(text) not in replaced), *texts]
+
+
+def _owner(text: str) -> str | None:
+    match = _CLASS_AND_CUTS.fullmatch(text)
+    return match[1].casefold() if match else None
+
+
+def _is_none(text: str) -> bool:
+    return text.strip().lower() == "none"
 
 
 def _failing(cause: str, passes: np.ndarray) -> Fault:

@@ -33,7 +33,9 @@ def layout(store: ColumnStore, collection: str | None) -> JetLayout | None:
     named = with_short_names(store)
     probe = Probe(store, named)
     if collection not in (None, *collections):
-        raise InputError(f"{store.path}: {unknown_name('collection', str(collection), collections)}")
+        raise InputError(
+            f"{store.path}: {unknown_name('collection', str(collection), collections)}"
+        )
     if not (collection and probe.holders(collection)):
         collection = _chosen(store.path, probe, collections, collection)
     holders = probe.holders(collection)
