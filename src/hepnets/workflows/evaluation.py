@@ -7,6 +7,7 @@ from pathlib import Path
 from hepnets.core.files import Json, PathLike
 from hepnets.errors import InputError
 from hepnets.reporting.content import Table
+from hepnets.training.folds import Folds
 from hepnets.training.protocols import Samples
 from hepnets.workflows.folders import check_results, holds_run, locked
 from hepnets.workflows.ranges import Thinned
@@ -40,7 +41,8 @@ def evaluate(
     opened = replace(opened, record=record, ignores_ranges=ignore_ranges)
     data, sample = opened.stream(files, True, reading, whole=False), Thinned()
     refuse_repeats([data])
-    trained_on = {source["sha256"] for source in record["data"] if source["rows"]}
+    learnt = [] if isinstance(opened.predictor, Folds) else record["data"]  # folds flatter none
+    trained_on = {source["sha256"] for source in learnt if source["rows"]}
     for path, fingerprint in zip(data.paths, data.fingerprints, strict=True):
         if fingerprint in trained_on:
             flattering = f"{Path(path).name} was used in training, which flatters these figures"

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import keras
+import numpy as np
 
 from hepnets.core.files import Json, PathLike, read_json, reading
 from hepnets.data.rows import Columns
