@@ -12,6 +12,7 @@ from typer import Option, Typer
 from hepnets.cli.commands import show, show_comparison
 from hepnets.cli.options import Files, Overwrite, Plugins, Quiet, Seed, files_by_class, option
 from hepnets.core.patterns import expand
+from hepnets.core.urls import is_url
 from hepnets.errors import InputError
 
 ModelsOwn = Annotated[int | None, option("N", "By default each model has its own.")]
@@ -73,8 +74,9 @@ class Training:
 
     def test_files(self) -> list[str] | dict[str, list[str]]:
         texts = self.test or []
-        # A path may have an equals sign of its own, as in year=2018/top.root.
-        if any("=" in text and not Path(expand(text)[0]).exists() for text in texts):
+        # A path may have an equals sign of its own, as in year=2018/top.root, and so may a URL.
+        named = [text for text in texts if "=" in text and not is_url(text)]
+        if any(not Path(expand(text)[0]).exists() for text in named):
             return files_by_class("--test", texts)
         return texts
 

@@ -80,7 +80,7 @@ def file_size(path: PathLike) -> int:
     system, name = file_system(url := as_url(path))
     try:
         facts = system.info(name)
-    except OSError as error:
+    except Exception as error:  # each file system has errors of its own
         cause = _first_line(error.__cause__ or error)
         raise InputError(f"{url}: no such file, or no access to it ({cause})") from None
     if facts["type"] == "directory" or facts["size"] is None:

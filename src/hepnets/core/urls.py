@@ -53,8 +53,10 @@ def file_system(url: Url) -> tuple[Any, str]:
 
     try:
         return fsspec.url_to_fs(url.whole)
-    except (ImportError, ValueError, OSError) as error:  # these name any package to install
-        raise InputError(f"{url}: cannot be opened ({without_secrets(str(error))})") from None
+    except Exception as error:
+        # Both name a package to install, if one is missing.
+        causes = "; ".join(str(cause) for cause in (error.__cause__, error) if cause)
+        raise InputError(f"{url}: cannot be opened ({without_secrets(causes)})") from None
 
 
 def matching_urls(pattern: Url) -> list[str]:
@@ -67,6 +69,7 @@ def matching_urls(pattern: Url) -> list[str]:
         matches = system.glob(name, detail=True)
     except Exception as error:  # each file system has errors of its own
         raise InputError(f"{pattern}: cannot be listed ({without_secrets(str(error))})") from None
+    system.invalidate_cache()  # XRootD would seek a name with a query in this listing, in vain
     # A file system's own names may lack the host and the login.
     start, own_start = address.removesuffix(wild[0]), name.removesuffix(wild[0])
     return [

@@ -1,9 +1,8 @@
 import awkward as ak
 import numpy as np
-import pytest
 import uproot
 
-from hepnets.jets import read, task
+from hepnets.jets import read
 from hepnets.jets.inspection import describe
 from hepnets.jets.readers import sources
 from hepnets.jets.readers.request import Request
@@ -21,7 +20,7 @@ def test_a_jet_without_stored_constituents_keeps_its_row_and_is_no_error(sample)
     assert (len(block.rows), block.faults) == (6, [])
     assert (cut, rows.tolist()) == ("has stored constituents", [1])
     assert block.entries.tolist() == [0, 0, 2, 2, 2, 3]
-    assert task.stream([path], False, {}, {}).load().origins.row.tolist() == [0, 2, 3, 4, 5]
+    assert read(path, label="FatJet_hadronFlavour").origins.row.tolist() == [0, 2, 3, 4, 5]
     assert dict(describe(path)[0].rows)["Left out"].startswith("1 ")
 
 
@@ -37,7 +36,6 @@ def test_the_sum_of_weights_is_that_before_any_skim(sample):
         assert layout.events is None
 
 
-@pytest.mark.filterwarnings("ignore:.*stored constituents")
 def test_published_nanoaod_agrees_with_a_plain_loop(reference):
     path = reference / "jets" / "nano_tt_v15.root"
     names = ["FatJet_pt", "FatJetPFCand_jetIdx", "FatJetPFCand_pfCandIdx", "PFCand_pt"]
@@ -49,5 +47,5 @@ def test_published_nanoaod_agrees_with_a_plain_loop(reference):
         for jet in range(len(e["FatJet_pt"]))
     ]
     jets = read(path)
-    assert (len(expected), len(jets)) == (64, 62)
-    assert ak.unflatten(jets.pt_gev, jets.counts).tolist() == list(filter(None, expected))
+    assert (len(jets), jets.unstored.sum()) == (64, 2)
+    assert ak.unflatten(jets.pt_gev, jets.counts).tolist() == expected

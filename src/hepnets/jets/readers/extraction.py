@@ -139,16 +139,19 @@ def _scaled(jets: Jets, scales: dict[str, float]) -> Jets:
 
 
 def _survey(layout: JetLayout, keep: Sequence[str], first_chunk: Chunk) -> _Survey:
-    """Find the classes, and types that fit the kept columns, in a pass over those columns."""
+    """Find the classes, and types that fit the kept columns, if need be in a pass over them."""
     path, mapping = layout.store.path, layout.mapping
     names = mapping.class_names or (mapping.label if len(mapping.label) > 1 else ())
     label = mapping.label[0] if mapping.label and not names else None
     labels = None
-    types: dict[str, np.dtype] = {}
-    for columns in _all_values(layout, [*keep, label] if label else keep, first_chunk):
-        for name in keep:
-            dtype = columns[name].dtype
-            types[name] = np.result_type(types.get(name, dtype), dtype)
+    momenta = mapping.first_momentum
+    first = {name: first_chunk[name] for name in (momenta, *keep)}
+    first = one_row_a_jet(path, first, momenta)[0] if is_by_event(first[momenta]) else first
+    types = {name: _per_jet(path, name, first[name]).dtype for name in keep}
+    texts = [name for name in keep if types[name].kind not in "biuf"]  # whose widths vary
+    for columns in _all_values(layout, [*texts, label] if label else texts, first_chunk):
+        for name in texts:
+            types[name] = np.result_type(types[name], columns[name].dtype)
         if label and columns[label].size == len(columns[label]):  # else it is one-hot
             labels = distinct_labels(path, filled(columns[label]), labels)
     if labels is not None:

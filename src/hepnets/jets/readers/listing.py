@@ -1,7 +1,7 @@
 """A file's columns as `hepnets inspect` shows them: in short, or those that match a pattern."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from textwrap import wrap
@@ -72,7 +72,10 @@ def _stores(tables: Tables, tree: str | None) -> list[ColumnStore]:
 
 
 def _groups(names: Iterable[str]) -> list[str]:
-    """Lines such as 'Jet_* (60), Muon_* (55), event', with the largest groups first."""
-    groups = Counter(re.sub(r"(?<=.[_./]).+", "*", name) for name in names)
-    shown = [name + f"({n})" * (n > 1) for name, n in groups.most_common(_MOST_GROUPS_SHOWN)]
+    """Lines such as '60×Jet_*, 55×Muon_*, event', with the largest groups first."""
+    groups = defaultdict(list)
+    for name in names:
+        groups[re.sub(r"(?<=.[_./]).+", "*", name)].append(name)
+    largest = sorted(groups.items(), key=lambda group: -len(group[1]))[:_MOST_GROUPS_SHOWN]
+    shown = [f"{len(own)}×{pattern}" if len(own) > 1 else own[0] for pattern, own in largest]
     return wrap(", ".join(shown + ["…"] * (len(groups) > len(shown))), _LINE_WIDTH)
