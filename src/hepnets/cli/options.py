@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from hepnets.core.plugins import load_plugin
 from hepnets.errors import InputError
@@ -67,6 +67,14 @@ def _cross_sections(texts: list[str]) -> dict[str, float]:
                 f"--cross-section {text} should read GLOB=PB, as in 'tt_*.root'=832"
             ) from None
     return found
+
+
+def _over_those_of_the_config(context: Context, cuts: list[str] | None) -> list[str] | None:
+    if not (earlier := (context.default_map or {}).get("select")):
+        return cuts
+    from hepnets.jets.readers.selection import overlaid
+
+    return overlaid(earlier, cuts or ())
 
 
 def _load_plugins(plugins: list[str] | None) -> None:
@@ -135,14 +143,18 @@ class JetReading(Reading):
     select: Annotated[
         list[str] | None,
         option(
-            "CUTS", "Jets: such as 'pt > 300 and abs(eta) < 2.4', or 'CLASS: cuts'; repeatable."
+            "CUTS",
+            "Jets: such as 'pt > 300 and abs(eta) < 2.4', or 'CLASS: cuts'; repeatable.",
+            callback=_over_those_of_the_config,
         ),
     ] = None
     cross_sections: Annotated[
         list[str] | None,
         option("GLOB=PB", "Jets: normalise these files together; repeatable.", "--cross-section"),
     ] = None
-    label: Annotated[str | None, option("COLUMN", "Jets: the class label.")] = None
+    label: Annotated[
+        str | None, option("COLUMN", "Jets: the class label, or its one-hot columns A,B,…")
+    ] = None
     target: Annotated[list[str] | None, option("COLUMN", "Jets: regress this; repeatable.")] = None
     weight: Annotated[str | None, option("COLUMN", "Jets: the event weight, or `none`.")] = None
     split_by: Annotated[str | None, option("COLUMN", "Jets: equal values share a split.")] = None
@@ -165,6 +177,8 @@ class JetReading(Reading):
         options = given(self)
         for name in options.keys() & {"features", "spectators"}:
             options[name] = listed(options[name])
+        if "," in (self.label or ""):
+            options["label"] = listed(options["label"])
         if self.cross_sections:
             options["cross_sections"] = _cross_sections(self.cross_sections)
         if self.classes:
