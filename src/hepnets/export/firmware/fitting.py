@@ -14,7 +14,7 @@ from hepnets.core.settings import called
 from hepnets.data.rows import Columns
 from hepnets.export.firmware.circuit import Circuit
 from hepnets.export.firmware.logic import estimate, exact_outputs, simulate, traced
-from hepnets.export.firmware.optimizer import LEARNING_RATE, SettlingAdam
+from hepnets.export.firmware.optimizer import COOL_DOWN, LEARNING_RATE, SettlingAdam
 from hepnets.export.firmware.steering import Steering
 from hepnets.export.firmware.student import Student
 from hepnets.export.firmware.students import Plan
@@ -24,12 +24,12 @@ from hepnets.training.fit import fit_network
 from hepnets.training.protocols import Predictor, TrainingOptions
 from hepnets.training.recipe import Recipe
 
-_RECIPE = Recipe(learning_rate=LEARNING_RATE, batch_size=512, cool_down=0.7, rows_per_call=32768)
+_RECIPE = Recipe(learning_rate=LEARNING_RATE, batch_size=512, cool_down=COOL_DOWN, rows_per_call=32768)
 _DEFAULT_STEPS, _MOST_EPOCHS = 200_000, 400
 _EXAMPLE_ROWS = 4000
 _VARIATION_WEIGHT = 0.25  # beside a row of the files
-_MARGIN = 0.96  # of the budget, for the error of the estimate that steers the training
 _CORRECTIONS = 2  # further trainings, each a fifth as long, if the result is too large after all
+_MARGIN = 0.96  # of the budget, for which they aim
 
 Lesson = tuple[np.ndarray, np.ndarray, np.ndarray]  # input words, targets and weights
 
@@ -59,17 +59,18 @@ def train_student(
         return luts
 
     core = keras.Model(tuple(circuit.features), circuit.head, name="fixed-point")
-    aim_luts = _MARGIN * plan.max_luts
-    steering = Steering.of(core, aim_luts, lambda: checkpoint(traced(circuit.model)))
+    # Settling takes several percent off, which covers the error of the estimate that steers.
+    steering = Steering.of(core, plan.max_luts, lambda: checkpoint(traced(circuit.model)))
     recipe = replace(_RECIPE, optimizer=partial(SettlingAdam, core), loss=circuit.loss)
     for this_time in _trainings(options, examples.rows.count):
         fit_network(core, examples, held_out, replace(recipe, steer=steering), this_time)
         model = circuit.calibrated(train) if circuit.calibrated else circuit.model
         logic = traced(model)
-        estimated, size = checkpoint(logic), resources(logic, ports, progress=options.progress)
+        checkpoint(logic)
+        size = resources(logic, ports, progress=options.progress)
         if luts_of(size) <= plan.max_luts:
             break
-        corrected_luts = aim_luts * estimated / luts_of(size)
+        corrected_luts = steering.aim_luts * _MARGIN * plan.max_luts / luts_of(size)
         steering = replace(steering, aim_luts=corrected_luts, start_factor=1.0, done=0.0)
     else:
         warnings.warn(

@@ -8,9 +8,11 @@ from keras import ops
 from hepnets.layers import Tensor
 
 LEARNING_RATE = 0.004
+# In the first of these last shares of a training the rate falls to 0; in the second it settles.
+COOL_DOWN, SETTLING = 0.7, 0.25
 _WIDTHS = ("i", "f")  # HGQ2's names for the numbers of integer and fraction bits
 _WIDTH_RATE_FACTOR = 8  # a width must move by a whole bit to have any effect
-_SETTLING_RATE, _PULL = 0.35 * LEARNING_RATE, 3.0
+_SETTLING_RATE, _PULL = LEARNING_RATE * SETTLING / COOL_DOWN, 3.0
 
 
 class SettlingAdam(keras.optimizers.Adam):

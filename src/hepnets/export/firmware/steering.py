@@ -8,6 +8,8 @@ from typing import Self
 import keras
 import numpy as np
 
+from hepnets.export.firmware.optimizer import SETTLING
+
 # The size is steered from a multiple of the aim down to it, over this share of the training.
 _START_FACTOR, _SHRINKING_SHARE = 3.0, 0.6
 _CHECKPOINTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -43,6 +45,8 @@ class Steering:
         before, self.done = self.done, done
         if any(before < share <= done for share in _CHECKPOINTS):
             self.luts_per_operation = self.measure() / operations
+        if done > 1 - SETTLING:  # the widths no longer move, so β would only wind up
+            return
         wanted = self.aim_luts * self.start_factor ** max(0, 1 - done / _SHRINKING_SHARE)
         excess = np.clip(math.log(operations * self.luts_per_operation / wanted), -0.5, 0.5)
         drift = _INTEGRAL_GAIN * excess * (done - before)

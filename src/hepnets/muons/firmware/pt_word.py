@@ -13,8 +13,8 @@ RANGE_GEV = (1, (PT.highest - 1) * STEP_GEV)
 CELLS_IN_AN_OCTAVE = 64
 _CELLS = 8 * CELLS_IN_AN_OCTAVE
 
-# A cut must keep 90% of other tracks too. This margin is about twice its statistical error.
-_EFFICIENCY_PERCENT = trigger.EFFICIENCY_PERCENT + 0.3
+# A cut must keep 90% of other tracks too. This margin covers its statistical error on a million.
+_EFFICIENCY_PERCENT = trigger.EFFICIENCY_PERCENT + 0.25
 _NEIGHBOURS = 1.11 ** np.arange(-2, 3)  # of a threshold, whose windows of true pT lie side by side
 _FEWEST_TRACKS = 1000  # in each of those windows
 

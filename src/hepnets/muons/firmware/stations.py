@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from hepnets.export.firmware.wiring import (
-    BIT,
     Format,
     Wires,
     clipped,
@@ -52,8 +51,8 @@ class Stations:
         is_known = looked_up(bits, np.isin(np.arange(2**hits), ports.known))
         if ports.words == "study":
             held = (phi, _PHI), (theta, _THETA), (clipped(bend, _BEND), _BEND)
-            held += (ring, Format(False, RING_BITS)), (front, BIT)
-            phi, theta, bend, ring, front = (_one_me1(valid[0], *signal) for signal in held)
+            phi, theta, bend = (_one_me1(valid[0], *signal) for signal in held)
+            ring, front = _narrow_me1(valid[0], ring, RING_BITS), _narrow_me1(valid[0], front, 1)
             valid = joined([tabulated(np.maximum, (valid[0], 1), (valid[1], 1)), valid[2:]])
         else:
             ring = tabulated(_marked_ring, (ring, RING_BITS), (rpc[0], 1))
@@ -67,6 +66,12 @@ def _one_me1(has_me11: Wires, of_slots: Wires, held_in: Format) -> Wires:
     chosen = where(joined([has_me11, has_me11 * -1 + 1]), of_slots[:2], held_in)
     # No sum can overflow, but the converters cannot know that.
     return joined([clipped(chosen.sum(), held_in, overflow_mode="WRAP"), of_slots[2:]])
+
+
+def _narrow_me1(has_me11: Wires, of_slots: Wires, bits: int) -> Wires:
+    """The same as a table. alkaid 0.8.2 makes a constant of a sum that is wrapped to one bit."""
+    chosen = tabulated(np.where, (has_me11, 1), (of_slots[0], bits), (of_slots[1], bits))
+    return joined([chosen, of_slots[2:]])
 
 
 def _marked_ring(ring: np.ndarray, is_rpc: np.ndarray) -> np.ndarray:

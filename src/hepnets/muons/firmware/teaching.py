@@ -40,8 +40,8 @@ def loss(targets: Tensor, head: Tensor) -> Tensor:
     return (
         4 * abundance * _gentle(focused(log_pt) - focused(taught_log_pt), 0.4)
         + 0.7 * is_hard * _gentle(shortfall, 0.2)
-        + 0.04 * _gentle(log_pt - taught_log_pt, 0.2)
-        + 0.01 * ops.softplus(-logit * sense * ops.sign(q_over_pt))
+        + 0.025 * _gentle(log_pt - taught_log_pt, 0.2)
+        + 0.006 * ops.softplus(-logit * sense * ops.sign(q_over_pt))
         + sum(0.1 * _gentle(own - sense * taught_dxy_cm / TYPICAL_DXY_CM, 0.2) for own in dxy)
     )
 
