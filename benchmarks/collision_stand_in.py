@@ -78,7 +78,8 @@ def main() -> None:
 
     summary = json.loads(arguments.summary.read_text())
     network = alignable(open_run(arguments.run).predictor, str(arguments.run))
-    unaligned = {run.name: open_run(run).predictor for run in arguments.baseline}
+    models = {run.name: open_run(run).predictor for run in arguments.baseline}
+    models["unchanged"] = network
     muons = summary["collision"]["tracks"]
     pool, rows = like_the_sample(summary, 2 * arguments.trials + 1, 7), defaultdict(list)
     for trial in range(arguments.trials):
@@ -86,11 +87,11 @@ def main() -> None:
         tracks = fixed_offsets(np.random.default_rng(trial)).imposed(tracks, arguments.left)
         fitted, others = tracks[:muons], tracks[muons:]
         result = aligned(network, fitted)
-        untold = network.aligned(result.predictor.alignment, 1.0)
-        models = unaligned | {"unchanged": network, "offsets alone": untold}
-        for name, model in (models | {"aligned": result.predictor}).items():
-            rows[name].append(figures(others, model.predict(others)))
-        rows["aligned, on the fitted"].append(figures(fitted, result.predictor.predict(fitted)))
+        predicted = {name: model.predict(others) for name, model in models.items()}
+        predicted["offsets alone"] = network.predict(result.predictor.alignment.corrected(others))
+        predicted["aligned"] = result.predictor.predict(others)
+        for name, columns in predicted.items():
+            rows[name].append(figures(others, columns))
         rows["its cross-validation"].append(figures(fitted, result.held_out))
         rows["misalignment left"].append({"share": result.facts["misalignment_left"]})
     for name, trials in rows.items():
