@@ -61,7 +61,9 @@ def test_the_roc_curve_lies_in_its_band(run):
     band = numbers(run.folder, "roc-quark", kind="band")
     curve = numbers(run.folder, "roc-quark", kind="line", series=band[0]["series"])
     x, y = np.array([(row["x"], row["y"]) for row in curve if row["y"]], float).T
-    inside = [float(r["y_low"]) <= np.interp(float(r["x"]), x, y) <= float(r["y_high"]) for r in band]
+    inside = [
+        float(r["y_low"]) <= np.interp(float(r["x"]), x, y) <= float(r["y_high"]) for r in band
+    ]
     assert np.mean(inside) > 0.8
 
 
@@ -84,7 +86,9 @@ def test_shuffling_an_input_changes_that_input_alone(jets):
         collection_features=vertices,
     )
     taken = JetInputs(
-        ("pt_gev", "rapidity", "phi", "particle_type", "d0", "mass_gev"), jet_features=["noise"], collection_features=["SV.mass"]
+        ("pt_gev", "rapidity", "phi", "particle_type", "d0", "mass_gev"),
+        jet_features=["noise"],
+        collection_features=["SV.mass"],
     )
     before = {one.name: one for one in inputs_of(jets, taken)}
     for name in ("particle_type", "d0", "particle mass [GeV]", "SV.mass", "noise"):
@@ -114,10 +118,14 @@ def test_compare_ranks_on_validation_jets(jets, tmp_path):
     train, test = jets[:2000], replace(jets, labels=1 - jets.labels)[2000:]
     models = ["linear:learning_rate=1e-9:epochs=1", "linear"]
     division = Division(0.2, test_files=test)
-    table = workflows.compare("jets", train, tmp_path, models=models, options=OPTIONS, division=division)
+    table = workflows.compare(
+        "jets", train, tmp_path, models=models, options=OPTIONS, division=division
+    )
     assert [row[:2] for row in table.rows] == [["linear", "1"], [models[0], "2"]]
     assert any(note.startswith("Ranked by AUC on") for note in table.notes)
-    best, worst = (json.loads((tmp_path / "metrics.json").read_text())[name] for name in models[::-1])
+    best, worst = (
+        json.loads((tmp_path / "metrics.json").read_text())[name] for name in models[::-1]
+    )
     assert best["validation"]["auc"] > worst["validation"]["auc"]
     assert best["auc"] < worst["auc"]
     scores = workflows.open_run(tmp_path / "linear").predict(test)["score_1"]

@@ -48,7 +48,11 @@ def test_a_comparison_draws_every_model_beside_multiplicity_and_mass(jets):
     plots = plots_by_section(jets, outcomes)
     legend = plots["ROC curves and scores"][0].get_legend_handles_labels()[1]
     assert legend[0] == f"linear (AUC {outcomes['linear'].metrics['auc']:.3f})"
-    assert [label.split(" (")[0] for label in legend[1:]] == ["efn", "multiplicity", "ungroomed mass"]
+    assert [label.split(" (")[0] for label in legend[1:]] == [
+        "efn",
+        "multiplicity",
+        "ungroomed mass",
+    ]
     assert len(plots["Efficiency against jet pT and ungroomed mass"]) == 2
     assert len(plots["EFN filters"]) == 1
 

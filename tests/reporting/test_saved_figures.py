@@ -50,7 +50,10 @@ def test_cells_and_bars_are_written_with_the_names_on_their_axes():
     axes.imshow([[1, 2], [3, 4]])
     axes.set_xticks([0, 1], ["left", "right"])
     axes.set_yticks([0, 1], ["top", "bottom"])
-    assert numbers(figure, "x", "y", "value")[1:3] == [("right", "top", "2"), ("left", "bottom", "3")]
+    assert numbers(figure, "x", "y", "value")[1:3] == [
+        ("right", "top", "2"),
+        ("left", "bottom", "3"),
+    ]
     figure, axes = new_plot("x", "y")
     axes.bar(["one", "two"], [5, 6])
     assert numbers(figure, "x", "y_high") == [("one", "5"), ("two", "6")]

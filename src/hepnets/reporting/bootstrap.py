@@ -31,7 +31,11 @@ class Bootstrap:
 
     @classmethod
     def of(
-        cls, rows: int, groups: np.ndarray | None = None, weights: np.ndarray | None = None, replicas: int = REPLICAS
+        cls,
+        rows: int,
+        groups: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+        replicas: int = REPLICAS,
     ) -> Self:
         """Rows of one event are not independent, so equal `short_groups` share a bucket."""
         events = rows if groups is None else np.count_nonzero(occurs := np.bincount(groups) > 0)

@@ -30,8 +30,8 @@ def test_the_divergence_matches_scipy(percent):
 def test_the_floor_is_what_independent_cuts_give(weighted):
     random = np.random.default_rng(0)
     masses = random.exponential(50, 5000)
-    weights = random.uniform(0.2, 2, 5000) if weighted else None
-    found = [of(random.random(5000), masses, weights) for _ in range(40)]
+    weights = random.exponential(1, 5000) if weighted else None
+    found = [of(random.random(5000), masses, weights) for _ in range(25)]
     for name in ("jsd_20", "jsd_1"):
         values = [one[name] for one in found]
         assert found[0][f"{name}_floor"] == pytest.approx(np.mean(values), rel=0.15)

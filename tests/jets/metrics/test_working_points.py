@@ -123,4 +123,6 @@ def test_a_calibration_of_format_1_has_its_one_point():
     jets, scores = two_classes(0, 400)
     metrics = measure(jets, binary(scores), calibration={"cuts_50": [None, 0.4]})
     assert list(metrics["working_points"]) == ["efficiency_50"]
-    assert metrics["working_points"]["efficiency_50"]["mistag"] == np.mean(scores[::2] >= 0.4)
+    assert metrics["working_points"]["efficiency_50"]["mistag"] == pytest.approx(
+        np.mean(scores[::2] >= 0.4)
+    )

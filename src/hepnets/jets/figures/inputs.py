@@ -18,11 +18,12 @@ from hepnets.jets.metrics import Digest, contrasts
 from hepnets.jets.metrics.summary import FEW_JETS, TITLES
 from hepnets.jets.objectives import judging
 from hepnets.jets.particles import PARTICLE_TYPES
+from hepnets.jets.taggers.columns import particle_column
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.reporting.content import Plot, Section
 from hepnets.reporting.style import legend_above, literal, new_plot, new_small_plots
 from hepnets.training.folds import Folds
 from hepnets.training.protocols import Outcome
-from hepnets.utils.particle_properties import pids2ms
 
 _MOST_JETS = 4096  # each input costs a prediction of them
 _REPLICAS = 50  # enough for error bars, and each input and class costs a bootstrap
@@ -62,12 +63,12 @@ def _given_keys(keys: np.ndarray, jets: Jets) -> np.ndarray:
     return keys
 
 
-def inputs_of(jets: Jets, taken: Any) -> Iterator[Input]:
-    """Those of a model whose `JetInputs` are `taken`."""
+def inputs_of(jets: Jets, taken: JetInputs) -> Iterator[Input]:
+    """All that a network takes of these jets."""
     if taken.particles or taken.image:
         yield from _momenta(jets)
-    if MASS in taken.features and MASS not in jets.particle_features and jets.mass_gev is None:
-        jets = replace(jets, mass_gev=pids2ms(jets.pdg_id))
+    if MASS in taken.of_particles:  # which may come from the codes, and is shuffled apart from them
+        jets = replace(jets, mass_gev=particle_column(jets, MASS))
     for name in taken.features:
         if name in jets.particle_features:
             yield _named(jets, "particle_features", name, jets.offsets)
@@ -109,7 +110,7 @@ def _named(jets: Jets, field: str, name: str, offsets: np.ndarray | None) -> Inp
     return Input(name, columns[name], offsets, reordered)
 
 
-def _observables(jets: Jets, taken: Any) -> Iterator[Input]:
+def _observables(jets: Jets, taken: JetInputs) -> Iterator[Input]:
     """A model takes a matrix of them that was `measured` before, rather than compute it anew."""
     ((key, matrix),) = taken.measured(jets).jet_features.items()
 
@@ -131,7 +132,11 @@ def _importance_plots(
         for one in inputs
         if one.reordered
     }
-    changes = contrasts(replace(Digest.of_truth(jets), replicas=_REPLICAS), predictions, **judging(outcome.calibration))
+    changes = contrasts(
+        replace(Digest.of_truth(jets), replicas=_REPLICAS),
+        predictions,
+        **judging(outcome.calibration),
+    )
     unchanged = changes.pop("")
     for name in ("auc", "r2"):
         if unchanged.get(key := f"{name}_difference") != 0:  # NaN for jets of one class

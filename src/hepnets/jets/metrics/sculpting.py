@@ -1,5 +1,8 @@
 """How far a cut on a score changes the background's spectrum in a spectator, such as the mass."""
 
+import math
+from itertools import chain
+
 import numpy as np
 
 from hepnets.core.files import Json
@@ -10,7 +13,8 @@ from hepnets.reporting.bootstrap import Bootstrap, effective_rows, error_of, rat
 MISTAGS_PERCENT = (20, 1)
 
 _BINS = 20
-_INDEPENDENT_CUTS = 400
+_INDEPENDENT_CUTS = (20, 200)  # the fewest and the most
+_JETS_DEALT = 2_000_000  # for them in all, if that gives enough
 
 
 def sculpting(scores: np.ndarray, spectators: Columns, bootstrap: Bootstrap) -> Json:
@@ -19,13 +23,16 @@ def sculpting(scores: np.ndarray, spectators: Columns, bootstrap: Bootstrap) -> 
     A figure is NaN where `passing_cut` finds no cut.
     """
     cuts = {percent: passing_cut(scores, bootstrap.weights, percent) for percent in MISTAGS_PERCENT}
-    found: Json = {name: {} for name in spectators}
-    for name, values in spectators.items():
-        bins = _bins(values, bootstrap.weights) if any(np.isfinite([*cuts.values()])) else values
-        for percent, cut in cuts.items():
-            figures = _divergence(bins, scores >= cut, bootstrap) if np.isfinite(cut) else None
-            keys = (f"jsd_{percent}{part}" for part in ("", "_error", "_floor", "_floor_error"))
-            found[name] |= zip(keys, figures or [np.nan] * 4, strict=True)
+    keys = {
+        p: [f"jsd_{p}{part}" for part in ("", "_error", "_floor", "_floor_error")] for p in cuts
+    }
+    found = {name: dict.fromkeys(chain(*keys.values()), np.nan) for name in spectators}
+    if usable := {percent: cut for percent, cut in cuts.items() if np.isfinite(cut)}:
+        for name, values in spectators.items():
+            bins = _bins(values, bootstrap.weights)
+            for percent, cut in usable.items():
+                figures = _divergence(bins, scores >= cut, bootstrap)
+                found[name] |= zip(keys[percent], figures, strict=True)
     return found
 
 
@@ -61,14 +68,18 @@ def _divergence(bins: np.ndarray, passes: np.ndarray, bootstrap: Bootstrap) -> l
     """Between the passing and the failing jets: its value and error, then those of its floor."""
     counts = bootstrap.histogram(2 * bins + passes, 2 * _BINS)
     failing, passing = counts[:, 0::2], counts[:, 1::2]
-    found, totals = jensen_shannon(passing, failing), (passing + failing)[0].clip(min=0)
-    squares = np.bincount(bins, bootstrap.weights**2, _BINS)
-    floors = _of_independent_cuts(totals, squares, passing[0].sum() / totals.sum())
+    found = jensen_shannon(passing, failing)
+    share = passing[0].sum() / counts[0].sum()
+    floors = _of_independent_cuts(bins, bootstrap.weights, round(1 / share))
     return [float(found[0]), error_of(found), float(np.nanmean(floors)), float(np.nanstd(floors))]
 
 
-def _of_independent_cuts(totals: np.ndarray, squares: np.ndarray, share: float) -> np.ndarray:
-    """The divergences of cuts that pass jets at random, from each bin's Σw and Σw²."""
-    jets = np.nan_to_num(ratio(totals**2, squares)).round().clip(min=1).astype(np.int64)
-    passing = np.random.default_rng(0).binomial(jets, share, (_INDEPENDENT_CUTS, len(jets))) / jets
-    return jensen_shannon(totals * passing, totals * (1 - passing))
+def _of_independent_cuts(bins: np.ndarray, weights: np.ndarray, hands: int) -> np.ndarray:
+    """The divergences of random cuts: the jets are dealt into `hands`, and each passes in turn."""
+    random, divergences = np.random.default_rng(0), []
+    cuts = np.clip(hands * _JETS_DEALT // len(bins), *_INDEPENDENT_CUTS)
+    for _ in range(math.ceil(cuts / hands)):
+        cells = _BINS * random.integers(hands, size=len(bins)) + bins
+        passing = np.bincount(cells, weights, hands * _BINS).reshape(hands, _BINS)
+        divergences.append(jensen_shannon(passing, passing.sum(axis=0) - passing))
+    return np.concatenate(divergences)
