@@ -4,16 +4,17 @@ The folder may hold a user's files too. A list in it names ours, and only those 
 """
 
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from hepnets.core.files import atomic_path, partial_prefix, read_json, write_json
+from hepnets.core.files import atomic_path, partial_prefix
 from hepnets.reporting.content import Plot
 
-FIGURES, WRITTEN = "figures", ".hepnets-figures.json"
+FIGURES, WRITTEN = "figures", ".hepnets-figures"
 
 _LONGEST_NAME = 60  # letters, each of up to four bytes
 
@@ -33,22 +34,21 @@ def figure_names(plots: Sequence[Plot], folder: Path) -> Iterator[str]:
 
 def replace_figures(folder: Path, files: Mapping[str, bytes]) -> None:
     """Write all of `files`, and only then put them in the place of an earlier report's."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix=partial_prefix(FIGURES)) as name:
-        scratch = Path(name)
-        for file, content in files.items():
-            with atomic_path(scratch / file) as path:  # which also flushes it to the disk
+    listed = {WRITTEN: "\n".join(files).encode(), **files} if files else {}
+    with tempfile.TemporaryDirectory(dir=folder, prefix=partial_prefix(FIGURES)) as scratch:
+        for name, content in listed.items():
+            with atomic_path(Path(scratch, name)) as path:  # which also flushes it to the disk
                 path.write_bytes(content)
         remove_figures(folder)
-        if files:
-            write_json(folder / FIGURES / WRITTEN, {"files": list(files)})
-        for file in files:
-            (scratch / file).replace(folder / FIGURES / file)
+        for name in listed:
+            (folder / FIGURES).mkdir(exist_ok=True)
+            shutil.move(Path(scratch, name), folder / FIGURES / name)
 
 
 def remove_figures(folder: Path) -> None:
     """Those of the report in `folder`, if there is one."""
-    if ours := _written(folder):
-        for path in [*ours, folder / FIGURES / WRITTEN]:
+    if (listing := folder / FIGURES / WRITTEN).is_file():
+        for path in [*_written(folder), listing]:
             path.unlink()
         with suppress(OSError):  # it stays unless it is empty
             (folder / FIGURES).rmdir()
@@ -56,5 +56,5 @@ def remove_figures(folder: Path) -> None:
 
 def _written(folder: Path) -> list[Path]:
     listing = folder / FIGURES / WRITTEN
-    names = read_json(listing)["files"] if listing.is_file() else ()
+    names = listing.read_text("utf-8", "replace").splitlines() if listing.is_file() else ()
     return [path for path in (folder / FIGURES).glob("*") if path.name in names and path.is_file()]

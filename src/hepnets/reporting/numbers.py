@@ -84,8 +84,8 @@ def _drawn(artist: Artist | Container, axes: Axes) -> Drawn | None:
             return "cells", _cells(artist)
         case QuadMesh():
             corners = np.asarray(artist.get_coordinates())
-            boxes = np.concatenate([corners[:-1, :-1], corners[1:, 1:]], axis=-1)
-            return "cells", _boxes(boxes) | {"value": np.ma.asarray(artist.get_array(), float)}
+            extents = np.concatenate([corners[:-1, :-1], corners[1:, 1:]], axis=-1)
+            return "cells", _boxes(extents) | {"value": np.ma.asarray(artist.get_array(), float)}
     return None
 
 

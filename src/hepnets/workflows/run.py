@@ -209,11 +209,11 @@ def save_run(
         write_json(scratch / RECORD, record)
         if config:
             (scratch / CONFIG).write_text(config, encoding="utf-8")
+        remove_figures(folder)
         # The record goes first and comes last, so that it never describes another model.
         for entry in (RECORD, MODEL, METRICS, REPORT, CONFIG):
             if (folder / entry).exists():
                 (folder / entry).rename(scratch / f"old-{entry}")
-        remove_figures(folder)
         for entry in (MODEL, *[CONFIG] * bool(config), RECORD):
             (scratch / entry).rename(folder / entry)
     return Run(folder, read_json(folder / RECORD), predictor)

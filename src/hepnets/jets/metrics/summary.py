@@ -118,7 +118,8 @@ def _divergences(metrics: Json) -> dict[str, str]:
                 text = shown_divergence(each[worst][spectator], percent)
                 text += f", for {worst}" * (len(each) > 1)
             else:
-                text = f"n/a (needs {Point('mistag', percent).fewest_jets:,} background jets, few tied)"
+                needed = Point("mistag", percent).fewest_jets
+                text = f"n/a (needs {needed:,} background jets, with few ties)"
             lines[f"JSD in {spectator} at {percent}% mistag"] = text
     return lines
 

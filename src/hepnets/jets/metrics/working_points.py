@@ -1,6 +1,6 @@
 """Cuts on each class's score: fixed on validation jets, then judged on others."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from hepnets.data.rows import Predictions
 from hepnets.jets.metrics.digest import Digest
 from hepnets.jets.metrics.roc import EFFICIENCIES_PERCENT, FEWEST_PASSING, Tail
 from hepnets.jets.metrics.signal import Discriminant, background_of
-from hepnets.reporting.bootstrap import effective_rows, error_of, ratio
+from hepnets.reporting.bootstrap import effective_rows, ratio
 
 _ROUNDING = 1e-9  # of a sum of weights, which must not tip a share that is met exactly
 
@@ -100,23 +100,33 @@ def working_points(jets: Digest, columns: Predictions, signal: int, calibration:
 
 def _rates(jets: Digest, passes: np.ndarray, signal: int) -> Json:
     """The shares that pass: of the signal, of its background, and of each other class."""
-    names = jets.class_names
+    names, squares = jets.class_names, jets.squared_weights
     cells = 2 * jets.labels.astype(np.min_scalar_type(2 * len(names))) + passes
     sums = jets.bootstrap.histogram(cells, 2 * len(names)).reshape(-1, len(names), 2)
-
-    def share(name: str, classes: list[int]) -> Json:
-        failing, passing = sums[:, classes].sum(axis=1).T
-        shares = ratio(passing, total := passing + failing)
-        # If all jets pass or none does, so it is in every replica. One more jet could differ.
-        one_jet = ratio(jets.squared_weights[classes].sum(), total[0] * abs(total[0]))
-        return {name: float(shares[0]), f"{name}_error": float(np.fmax(error_of(shares), one_jet))}
-
-    others = [index for index in np.flatnonzero(jets.squared_weights).tolist() if index != signal]
+    shares, errors = _shares(sums, squares)
+    background = background_of(signal, names)
+    mistag, error = _shares(sums[:, background].sum(axis=1), squares[background].sum())
     return {
-        **share("efficiency", [signal]),
-        **share("mistag", background_of(signal, names)),
-        "classes": {names[index]: share("mistag", [index]) for index in others},
+        "efficiency": shares[signal],
+        "efficiency_error": errors[signal],
+        "mistag": mistag,
+        "mistag_error": error,
+        "classes": {
+            names[index]: {"mistag": shares[index], "mistag_error": errors[index]}
+            for index in np.flatnonzero(squares)
+            if index != signal
+        },
     }
+
+
+def _shares(sums: np.ndarray, squares: np.ndarray) -> tuple[Any, Any]:
+    """The shares that pass and their errors, from (1 + replicas, ..., fail or pass) and Σw²."""
+    totals = sums.sum(axis=-1)
+    shares = np.ma.masked_invalid(ratio(sums[..., 1], totals))
+    scatter = np.ma.filled(shares[1:].std(axis=0), np.nan)
+    # If all jets pass or none does, so it is in every replica. One more jet could differ.
+    one_jet = ratio(squares, totals[0] * np.abs(totals[0]))
+    return shares.filled(np.nan)[0].tolist(), np.fmax(scatter, one_jet).tolist()
 
 
 def _why_no_cut(point: Point, signal: int, calibration: Json) -> str:
