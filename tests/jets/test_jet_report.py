@@ -100,7 +100,9 @@ def test_shuffling_an_input_changes_that_input_alone(jets):
 
 def test_too_few_jets_are_said_to_be_so_and_old_figures_go(run, jets, tmp_path):
     both = replace(jets, targets={"n": jets.counts.astype(float)})
-    workflows.evaluate(run.folder, both[:300], tmp_path, progress=False)
+    workflows.evaluate(run.folder, both[:130], tmp_path, progress=False)
+    assert all(numbers(tmp_path, path.stem) for path in tmp_path.glob("figures/*.csv"))
+    assert numbers(tmp_path, "spectrum-m-quark-mistag-20")
     table = workflows.evaluate(run.folder, both[:12], tmp_path, progress=False, overwrite=True)
     assert any(note.startswith("Too few jets") for note in table.notes)
     assert "Too few jets to draw gluon, quark" in (tmp_path / "report.html").read_text()

@@ -73,7 +73,8 @@ def _at_mistag(jets: Digest, panel: Panel, percent: int) -> Iterator[Plot]:
         caption = "The background that passes. Without sculpting, it has the shape before the cut."
         yield Plot(figure, caption, f"spectrum {name} {panel.name} mistag {percent}")
         figure, axes = new_plot(literal(name), "Efficiency")
-        _draw_rates(axes, jets, panel, passing, values, edges_on(axes, values, 15))
+        if not _draw_rates(axes, jets, panel, passing, values, edges_on(axes, values, 15)):
+            continue
         axes.axhline(percent / 100, color="grey", linewidth=1, linestyle=":")
         axes.set_title(literal(title))
         legend_above(figure)
@@ -88,8 +89,7 @@ def _at_half(jets: Digest, panel: Panel, observable: str) -> Plot | None:
         if (cut := outcome.calibration["cuts_50"][signal]) is not None
     }
     figure, axes = new_plot(_OBSERVABLES[observable], "Efficiency")
-    _draw_rates(axes, jets, panel, passing, jets.observables[observable])
-    if not axes.containers:
+    if not _draw_rates(axes, jets, panel, passing, jets.observables[observable]):
         return None
     axes.set_title(literal(panel.name))
     legend_above(figure)
@@ -125,8 +125,8 @@ def _draw_rates(
     passing: dict[str, np.ndarray],
     values: np.ndarray,
     edges: np.ndarray | None = None,
-) -> None:
-    """The share of the signal and of the background that passes, in bins of `values`."""
+) -> bool:
+    """The signal's and the background's passing share by `values`. False if too few jets."""
     styles, lowest = {}, 1.0
     for index, (label, (_, signal)) in enumerate(panel.curves.items()):
         if label not in passing:
@@ -145,3 +145,4 @@ def _draw_rates(
     if lowest < _LOW_MISTAG:  # linear below the last decade, so that a rate of zero still shows
         axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(lowest / 3)), linscale=0.3)
         axes.set_ylim(0, 1.3)
+    return any(np.size(line.get_xdata()) for line in axes.lines)
