@@ -9,7 +9,9 @@ import numpy as np
 
 from hepnets.core.files import PathLike
 from hepnets.core.patterns import expand
+from hepnets.core.threads import in_threads
 from hepnets.core.urls import without_secrets
+from hepnets.data.cut_flow import READ, cut_flow, row_counts
 from hepnets.data.rows import Columns
 from hepnets.data.sources import Screened, no_rows
 from hepnets.data.span import Span
@@ -18,7 +20,7 @@ from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers.delphes import NoCollectionChosen, jet_collections
-from hepnets.jets.readers.extraction import extract
+from hepnets.jets.readers.files import files_of
 from hepnets.jets.readers.jet_layout import JetLayout
 from hepnets.jets.readers.layouts import recognise
 from hepnets.jets.readers.listing import columns_fact, matching_columns, unknown_layout
@@ -54,9 +56,9 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
         return [matching_columns(files[0], request, pattern)]
     try:
         request.refuse_unused_options(files)
-        for file in files:
-            with request.open(file) as layout:
-                for block in extract(layout, (), None, _with_quantities) if layout else ():
+        for one in files_of(files, request):
+            with request.open(file := one.path) as layout:
+                for block in in_threads(_with_quantities, one.blocks(in_memory=False)):
                     last_layout = layout
                     tally.add(*block)
     except UnknownLayout:
@@ -102,10 +104,11 @@ class _Tally:
     first_bad_rows: dict[str, str] = field(default_factory=dict)
 
     def add(self, block: Screened[Jets], quantities: Columns) -> None:
-        jets = block.rows
-        self.jets += len(jets)
-        self.left_out.update({cut.cause: len(cut.rows) for cut in block.left_out})
-        self.empty_jets += int(np.count_nonzero(_used(block).counts == 0))
+        jets = _used(block)
+        self.jets += len(block.rows)
+        self.left_out.update(row_counts(cut_flow(block.rows, block.left_out)))
+        del self.left_out[READ]
+        self.empty_jets += int(np.count_nonzero(jets.counts == 0))
         self.particles += len(jets.pt_gev)
         self.features = jets.feature_names
         if jets.groups is not None and len(self.events) <= _MOST_EVENTS_COUNTED:
@@ -116,7 +119,7 @@ class _Tally:
             self.ranges.setdefault(name, Span()).add(values)
         for fault, rows, _ in block.faults:
             self.bad[fault] += len(rows)
-            self.first_bad_rows.setdefault(fault, jets.origins.name(rows[0]))
+            self.first_bad_rows.setdefault(fault, block.rows.origins.name(rows[0]))
 
 
 def _classes(tally: _Tally) -> Table:
@@ -125,7 +128,7 @@ def _classes(tally: _Tally) -> Table:
         commonest = Counter(dict(counts.most_common(_MOST_CLASSES_SHOWN - 1)))
         others = counts - commonest
         counts = commonest + Counter({f"{len(others)} others": others.total()})
-    return shares_table("Classes", ("class", "jets"), counts, tally.jets)
+    return shares_table("Classes", ("class", "jets"), counts, tally.jets - tally.left_out.total())
 
 
 def _facts(path: str, layout: JetLayout, tally: _Tally) -> Table:

@@ -40,5 +40,5 @@ def _table(flow: CutFlow, title: str, place: int, form: str) -> Table:
             f"{round(share, 12) * read[n]:{form}} ({share:z.1%})" for n, share in shares.items()
         )
         rows.append([cut, *cells])
-    heads = [name or ("no class" if len(read) > 1 else "all") for name in read]
+    heads = [name or ("others" if len(read) > 1 else "all") for name in read]
     return Table(title, ["cut", *heads], rows)

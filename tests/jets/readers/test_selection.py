@@ -6,6 +6,7 @@ import pytest
 
 from hepnets import jets
 from hepnets.errors import InputError
+from hepnets.jets.inspection import describe
 
 FLAVOUR = "FatJet_hadronFlavour"
 
@@ -43,6 +44,22 @@ def test_a_class_has_cuts_of_its_own(sample):
     assert rows(jets.read(sample.npz(), select={"Quark": "multiplicity > 5"})) == [0, 1, 3, 4, 5]
     with pytest.raises(InputError, match="did you mean 'quark'"):
         jets.read(sample.npz(), select="qark: multiplicity > 5")
+
+
+def test_a_class_that_the_cuts_empty_is_no_class(sample, monkeypatch):
+    monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 1)
+    path = sample.npz(y=np.array([0, 4, 21, 4, 0, 5]))
+    for found in (jets.read(path, select="y < 5"), jets.stream(path, select="y < 5").load()):
+        assert (found.class_names, found.labels.tolist()) == (("0", "4"), [0, 1, 1, 0])
+
+
+def test_inspect_counts_the_selected_jets(sample):
+    facts = dict(describe(sample.pfnano(), select="event < 73")[0].rows)
+    assert (facts["Jets"], facts["Left out"], facts["Particles"]) == (
+        "6",
+        "1 fail 'event < 73'",
+        "27",
+    )
 
 
 def test_only_a_class_s_own_files_need_its_truth(sample):

@@ -1,7 +1,7 @@
 """Jet files of every usual layout, read into `Jets`."""
 
 import warnings
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -100,7 +100,12 @@ def stream(
     def relabelled(source: Source[Jets]) -> Iterator[Screened[Jets]]:
         for block in source.read():
             jets = block.rows
-            yield block._replace(rows=jets if jets.labels is None else jets.with_classes(names))
+            if jets.labels is not None:  # cuts may have emptied some of the file's classes
+                is_gone = np.append(class_places(jets.class_names, names) == NO_CLASS, False)
+                is_lost = is_gone[jets.labels] & ~block.is_good
+                jets = replace(jets, labels=np.where(is_lost, np.int32(NO_CLASS), jets.labels))
+                jets = jets.with_classes(names)
+            yield block._replace(rows=jets)
 
     return FileStream(Jets, [replace(f, read=partial(relabelled, f)) for f in files], scratch)
 
@@ -125,8 +130,19 @@ def class_names(paths: Paths = (), **options: Any) -> tuple[str, ...]:
         return _without_absent(tuple(request.classes), lambda: given)
 
     def present() -> set[str]:
-        places = (class_places(file.class_names(only_present=True), names) for file in files)
-        return {names[place] for own in places for place in own if place != NO_CLASS}
+        def named(own: Iterable[str]) -> set[str]:
+            return {names[place] for place in class_places([*own], names) if place != NO_CLASS}
+
+        found: set[str] = set()
+        for file in files:
+            there = named(file.class_names(only_present=True))
+            if not request.selection.columns:
+                found |= there
+            # Only a class that the cuts leave no jet of makes this read a whole file.
+            selected = file.selected_classes()
+            while there - found and (more := next(selected, None)) is not None:
+                found |= named(more)
+        return found
 
     names = _declared_classes(files)
     return _without_absent(names, present)
@@ -139,6 +155,8 @@ def _sources(paths: Paths, request: Request, in_memory: bool) -> list[Source[Jet
         typed.check_classes(tuple(request.classes or _declared_classes(files)))
     if request.cross_sections and request.labelled is not False:
         files = normalised(files, request.cross_sections)
+    if request.needs is None or request.whole:  # `predict` itself gives NaN for what is left out
+        files = [replace(file, keeps_unstored=True) for file in files]
     return [
         Source(file.path, partial(file.blocks, in_memory), request.bad_rows, events=file.events)
         for file in files

@@ -15,6 +15,7 @@ from hepnets.jets.arrays import WEIGHTS
 from hepnets.jets.assembly import filled
 from hepnets.jets.features import OBSERVABLES, observables
 from hepnets.jets.jets import Jets
+from hepnets.jets.metrics.truth import labels_of
 from hepnets.jets.readers.extraction import classes_in, extract
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
@@ -27,6 +28,7 @@ class JetFile:
     request: Request
     classes: tuple[str, ...] = ()  # those that it was given as; cuts tell several apart
     weight_factor: float | None = None  # which normalises it to its cross section
+    keeps_unstored: bool = False  # whether unlabelled jets without constituents stay, as empty ones
 
     def events(self) -> int | None:
         with self.request.open(self.path) as layout:
@@ -36,6 +38,12 @@ class JetFile:
         """Those of its labels."""
         with self.request.open(self.path) as layout:
             return classes_in(layout, only_present) if layout else ()
+
+    def selected_classes(self) -> Iterator[list[str]]:
+        """For each block, the classes of the jets that pass the cuts."""
+        for block in self.blocks(in_memory=False):
+            jets = block.good_rows
+            yield [jets.class_names[label] for label in np.unique(labels_of(jets))]
 
     def blocks(self, in_memory: bool) -> Iterator[Screened[Jets]]:
         request, selection = self.request, self.request.selection
@@ -61,7 +69,7 @@ class JetFile:
                 jets = replace(jets, kept={name: jets.kept[name] for name in keep})
                 block = self._labelled(block._replace(rows=self._prepared(jets)), selection, values)
                 block = selection.applied(self._with_unstored(block), values, measured)
-                return self._with_spectators(block, values)
+                return self._with_spectators(block, values).without_unused_faults()
 
             yield from extract(layout, copied, request.needs, finished)
 
@@ -96,10 +104,8 @@ class JetFile:
         return block
 
     def _with_unstored(self, block: Screened[Jets]) -> Screened[Jets]:
-        """Jets that are read to be scored keep their rows, also without their constituents."""
-        jets, request = block.rows, self.request
-        is_for_a_command = request.needs is not None and not request.whole  # which has its own NaN
-        if not block.left_out or jets.labels is not None or jets.targets or is_for_a_command:
+        jets = block.rows
+        if not (self.keeps_unstored and block.left_out) or jets.labels is not None or jets.targets:
             return block
         unstored = is_in_any(block.left_out, len(jets))
         return block._replace(rows=replace(jets, unstored=unstored), left_out=())
