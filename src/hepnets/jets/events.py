@@ -13,21 +13,32 @@ def is_by_event(momenta: Any) -> bool:
     return hasattr(momenta, "layout") and momenta.ndim == 3
 
 
+def unnested(lists: Any) -> tuple[np.ndarray, Any]:
+    """The length of each list, which is 0 for a null, and all their entries end to end."""
+    import awkward as ak
+
+    if isinstance(layout := getattr(lists, "layout", None), ak.contents.ListOffsetArray):
+        offsets = np.asarray(layout.offsets.data, np.int64)  # awkward's calls take a millisecond
+        return np.diff(offsets), ak.Array(layout.content[offsets[0] : offsets[-1]])
+    return np.ma.filled(ak.to_numpy(ak.num(lists)), 0), ak.flatten(lists)
+
+
 def one_row_a_jet(
     source: str, events: Mapping[str, Any], of_jets: str
 ) -> tuple[dict[str, Any], np.ndarray]:
     """The arrays by jet, and the row that each jet came from. `of_jets` names one with the jets."""
     import awkward as ak
 
-    jets_in_event = ak.to_numpy(ak.fill_none(ak.num(events[of_jets]), 0))
+    jets_in_event = unnested(events[of_jets])[0]
     entries = np.repeat(np.arange(len(jets_in_event)), jets_in_event)
     jets = {}
     for name, array in events.items():
-        if len(array) != len(jets_in_event) or (
-            array.ndim > 1 and np.any(ak.to_numpy(ak.num(array)) != jets_in_event)
-        ):
+        if array.ndim == 1 and len(array) == len(jets_in_event):
+            jets[name] = array[entries]
+        elif array.ndim > 1 and np.array_equal((lists := unnested(array))[0], jets_in_event):
+            jets[name] = lists[1]
+        else:
             raise InputError(f"{source}: {name} has neither one value an event nor one a jet")
-        jets[name] = ak.flatten(array) if array.ndim > 1 else array[entries]
     if (is_padding := ak.to_numpy(ak.is_none(jets[of_jets]))).any():
         return {name: array[~is_padding] for name, array in jets.items()}, entries[~is_padding]
     return jets, entries

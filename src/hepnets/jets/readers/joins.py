@@ -14,6 +14,7 @@ from hepnets.core.threads import in_threads
 from hepnets.data.ragged import offsets_of, row_of, spread
 from hepnets.errors import InputError
 from hepnets.jets.assembly import counts_and_values, filled
+from hepnets.jets.events import unnested
 from hepnets.jets.readers.stores import Chunk, ColumnStore
 
 # A column of such layouts: how many of each jet's constituents the file has.
@@ -65,9 +66,7 @@ class Events:
         return self._found[link]
 
     def counts(self, name: str) -> np.ndarray:
-        import awkward as ak
-
-        return np.ma.filled(ak.to_numpy(ak.num(self.columns[name])), 0)
+        return unnested(self.columns[name])[0]
 
     def flat(self, name: str) -> np.ndarray:
         return filled(counts_and_values(self.path, name, self.columns[name])[1])

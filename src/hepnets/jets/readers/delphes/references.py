@@ -8,6 +8,7 @@ import numpy as np
 
 from hepnets.data.ragged import offsets_after, offsets_of
 from hepnets.jets.assembly import counts_and_values
+from hepnets.jets.events import unnested
 from hepnets.jets.readers.delphes.constituents import GENERATED, kind_of
 from hepnets.jets.readers.delphes.names import stored_names
 from hepnets.jets.readers.joins import Derived, Events, Link, Members
@@ -74,12 +75,10 @@ class Probe:
         return any(ak.any(self._read(name, self._first_with(jets)) > 0) for name in errors)
 
     def _first_with(self, jets: str) -> int:
-        import awkward as ak
-
         start, name = 0, self._names[f"{jets}.PT"]
         while start < self._store.rows(name):
             stop = 2 * start + _PROBED_EVENTS
-            counts = ak.to_numpy(ak.num(self._entries(name, start, stop)))
+            counts = unnested(self._entries(name, start, stop))[0]
             if counts.any():
                 return start + int(np.flatnonzero(counts)[0])
             start = stop
@@ -114,9 +113,7 @@ def _references(constituents: Any) -> np.ndarray:
 
 
 def _counts(constituents: Any) -> np.ndarray:
-    import awkward as ak
-
-    return ak.to_numpy(ak.flatten(ak.num(constituents["refs"], axis=2)))
+    return unnested(unnested(constituents["refs"])[1])[0]
 
 
 def _keys(ids: Any) -> np.ndarray:
