@@ -48,16 +48,16 @@ def arguments_by_jet(source: str, given: dict[str, Any]) -> tuple[dict[str, Any]
     """`one_row_a_jet` for the arguments of `Jets.from_arrays`, of which some are dicts."""
     import awkward as ak
 
+    jets = {"the jets": ak.materialize(given["pt_gev"])}
+
     def by_jet(name: str, value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: by_jet(key, array) for key, array in value.items()}
         if value is None or name == "class_names":
             return value
         array = value if isinstance(value, np.ndarray) else ak.materialize(ak.Array(value))
-        jets = one_row_a_jet(source, {"the jets": given["pt_gev"], name: array}, "the jets")[0][
-            name
-        ]
-        return ak.to_numpy(jets) if jets.ndim == 1 else jets
+        flat = one_row_a_jet(source, jets | {name: array}, "the jets")[0][name]
+        return ak.to_numpy(flat) if flat.ndim == 1 else flat
 
-    entries = one_row_a_jet(source, {"pt_gev": given["pt_gev"]}, "pt_gev")[1]
+    entries = one_row_a_jet(source, jets, "the jets")[1]
     return {name: by_jet(name, value) for name, value in given.items()}, entries

@@ -1,7 +1,7 @@
 """What `hepnets inspect` shows of a jet file."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from textwrap import wrap
 from typing import Any
 
@@ -10,7 +10,8 @@ import numpy as np
 from hepnets.core.files import PathLike
 from hepnets.core.patterns import expand
 from hepnets.core.urls import without_secrets
-from hepnets.data.rows import Columns
+from hepnets.data.cut_flow import READ, cut_flow, row_counts
+from hepnets.data.rows import Columns, Fault
 from hepnets.data.sources import Screened, no_rows
 from hepnets.data.span import Span
 from hepnets.errors import InputError
@@ -18,7 +19,8 @@ from hepnets.jets.features import observables
 from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers.delphes import NoCollectionChosen, jet_collections
-from hepnets.jets.readers.extraction import extract
+from hepnets.jets.readers.extraction import HAS_CONSTITUENTS
+from hepnets.jets.readers.files import JetFile
 from hepnets.jets.readers.jet_layout import JetLayout
 from hepnets.jets.readers.layouts import recognise
 from hepnets.jets.readers.listing import columns_fact, matching_columns, unknown_layout
@@ -47,25 +49,27 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
     For an unknown layout: its columns, and a mapping to start from. With `columns`, a pattern such
     as "FatJet_*": just the columns that match it.
     """
-    request = Request(**{f.name: reading[f.name] for f in fields(Request) if f.name in reading})
-    files, tally, last_layout = expand(path), _Tally(), None
+    given = {f.name: reading[f.name] for f in fields(Request) if f.name in reading}
+    request = replace(Request(**given), max_particles=None, classes=None)
+    files, tally, last_with_jets = expand(path), _Tally(), None
     file, shown = files[0], without_secrets(str(path))
     if pattern := reading.get("columns"):
         return [matching_columns(files[0], request, pattern)]
     try:
         request.refuse_unused_options(files)
         for file in files:
-            with request.open(file) as layout:
-                for block in extract(layout, (), None, _with_quantities) if layout else ():
-                    last_layout = layout
-                    tally.add(*block)
+            for block in JetFile(file, request).blocks(in_memory=False):
+                last_with_jets = file
+                tally.add(block)
     except UnknownLayout:
         return unknown_layout(file, request.tree)
     except NoCollectionChosen as error:
-        facts = [("File", file), ("Layout", "Delphes (ROOT)"), ("Jets", ", ".join(error.choices))]
-        return [Table("Jets", (), facts, ["Choose the jets with --collection."])]
-    if last_layout is None:
+        rows = [("File", file), ("Layout", "Delphes (ROOT)"), ("Jets", ", ".join(error.choices))]
+        return [Table("Jets", (), rows, ["Choose the jets with --collection."])]
+    if last_with_jets is None:
         raise no_rows(files, Jets)
+    with request.open(last_with_jets) as layout:
+        facts = [_facts(shown, layout, tally)] if layout else []
     ranges = [
         [name, *(f"{figure:.5g}" for figure in (span.least, span.mean, span.greatest))]
         for name, span in tally.ranges.items()
@@ -76,7 +80,7 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
         for fault, count in tally.bad.items()
     ]
     tables = [
-        _facts(shown, last_layout, tally),
+        *facts,
         _classes(tally),
         shares_table("Particle types", ("type", "particles"), tally.types, tally.particles),
         Table("Ranges", ("quantity", "least", "mean", "greatest"), ranges),
@@ -89,9 +93,9 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
 class _Tally:
     """Running counts and ranges over a file's blocks, in a bounded amount of memory."""
 
-    jets: int = 0
+    counts: Counter[str] = field(default_factory=Counter)  # those read, and those each cut removed
+    jets: int = 0  # that are left
     empty_jets: int = 0
-    left_out: Counter[str] = field(default_factory=Counter)
     particles: int = 0
     features: tuple[str, ...] = ()
     events: set[int] = field(default_factory=set)
@@ -101,22 +105,25 @@ class _Tally:
     bad: Counter[str] = field(default_factory=Counter)
     first_bad_rows: dict[str, str] = field(default_factory=dict)
 
-    def add(self, block: Screened[Jets], quantities: Columns) -> None:
-        jets = block.rows
+    def add(self, block: Screened[Jets]) -> None:
+        if (unstored := block.rows.unstored) is not None:
+            cuts = [Fault(HAS_CONSTITUENTS, np.flatnonzero(unstored)), *block.left_out]
+            block = block._replace(left_out=cuts)
+        for fault, rows, _ in block.without_unused_faults().faults:
+            self.bad[fault] += len(rows)
+            self.first_bad_rows.setdefault(fault, block.rows.origins.name(rows[0]))
+        self.counts.update(row_counts(cut_flow(block.rows, block.left_out)))
+        jets = block._replace(faults=()).good_rows
         self.jets += len(jets)
-        self.left_out.update({cut.cause: len(cut.rows) for cut in block.left_out})
-        self.empty_jets += int(np.count_nonzero(_used(block).counts == 0))
+        self.empty_jets += int(np.count_nonzero(jets.counts == 0))
         self.particles += len(jets.pt_gev)
         self.features = jets.feature_names
         if jets.groups is not None and len(self.events) <= _MOST_EVENTS_COUNTED:
             self.events.update(jets.groups.tolist())
         self.classes.update(_counts(jets.class_names, jets.labels))
         self.types.update(_counts(PARTICLE_TYPES, jets.particle_type))
-        for name, values in quantities.items():
+        for name, values in _quantities(jets).items():
             self.ranges.setdefault(name, Span()).add(values)
-        for fault, rows, _ in block.faults:
-            self.bad[fault] += len(rows)
-            self.first_bad_rows.setdefault(fault, jets.origins.name(rows[0]))
 
 
 def _classes(tally: _Tally) -> Table:
@@ -133,14 +140,15 @@ def _facts(path: str, layout: JetLayout, tally: _Tally) -> Table:
     events = f"{min(len(tally.events), _MOST_EVENTS_COUNTED):,}"
     events = f"over {events}" if len(tally.events) > _MOST_EVENTS_COUNTED else events
     truth = ", ".join(mapping.target or mapping.label)
+    removed = [f"{n:,} fail '{cut}'" for cut, n in tally.counts.items() if n and cut != READ]
     facts = {
         "File": path,
         "Layout": f"{layout.name} ({layout.store.format})",
         "Tree": layout.store.tree,
         "Collections": ", ".join(layout.collections) if len(layout.collections) > 1 else None,
         "Columns": columns_fact(layout.store),
-        "Jets": f"{tally.jets:,}",
-        "Left out": "; ".join(f"{n:,} fail '{cut}'" for cut, n in tally.left_out.items() if n),
+        "Jets": f"{tally.counts[READ]:,}",
+        "Left out": "; ".join(removed),
         "Empty jets": f"{tally.empty_jets:,}" if tally.empty_jets else None,
         "Particles": f"{tally.particles:,}",
         "Events": f"{events}, by {mapping.event or 'entry'}" if tally.events else None,
@@ -165,15 +173,10 @@ def _counts(names: tuple[str, ...], codes: np.ndarray | None) -> dict[str, int]:
     return dict(zip(names, counts.tolist(), strict=True))
 
 
-def _used(block: Screened[Jets]) -> Jets:
-    return block._replace(faults=()).good_rows
-
-
-def _with_quantities(block: Screened[Jets]) -> tuple[Screened[Jets], Columns]:
-    jets = _used(block)
+def _quantities(jets: Jets) -> Columns:
     with np.errstate(all="ignore"):
         shapes = observables(jets, ("pt_gev", "mass_gev"))
-    quantities = {
+    return {
         "particles in a jet": jets.counts,
         "jet pT [GeV]": shapes["pt_gev"],
         "jet mass [GeV]": shapes["mass_gev"],
@@ -187,4 +190,3 @@ def _with_quantities(block: Screened[Jets]) -> tuple[Screened[Jets], Columns]:
         **jets.targets,
         **({} if jets.weights is None else {"weight": jets.weights}),
     }
-    return block, quantities

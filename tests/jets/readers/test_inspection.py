@@ -44,6 +44,12 @@ def test_the_suggestion_passes_over_what_does_not_read_and_finds_the_unit(sample
     assert (jets.labels.tolist(), jets.weights) == (sample.labels.tolist(), None)
 
 
+def test_a_selection_is_counted_and_the_rest_described(sample):
+    facts, classes, *_ = describe(sample.npz(), select="multiplicity > 5 and y == 1")
+    assert dict(facts.rows)["Left out"] == "3 fail 'multiplicity > 5'; 1 fail 'y == 1'"
+    assert classes.rows == [("quark", "2", "100.0%")]
+
+
 @pytest.mark.parametrize("is_known", [True, False])
 def test_many_columns_are_summed_up_and_can_be_searched(sample, is_known):
     many = {f"HLT_{a}{b}": np.arange(6) for a in "abcdefghij" for b in "abcdefghij"}

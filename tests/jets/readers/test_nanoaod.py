@@ -1,5 +1,6 @@
 import awkward as ak
 import numpy as np
+import pytest
 import uproot
 
 from hepnets.jets import read
@@ -20,7 +21,8 @@ def test_a_jet_without_stored_constituents_keeps_its_row_and_is_no_error(sample)
     assert (len(block.rows), block.faults) == (6, [])
     assert (cut, rows.tolist()) == ("has stored constituents", [1])
     assert block.entries.tolist() == [0, 0, 2, 2, 2, 3]
-    assert read(path, label="FatJet_hadronFlavour").origins.row.tolist() == [0, 2, 3, 4, 5]
+    with pytest.warns(match="left out 1 "):
+        assert read(path, label="FatJet_hadronFlavour").origins.row.tolist() == [0, 2, 3, 4, 5]
     assert dict(describe(path)[0].rows)["Left out"].startswith("1 ")
 
 

@@ -73,27 +73,27 @@ class ColumnMap:
         """A known layout's mapping, with all that this one adds or says otherwise."""
 
         def both(own: dict[str, str], theirs: dict[str, str]) -> dict[str, str]:
-            # A scale without a column is for the layout's feature of that name.
-            bare = {
-                n
-                for n, c in own.items()
-                if n in self.scales and n in (c, f"{collection_of(n)}.{c}")
+            return theirs | {
+                n: c for n, c in own.items() if not (n in theirs and is_only_scaled(n, c))
             }
-            return theirs | {n: c for n, c in own.items() if n not in bare & theirs.keys()}
+
+        def is_only_scaled(name: str, column: str) -> bool:
+            """Then its column was taken to be called like itself."""
+            return name in self.scales and name in (column, f"{collection_of(name)}.{column}")
 
         replaced = _MASS_ROLES if _MASS_ROLES & self.particles.keys() else ()
+        particles = {role: c for role, c in known.particles.items() if role not in replaced}
         truth = self if self.label or self.target else known
+        names = known.class_names if truth.label == known.label else ()
         return replace(
             self,
-            particles={r: c for r, c in known.particles.items() if r not in replaced}
-            | self.particles,
+            particles=particles | self.particles,
             particle_features=both(self.particle_features, known.particle_features),
             collection_features=both(self.collection_features, known.collection_features),
             jet_features=both(self.jet_features, known.jet_features),
             label=truth.label,
             target=truth.target,
-            class_names=self.class_names
-            or (known.class_names if truth.label == known.label else ()),
+            class_names=self.class_names or names,
             weight=self.weight or known.weight,
             event=self.event or known.event,
             unit=self.unit or known.unit,

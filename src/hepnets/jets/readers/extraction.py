@@ -1,39 +1,30 @@
 """Turning a file's columns into blocks of `Jets`, as its mapping says."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hepnets.core.threads import Result, in_threads
 from hepnets.data.rows import Columns, Fault, Origins
 from hepnets.data.sources import Screened
-from hepnets.errors import InputError
-from hepnets.jets.assembly import Flattener, filled, is_padded
+from hepnets.jets.assembly import Flattener, is_padded
 from hepnets.jets.events import is_by_event, one_row_a_jet
 from hepnets.jets.faults import faults
 from hepnets.jets.further_collections import flat_collections
 from hepnets.jets.jets import Jets, from_flat
-from hepnets.jets.labels import ClassNames, distinct_labels, encode_labels, names_of_labels
 from hepnets.jets.particles import TYPE_FLAGS, types_from_flags
 from hepnets.jets.readers.column_map import MOMENTUM_SETS, ColumnMap
 from hepnets.jets.readers.formulas import formulas_of
 from hepnets.jets.readers.jet_layout import JetLayout
 from hepnets.jets.readers.joins import COVERAGE, NOTHING, PART
 from hepnets.jets.readers.momenta import hadron_coordinates
-from hepnets.jets.readers.stores import Chunk, as_numpy
+from hepnets.jets.readers.stores import Chunk
+from hepnets.jets.readers.survey import Survey, label_values, one_value_a_jet, survey_of
 
 HAS_CONSTITUENTS = "has stored constituents"  # in a cut flow
 _IDENTITY_ROLES = ("pdg_id", "valid", *TYPE_FLAGS)
-
-
-class _Survey(NamedTuple):
-    """What all blocks of a file must agree on."""
-
-    class_names: ClassNames
-    kept_types: dict[str, np.dtype]
 
 
 def extract(
@@ -48,12 +39,12 @@ def extract(
     is_joined = bool(layout.constituents and momenta.startswith(layout.constituents))
     columns = [*mapping.columns, *[COVERAGE] * is_joined, *keep]
 
-    def blocks() -> Iterator[tuple[Chunk, _Survey, int, np.ndarray | None]]:
+    def blocks() -> Iterator[tuple[Chunk, Survey, int, np.ndarray | None]]:
         """Columns with one row a jet. A file with one row an event also gives each jet's entry."""
         survey = None
         first_row = first_entry = 0
         for chunk in layout.store.read(columns):
-            survey = survey or _survey(layout, keep, chunk)
+            survey = survey or survey_of(layout, keep, chunk)
             entries = None
             if is_by_event(chunk[momenta]):
                 events = len(chunk[momenta])
@@ -63,11 +54,11 @@ def extract(
                 yield chunk, survey, first_row, entries
                 first_row += count
 
-    def converted(block: tuple[Chunk, _Survey, int, np.ndarray | None]) -> Result:
+    def converted(block: tuple[Chunk, Survey, int, np.ndarray | None]) -> Result:
         chunk, survey, first_row, entries = block
 
         def per_jet(column: str) -> np.ndarray:
-            return _per_jet(path, column, chunk[column])
+            return one_value_a_jet(path, column, chunk[column])
 
         flat = Flattener.like(path, momenta, _momenta(chunk, mapping), first_row)
         by_role = {role: flat(column, chunk[column]) for role, column in mapping.particles.items()}
@@ -80,7 +71,7 @@ def extract(
             particle_features={n: flat(c, chunk[c]) for n, c in mapping.particle_features.items()},
             **flat_collections(path, further, valid, first_row),
             jet_features={name: per_jet(c) for name, c in mapping.jet_features.items()},
-            labels=_labels(path, {column: per_jet(column) for column in mapping.label}),
+            labels=label_values(path, {column: per_jet(column) for column in mapping.label}),
             class_names=survey.class_names,
             targets={column: per_jet(column) for column in mapping.target},
             weights=per_jet(mapping.weight) if mapping.weight else None,
@@ -96,22 +87,6 @@ def extract(
         return finish(screened.without_unused_faults())
 
     return in_threads(converted, blocks())
-
-
-def classes_in(layout: JetLayout, only_present: bool) -> tuple[str, ...]:
-    """The file's class names, or with `only_present` those that some jet has."""
-    path, label = layout.store.path, layout.mapping.label
-    chunks = layout.store.read([layout.mapping.first_momentum, *label])
-    if not label or (first_chunk := next(chunks, None)) is None:
-        return ()
-    declared = _survey(layout, (), first_chunk).class_names
-    names, present = tuple(declared), set()
-    for columns in _all_values(layout, label, first_chunk):
-        codes, names = encode_labels(path, _labels(path, columns), declared)
-        if not only_present:
-            return names
-        present.update(np.unique(codes).tolist())
-    return tuple(name for code, name in enumerate(names) if code in present)
 
 
 def _incomplete(coverage: np.ndarray) -> tuple[list[Fault], list[Fault]]:
@@ -136,62 +111,6 @@ def _scaled(jets: Jets, scales: dict[str, float]) -> Jets:
         collection_features=scaled(jets.collection_features),
         jet_features=scaled(jets.jet_features),
     )
-
-
-def _survey(layout: JetLayout, keep: Sequence[str], first_chunk: Chunk) -> _Survey:
-    """Find the classes, and types that fit the kept columns, if need be in a pass over them."""
-    path, mapping = layout.store.path, layout.mapping
-    names = mapping.class_names or (mapping.label if len(mapping.label) > 1 else ())
-    label = mapping.label[0] if mapping.label and not names else None
-    labels = None
-    momenta = mapping.first_momentum
-    first = {name: first_chunk[name] for name in (momenta, *keep)}
-    first = one_row_a_jet(path, first, momenta)[0] if is_by_event(first[momenta]) else first
-    types = {name: _per_jet(path, name, first[name]).dtype for name in keep}
-    texts = [name for name in keep if types[name].kind not in "biuf"]  # whose widths vary
-    for columns in _all_values(layout, [*texts, label] if label else texts, first_chunk):
-        for name in texts:
-            types[name] = np.result_type(types[name], columns[name].dtype)
-        if label and columns[label].size == len(columns[label]):  # else it is one-hot
-            labels = distinct_labels(path, filled(columns[label]), labels)
-    if labels is not None:
-        is_binary = layout.binary_names and np.isin(labels, (0, 1)).all()
-        names = layout.binary_names if is_binary else names_of_labels(path, labels)
-    return _Survey(names, types)
-
-
-def _all_values(layout: JetLayout, columns: Sequence[str], first_chunk: Chunk) -> Iterator[Columns]:
-    if not columns:
-        return
-    path, momenta = layout.store.path, layout.mapping.first_momentum
-    of_jets = []
-    if is_by_event(first_chunk[momenta]):  # count the jets, to leave out events without any
-        may_have_nulls = "option" in str(first_chunk[momenta].type)
-        lists = [] if may_have_nulls else [name for name in columns if first_chunk[name].ndim > 1]
-        of_jets = [*lists, momenta][:1]
-    for chunk in layout.store.read([*columns, *of_jets]):
-        jets = one_row_a_jet(path, chunk, *of_jets)[0] if of_jets else chunk
-        if len(jets[columns[0]]):
-            yield {name: _per_jet(path, name, jets[name]) for name in columns}
-
-
-def _per_jet(path: str, name: str, array: Any) -> np.ndarray:
-    with suppress(ValueError):
-        values = as_numpy(array).copy()  # a view would hold on to the whole padded chunk
-        if values.dtype != object or not any(
-            isinstance(v, np.ndarray) for v in values[:1].tolist()
-        ):
-            return values
-    raise InputError(f"{path}: {name} must have one value a jet, not a list")
-
-
-def _labels(path: str, columns: Columns) -> np.ndarray | None:
-    columns = {name: filled(values) for name, values in columns.items()}
-    if len(columns) <= 1:
-        return next(iter(columns.values()), None)
-    if any(column.dtype.kind not in "biuf" for column in columns.values()):
-        raise InputError(f"{path}: the one-hot labels {', '.join(columns)} must be numbers")
-    return np.column_stack(list(columns.values()))
 
 
 def _momenta(chunk: Chunk, mapping: ColumnMap) -> list[Any]:

@@ -15,10 +15,11 @@ from hepnets.jets.arrays import WEIGHTS
 from hepnets.jets.assembly import filled
 from hepnets.jets.features import OBSERVABLES, observables
 from hepnets.jets.jets import Jets
-from hepnets.jets.readers.extraction import classes_in, extract
+from hepnets.jets.readers.extraction import extract
 from hepnets.jets.readers.mapping import names_of
 from hepnets.jets.readers.request import Request
 from hepnets.jets.readers.selection import Selection
+from hepnets.jets.readers.survey import classes_in
 
 
 @dataclass(frozen=True)
