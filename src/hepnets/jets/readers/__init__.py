@@ -9,22 +9,13 @@ from typing import Any
 import numpy as np
 
 from hepnets.core.files import Json, PathLike, Paths
-from hepnets.core.files import real_name as real_name
-from hepnets.core.patterns import expand as expand
-from hepnets.data.blocks import check_held as check_held
 from hepnets.data.cut_flow import row_counts
-from hepnets.data.rows import Fault as Fault
 from hepnets.data.sources import Screened, Source
-from hepnets.data.sources import no_rows as no_rows
-from hepnets.errors import InputError as InputError
 from hepnets.jets.jets import Jets
 from hepnets.jets.labels import NO_CLASS, class_places, merged_classes
 from hepnets.jets.readers.cross_sections import normalised
 from hepnets.jets.readers.extraction import HAS_CONSTITUENTS
-from hepnets.jets.readers.extraction import classes_in as classes_in
-from hepnets.jets.readers.extraction import extract as extract
 from hepnets.jets.readers.files import JetFile, files_of
-from hepnets.jets.readers.mapping import names_of as names_of
 from hepnets.jets.readers.request import Request
 from hepnets.jets.readers.selection import Select, Selection
 from hepnets.training.streams import FileStream
