@@ -1,7 +1,7 @@
 """What `hepnets inspect` shows of a jet file."""
 
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from textwrap import wrap
 from typing import Any
 
@@ -56,7 +56,7 @@ def describe(path: PathLike, **reading: Any) -> list[Table]:
         return [matching_columns(files[0], request, pattern)]
     try:
         request.refuse_unused_options(files)
-        for one in files_of(files, request):
+        for one in files_of(files, replace(request, max_particles=None)):
             with request.open(file := one.path) as layout:
                 for block in in_threads(_with_quantities, one.blocks(in_memory=False)):
                     last_layout = layout
