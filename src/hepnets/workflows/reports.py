@@ -116,7 +116,9 @@ def _learning_curves(runs: Mapping[str, Run]) -> list[Plot]:
 
 def _provenance(runs: Mapping[str, Run]) -> list[Table]:
     def listed(values: Json) -> str:
-        return ", ".join(f"{name} {value}" for name, value in values.items() if value not in (None, "", []))
+        return ", ".join(
+            f"{name} {value}" for name, value in values.items() if value not in (None, "", [])
+        )
 
     records = {label: run.record for label, run in runs.items()}
     first = next(iter(records.values()))
