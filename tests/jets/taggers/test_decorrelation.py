@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+import keras
 import numpy as np
 import pytest
 from scipy.stats import norm
 from sklearn.metrics import roc_auc_score
 
 from hepnets import InputError
-from hepnets.jets import Jets
+from hepnets.jets import DEMO_SAMPLE, Jets, stream
 from hepnets.jets.arrays import SPECTATOR
 from hepnets.jets.firmware.ports import ports_for
 from hepnets.jets.taggers import MODELS, Tagger, TrainingOptions
@@ -96,7 +97,7 @@ def test_a_saved_model_asks_for_its_spectators(tagger, test, tmp_path):
     np.testing.assert_array_equal(loaded.predict(some)["score_1"], tagger.predict(some)["score_1"])
     planned = MODELS["linear"].inputs_for({"decorrelate": ["mass", "pt_gev"]})
     assert {SPECTATOR + "mass", SPECTATOR + "pt_gev"} <= loaded.inputs.needs & planned.needs
-    with pytest.raises(InputError, match="lacks mass, which the linear model needs"):
+    with pytest.raises(InputError, match="lacks the spectator mass, which the linear model needs"):
         loaded.predict(replace(some, spectators={}))
     with pytest.raises(InputError, match="decorrelated from mass, pt_gev"):
         ports_for(loaded)
@@ -115,6 +116,22 @@ def test_several_classes_and_a_target():
         odds = columns[name] / columns["score_1"]
         np.testing.assert_allclose(mistags(test, odds, 0.2), 1, atol=0.2)
     assert np.corrcoef(columns["predicted_sum"], test.targets["sum"])[0, 1] > 0.95
+
+
+def test_a_resumed_training_on_a_stream_is_the_same(tmp_path, monkeypatch):
+    """The second fit finds its network finished in the checkpoint, and only decorrelates it."""
+    for name in ("_QUANTILE_STEPS", "_CALIBRATING_STEPS"):
+        monkeypatch.setattr(f"hepnets.jets.taggers.decorrelation.{name}", 0)
+    monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 100_000)
+    train, validation, test = stream(DEMO_SAMPLE).split()
+    options, scores = replace(QUIET, checkpoints=tmp_path), []
+    for _ in range(2):
+        keras.utils.set_random_seed(0)
+        tagger = Tagger.build("linear", train, decorrelate="mass_gev")
+        tagger.fit(train, validation, options)
+        scores.append(tagger.predict(test)["score_1"])
+    assert scores[0].std() > 0.1
+    np.testing.assert_array_equal(*scores)
 
 
 def test_the_network_never_learns_from_the_jets_that_fix_the_quantiles(monkeypatch):
@@ -137,7 +154,7 @@ def test_the_network_never_learns_from_the_jets_that_fix_the_quantiles(monkeypat
 @pytest.mark.parametrize(
     ("changes", "names", "message"),
     [
-        ({}, "msd", "lacks msd"),
+        ({}, "msd", "lacks the spectator msd"),
         ({}, 3, "decorrelate must be names"),
         ({}, "multiplicity", "multiplicity is the same in all training jets"),
         ({"class_names": ("a", "b")}, "mass", "which of a, b is the background.*--signal"),

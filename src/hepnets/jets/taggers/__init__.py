@@ -2,7 +2,8 @@
 
 import hepnets.layers  # noqa: F401 (checks the backend, and imports Keras)
 from hepnets.jets.arrays import COLLECTION_FEATURES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES
-from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
+from hepnets.jets.taggers.input_names import IDENTITY
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.jets.taggers.models import MODELS, RECIPE, default_settings
 from hepnets.jets.taggers.tagger import Tagger
 from hepnets.training.protocols import TrainingOptions

@@ -21,7 +21,8 @@ from hepnets.jets.metrics.signal import background_class, signal_class
 from hepnets.jets.metrics.truth import weights_of
 from hepnets.jets.objectives import Classification, Objective, classes_of
 from hepnets.jets.taggers.columns import reduced
-from hepnets.jets.taggers.inputs import SPECTATORS, JetInputs
+from hepnets.jets.taggers.input_names import SPECTATORS
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.layers import Tensor
 from hepnets.layers.dense import chain
 from hepnets.layers.quantiles import Knots, QuantileMap, Ramps

@@ -17,7 +17,7 @@ from hepnets.training.streams import Stored
 Reweighting = Callable[[Jets], np.ndarray]  # gives the jets' own weights, times some factors
 
 
-def examples(
+def weighted_examples(
     rows: Stored[Jets],
     inputs: JetInputs,
     objective: Objective,

@@ -15,7 +15,8 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.particles import PARTICLE_TYPES
 from hepnets.jets.readers import read
 from hepnets.jets.taggers.decorrelation import likely_spectators
-from hepnets.jets.taggers.inputs import SPECTATORS, JetInputs
+from hepnets.jets.taggers.input_names import SPECTATORS
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.training.interface import BATCH, SLOTS, TEST_ROWS, Input
 
 _TEST_OBJECT_COUNTS = 6  # a test jet has from 0 to 5 in each further collection

@@ -8,7 +8,8 @@ from hepnets.core.settings import Count, Sizes
 from hepnets.jets.arrays import COLLECTION_FEATURES, JET_FEATURES, MOMENTA, PARTICLE_FEATURES
 from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES
-from hepnets.jets.taggers.inputs import IDENTITY, JetInputs
+from hepnets.jets.taggers.input_names import IDENTITY
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.jets.taggers.networks import ONLY_MOMENTA, dense_layers, with_dense_head
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash, Standardise

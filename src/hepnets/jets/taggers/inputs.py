@@ -1,28 +1,17 @@
-"""The arrays that a tagger's network takes, by name, so that a run can record them."""
+"""The arrays that a tagger's network takes, and how jets become them."""
 
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Annotated, Any, ClassVar, Literal, Self
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import keras
 import numpy as np
 from keras import ops
 
 from hepnets.core.files import Json
-from hepnets.core.settings import Positive, Rule
 from hepnets.data.rows import Columns, Rows
-from hepnets.errors import InputError, Unsuited, check_choice
-from hepnets.jets.arrays import (
-    COLLECTION_FEATURES,
-    IDENTITIES,
-    JET_FEATURES,
-    MASS,
-    MOMENTA,
-    PARTICLE_FEATURES,
-    SPECTATOR,
-    Formula,
-    collection_of,
-)
+from hepnets.errors import InputError, Unsuited
+from hepnets.jets.arrays import IDENTITIES, MASS, MOMENTA
 from hepnets.jets.census import counts_in, usual_multiplicity
 from hepnets.jets.features import OBSERVABLES, observables
 from hepnets.jets.images import jet_images
@@ -36,123 +25,18 @@ from hepnets.jets.taggers.columns import (
     reduced,
     spectator_column,
 )
+from hepnets.jets.taggers.input_names import PT_IN_A_REGRESSION, SPECTATORS, InputNames
 from hepnets.layers import Tensor
 from hepnets.layers.scaling import Squash
 from hepnets.layers.sets.geometry import JetScale
 from hepnets.layers.sets.particles import slots_for
 
-# Like PARTICLE_FEATURES and JET_FEATURES, these stand for names that the training jets decide.
-IDENTITY = "the particles' identity"  # their types, or their codes if those were asked for
-PT_IN_A_REGRESSION = "pt_gev, in a regression"  # a classifier would learn its samples' spectra
-SPECTATORS = "spectators"  # the input of a decorrelated tagger
 _MEASURED = "the input jet"
-
-Names = Annotated[
-    Sequence[str], Rule("names", lambda names: all(isinstance(n, str) for n in names))
-]
 
 
 @dataclass(frozen=True)
-class JetInputs:
-    """A network has those of the inputs `particles`, `image` and `jet` that are not empty here.
-
-    Each further collection is one more input, of its own name: see `padded_objects`.
-    """
-
-    particles: Sequence[str] = ()  # the columns of `particles`, (jets, slots, k), zero-padded
-    image: Json | None = None  # the arguments of `jet_images` for `image`
-    observables: Sequence[str] = ()  # the first columns of `jet`, (jets, k)
-    jet_features: Sequence[str] = ()  # and the others
-    max_particles: int | None = None  # the hardest are kept; a cut in reading takes its place
-    # How the training jets were read. The tagger fills these in.
-    formulas: Sequence[Formula] = ()
-    coding: Coding | None = None
-    _: KW_ONLY
-    collection_features: Sequence[str] = ()  # such as "SV.mass"
-    spectators: Sequence[str] = ()  # from the setting `decorrelate`; no builder sees them
-
-    task: ClassVar[str] = "jets"
-
-    def __post_init__(self) -> None:
-        if self.particles and tuple(self.particles[: len(MOMENTA)]) != MOMENTA:
-            raise InputError(f"particles must begin with {MOMENTA}, not be {self.particles!r}")
-        for name in set(self.observables) - {PT_IN_A_REGRESSION}:
-            check_choice("observable", name, OBSERVABLES)
-        if self.image is not None:
-            object.__setattr__(self, "image", {"pixels": 32, "charged_counts": False} | self.image)
-
-    @staticmethod
-    def task_settings(
-        *,
-        reweight_pt: bool = False,
-        balance: Literal["classes", "none"] = "classes",
-        signal: str = "",
-        decorrelate: Names = (),
-        target_weight: Positive = 1.0,
-    ) -> None: ...
-
-    def with_settings(self, settings: Json) -> Self:
-        names = (name.strip() for name in ",".join(settings.get("decorrelate", ())).split(","))
-        return replace(self, spectators=tuple(dict.fromkeys(filter(None, names))))
-
-    @classmethod
-    def from_json(cls, saved: Json) -> Self:
-        coding = Coding(**saved["coding"]) if saved.get("coding") else None
-        return replace(cls(**saved), coding=coding)
-
-    @property
-    def features(self) -> list[str]:
-        """What the network takes of the jets besides their momenta."""
-        return [*self.of_particles, *self.collection_features, *self.jet_features]
-
-    @property
-    def collections(self) -> dict[str, list[str]]:
-        """The features of each further collection."""
-        found: dict[str, list[str]] = {}
-        for feature in self.collection_features:
-            found.setdefault(collection_of(feature), []).append(feature)
-        return found
-
-    @property
-    def of_particles(self) -> list[str]:
-        charged = ["particle_type"] if self.image and self.image["charged_counts"] else []
-        return [*self.particles[len(MOMENTA) :], *charged]
-
-    @property
-    def needs(self) -> set[str]:
-        features = {"particle_type" if name == IDENTITY else name for name in self.features}
-        return features | {SPECTATOR + name for name in self.spectators}
-
-    @property
-    def shapes(self) -> dict[str, tuple]:
-        shapes: dict[str, tuple] = {}
-        if self.particles:
-            shapes["particles"] = (None, len(self.particles))
-        if self.image:
-            pixels = self.image["pixels"]
-            shapes["image"] = (pixels, pixels, 1 + self.image["charged_counts"])
-        if self.observables or self.jet_features:
-            shapes["jet"] = (len(self.observables) + len(self.jet_features),)
-        if self.spectators:
-            shapes[SPECTATORS] = (len(self.spectators),)
-        return shapes | {name: (None, 1 + len(own)) for name, own in self.collections.items()}
-
-    def named_for(self, sample: Jets) -> Self:
-        """With the names that IDENTITY and its like stand for in these jets."""
-        # No detector gives a generator's PDG codes, so they are taken only if asked for.
-        identity = [name for name in (sample.identity, *IDENTITIES) if name in sample.feature_names]
-        meanings: dict[str, Iterable[str]] = {
-            IDENTITY: identity[:1],
-            PARTICLE_FEATURES: sample.particle_features,
-            COLLECTION_FEATURES: sample.collection_features,
-            JET_FEATURES: sample.jet_features,
-            PT_IN_A_REGRESSION: ["pt_gev"] * bool(sample.targets),
-        }
-        named: Json = {
-            field: [name for given in getattr(self, field) for name in meanings.get(given, [given])]
-            for field in ("particles", "observables", "jet_features", "collection_features")
-        }
-        return replace(self, **named)
+class JetInputs(InputNames):
+    """What a model takes of jets. It makes the placeholders for a builder, and the batches."""
 
     def fitted_to(self, sample: Jets, model: str) -> Self:
         """As a tagger keeps them: with the names, the reading and the image width of its jets."""
@@ -181,20 +65,16 @@ class JetInputs:
         These are the input `jet`, and in a regression on particles the pT and rapidity that
         centring takes away. Of jets with classes, what only a regression may know is left out.
         """
-        parts = []
+        parts, has_classes = [], sample.labels is not None
         if (known := self.named_for(sample).jet_matrix(sample)) is not None:
             values = given["jet"]
-            if (
-                sample.targets
-                and sample.labels is not None
-                and PT_IN_A_REGRESSION in self.observables
-            ):
-                others = np.delete(
-                    range(known.shape[1]), self.observables.index(PT_IN_A_REGRESSION)
-                )
-                known, values = known[:, others], ops.take(values, others.tolist(), axis=1)
-            parts += [Squash.fitted_to(known)(values)] if known.size else []
-        if sample.targets and sample.labels is None and self.particles:
+            if sample.targets and has_classes and PT_IN_A_REGRESSION in self.observables:
+                pt = self.observables.index(PT_IN_A_REGRESSION)
+                others = [column for column in range(known.shape[1]) if column != pt]
+                known, values = known[:, others], ops.take(values, others, axis=1)
+            if known.size:
+                parts.append(Squash.fitted_to(known)(values))
+        if sample.targets and not has_classes and self.particles:
             parts.append(Squash.fitted_to(jet_scale(sample))(JetScale()(given["particles"])))
         return parts
 
@@ -207,9 +87,11 @@ class JetInputs:
             (self.of_particles, there),
             (self.collection_features, rows.collection_features),
             (self.jet_features, rows.jet_features),
-            (self.spectators, {*rows.spectators, *OBSERVABLES}),
         ]
-        if missing := [n for wanted, own in wanted_and_there for n in wanted if n not in own]:
+        missing = [name for wanted, own in wanted_and_there for name in wanted if name not in own]
+        spectators = {*rows.spectators, *OBSERVABLES}
+        missing += [f"the spectator {name}" for name in self.spectators if name not in spectators]
+        if missing:
             raise Unsuited(
                 rows.origins.paths[0], f"lacks {', '.join(missing)}, which the {model} model needs"
             )

@@ -9,7 +9,8 @@ from hepnets.jets.arrays import JET_FEATURES, MOMENTA
 from hepnets.jets.features import OBSERVABLES
 from hepnets.jets.jets import Jets
 from hepnets.jets.taggers.coding import MOST_CATEGORIES, Coding
-from hepnets.jets.taggers.inputs import PT_IN_A_REGRESSION, JetInputs
+from hepnets.jets.taggers.input_names import PT_IN_A_REGRESSION
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.layers import Tensor
 from hepnets.layers.dense import DenseGroup, chain
 from hepnets.layers.image import Conv2D

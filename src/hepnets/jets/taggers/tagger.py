@@ -16,15 +16,12 @@ from hepnets.jets.jets import Jets
 from hepnets.jets.metrics import Digest, measure
 from hepnets.jets.objectives import Joint, Objective, judging, objective_from_json, objective_of
 from hepnets.jets.taggers.coding import Coding
-from hepnets.jets.taggers.decorrelation import (
-    HeldOut,
-    decorrelation,
-    fit_decorrelation,
-)
-from hepnets.jets.taggers.examples import examples
+from hepnets.jets.taggers.decorrelation import HeldOut, decorrelation, fit_decorrelation
+from hepnets.jets.taggers.examples import weighted_examples
 from hepnets.jets.taggers.exporting import described, test_jets
 from hepnets.jets.taggers.heads import OUTPUT_LAYER, logits_in, outputs_on, with_logits
-from hepnets.jets.taggers.inputs import SPECTATORS, JetInputs
+from hepnets.jets.taggers.input_names import SPECTATORS
+from hepnets.jets.taggers.inputs import JetInputs
 from hepnets.jets.taggers.reweighting import CommonSpectrum
 from hepnets.layers.sets.flow_sum import FlowSum
 from hepnets.runtime.cache import cached_compilation
@@ -32,13 +29,7 @@ from hepnets.runtime.device import on_jax_cpu
 from hepnets.training.batches import Examples
 from hepnets.training.definitions import definition_of, require_defined
 from hepnets.training.interface import Input
-from hepnets.training.network import (
-    MODEL_FILE,
-    Network,
-    built_body,
-    load_keras_model,
-    shapes_of,
-)
+from hepnets.training.network import MODEL_FILE, Network, built_body, load_keras_model, shapes_of
 from hepnets.training.protocols import History, TrainingOptions
 from hepnets.training.recipe import Recipe
 from hepnets.training.scanning import scanned
@@ -71,7 +62,7 @@ class Tagger(Network[Jets]):
         if len(sample.pt_gev) == 0:
             raise InputError(f"{sample.origins.paths[0]}: the training jets have no particles")
         inputs = definition.inputs_for(settings)
-        settings["decorrelate"] = list(inputs.spectators)
+        settings["decorrelate"] = list(inputs.spectators)  # for "A,B" and "" too
         objective = objective_of(sample, Census.of(rows), settings)
         inputs = inputs.fitted_to(sample, model)
         sample = sample.cut_like_training(inputs.max_particles)
@@ -172,17 +163,17 @@ class Tagger(Network[Jets]):
     def _examples(self, train: Stored, validation: Stored, loss: Any) -> tuple[Examples, Examples]:
         for rows in (train, validation):
             self.inputs.taken(rows.block(range(min(rows.count, _SAMPLE_JETS))), self.name)
-        both = [CommonSpectrum.of(train).weights] if self.settings["reweight_pt"] else []
-        own = (
-            [HeldOut.of(self.objective, train).weights] if self.settings.get("decorrelate") else []
-        )
+        of_both = [CommonSpectrum.of(train).weights] if self.settings["reweight_pt"] else []
+        of_train = [*of_both]
+        if self.settings.get("decorrelate"):
+            of_train.append(HeldOut.of(self.objective, train).weights)
         return (
-            examples(train, self.inputs, self.objective, [*both, *own], "training"),
-            examples(validation, self.inputs, self.objective, both, "validation"),
+            weighted_examples(train, self.inputs, self.objective, of_train, "training"),
+            weighted_examples(validation, self.inputs, self.objective, of_both, "validation"),
         )
 
     def _undecorrelated(self) -> Self:
-        """The same layers, up to the decorrelation."""
+        """The same layers, up to the decorrelation. Its training still leaves out the `HeldOut`."""
         given = {name: one for name, one in self.network.input.items() if name != SPECTATORS}
         outputs = with_logits(self.network.output, self.network.get_layer(OUTPUT_LAYER).output)
         network = keras.Model(given, outputs, name=self.name)
