@@ -57,6 +57,12 @@ def mistags(jets, scores, mistag):
     return np.concatenate(rates) / mistag
 
 
+@pytest.fixture
+def few_steps(monkeypatch):
+    for name in ("_QUANTILE_STEPS", "_CALIBRATING_STEPS"):
+        monkeypatch.setattr(f"hepnets.jets.taggers.decorrelation.{name}", 0)
+
+
 @pytest.fixture(scope="module")
 def test():
     return toy(100_000, seed=2)
@@ -103,6 +109,7 @@ def test_a_saved_model_asks_for_its_spectators(tagger, test, tmp_path):
         ports_for(loaded)
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_several_classes_and_a_target():
     def jets(count, seed):
         jets = toy(count, seed, classes=("top", "qcd", "W"))
@@ -118,10 +125,9 @@ def test_several_classes_and_a_target():
     assert np.corrcoef(columns["predicted_sum"], test.targets["sum"])[0, 1] > 0.95
 
 
+@pytest.mark.usefixtures("few_steps")
 def test_a_resumed_training_on_a_stream_is_the_same(tmp_path, monkeypatch):
     """The second fit finds its network finished in the checkpoint, and only decorrelates it."""
-    for name in ("_QUANTILE_STEPS", "_CALIBRATING_STEPS"):
-        monkeypatch.setattr(f"hepnets.jets.taggers.decorrelation.{name}", 0)
     monkeypatch.setattr("hepnets.data.blocks.BLOCK_BYTES", 100_000)
     train, validation, test = stream(DEMO_SAMPLE).split()
     options, scores = replace(QUIET, checkpoints=tmp_path), []

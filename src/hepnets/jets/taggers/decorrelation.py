@@ -54,7 +54,7 @@ _RECIPE = Recipe(
 class HeldOut:
     """The background jets that the network does not learn from, and the quantiles do.
 
-    On its own training jets a network lets several times too few of the hardest ones pass.
+    On its own training jets a network makes too few mistakes: at a mistag of 1%, several times.
     """
 
     classes: Classification
