@@ -1,30 +1,19 @@
 """The size of fixed-point muon runs, and their 22 GeV trigger beside other runs'."""
 
 import argparse
-from dataclasses import replace
 
 import numpy as np
+from muon_robustness import OUTER_SLOTS, with_outlier
 
 from hepnets.cli.commands import show
 from hepnets.muons.judging import trigger
 from hepnets.muons.judging.contrast import RATE_RATIO, contrast
-from hepnets.muons.tracks import CSC_SLOTS, MASK, PHI
+from hepnets.muons.judging.plateau import HARD_GEV
+from hepnets.muons.tracks import MASK, Tracks
 from hepnets.reporting.content import Table, shown
 from hepnets.workflows import open_run
 
 SIZES = ("luts", "flip_flops", "dsps", "stages")
-HARD_GEV = 25
-OUTLIER_UNITS = (30, 100)
-
-
-def with_an_outlier(tracks, random):
-    """One CSC hit of each track is moved in φ, to either side."""
-    hits, rows = tracks.hits.copy(), np.arange(len(tracks))
-    is_there = hits[:, : len(CSC_SLOTS), MASK] == 0
-    slots = (is_there * random.random(is_there.shape)).argmax(axis=1)
-    shifts = random.choice([-1, 1], len(rows)) * random.integers(*OUTLIER_UNITS, len(rows))
-    hits[rows, slots, PHI] += shifts * is_there[rows, slots]
-    return replace(tracks, hits=hits)
 
 
 def percent(passed):
@@ -43,12 +32,13 @@ def main():
     predicted = {folder: run.predict(tracks)["pt"] for folder, run in runs.items()}
     # A pT word has steps, so its highest cut that keeps 90% keeps more. With its ties broken at
     # random it keeps just 90%, wherever the steps lie.
-    random = np.random.default_rng(0)
-    dither = random.uniform(0, 1e-4, len(tracks))
+    dither = np.random.default_rng(0).uniform(0, 1e-4, len(tracks))
     untied = contrast(tracks.pt_gev, {folder: pt + dither for folder, pt in predicted.items()})
     window = trigger.at_threshold(tracks.pt_gev, trigger.MAIN_THRESHOLD_GEV)
     is_hard = tracks.pt_gev >= HARD_GEV
-    damaged = with_an_outlier(tracks[is_hard], random)
+    hard = tracks[is_hard]
+    complete = hard[(hard.mode == 15) & (hard.hits[:, OUTER_SLOTS, MASK] == 0).all(axis=1)]
+    damaged = Tracks.concatenate([with_outlier(complete, slot) for slot in OUTER_SLOTS])
 
     rows = []
     for folder, figures in contrast(tracks.pt_gev, predicted).items():

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from hepnets import jets, muons, workflows
 from hepnets.cli import main
 from hepnets.errors import InputError
+from hepnets.muons.alignment.offsets import SHAPE, Alignment
+from hepnets.workflows import quantization
 from hepnets.workflows.jobs import Job
 from hepnets.workflows.samples import Sample
 
@@ -66,6 +69,10 @@ def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
     taught = teacher.predict(tracks)
     assert np.nanmedian(np.abs(np.log(columns["pt"] / taught["pt"]))) < 0.15
     assert np.mean(columns["charge"] == np.sign(tracks.q_over_pt)) > 0.9
+    for layer in quantized.predictor.keras_model().layers:
+        if layer.trainable_weights:  # its weights have settled on their rounded values
+            steps = (layer.kernel - layer.qkernel) * 2**layer.kq.quantizer.f
+            assert np.median(np.abs(steps)) < 0.1
     assert quantized.record["split"] == teacher.record["split"]
     assert len(quantized.record["trade_off"]["points"]) > 5
     assert "without timing closure" in (quantized.folder / "report.html").read_text()
@@ -137,6 +144,29 @@ def test_the_student_never_sees_the_teachers_test_rows(teacher, data, tmp_path, 
         .origins.row
     )
     assert sorted([*seen, *held_out]) == list(range(TRACKS))
+
+
+def test_an_aligned_teacher_hands_on_its_offsets_and_its_detector(tmp_path, monkeypatch):
+    muons.simulate_to_file(file := tmp_path / "run2.npz", 1000, seed=0, detector="run2")
+    run = workflows.train("muons", file, tmp_path / "run", options=quickly(1))
+    terms = np.zeros(SHAPE)
+    terms[:, 2, :, 0] = 50
+    aligned = replace(run, predictor=run.predictor.aligned(Alignment(terms), 0.0))
+    seen = []
+
+    def record(plan, predictor, train, validation, options):
+        seen.extend([plan.ports, train, validation])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(quantization, "open_run", lambda folder: aligned)
+    monkeypatch.setattr(fitting, "train_student", record)
+    with pytest.raises(KeyboardInterrupt):
+        workflows.quantize(run.folder, file, tmp_path / "out")
+    ports, *sets = seen
+    assert (ports.words, ports.offsets) == ("trigger", terms.tolist())
+    for tracks in sets:
+        me2, me3 = tracks.hits[np.isin(tracks.combination // 4, (3, 7)), 2:4, 0].T
+        assert np.median(me2 - me3) == pytest.approx(50, abs=5)
 
 
 @pytest.mark.usefixtures("few_trees")

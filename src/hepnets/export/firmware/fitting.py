@@ -24,7 +24,9 @@ from hepnets.training.fit import fit_network
 from hepnets.training.protocols import Predictor, TrainingOptions
 from hepnets.training.recipe import Recipe
 
-_RECIPE = Recipe(learning_rate=LEARNING_RATE, batch_size=512, cool_down=COOL_DOWN, rows_per_call=32768)
+_RECIPE = Recipe(
+    learning_rate=LEARNING_RATE, batch_size=512, cool_down=COOL_DOWN, rows_per_call=32768
+)
 _DEFAULT_STEPS, _MOST_EPOCHS = 200_000, 400
 _EXAMPLE_ROWS = 4000
 _VARIATION_WEIGHT = 0.25  # beside a row of the files

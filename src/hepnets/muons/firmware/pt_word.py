@@ -7,7 +7,9 @@ import numpy as np
 from hepnets.export.firmware.words import Word
 from hepnets.muons.judging import trigger
 
-PT = Word("pt", 9, False, "(word - 1) × 0.5 GeV, saturating; 0 for stations that training never saw")
+PT = Word(
+    "pt", 9, False, "(word - 1) × 0.5 GeV, saturating; 0 for stations that training never saw"
+)
 STEP_GEV = 0.5
 RANGE_GEV = (1, (PT.highest - 1) * STEP_GEV)
 CELLS_IN_AN_OCTAVE = 64
@@ -27,7 +29,9 @@ def working_cuts(true_gev: np.ndarray, predicted_gev: np.ndarray) -> dict[int, f
     """The cut of each threshold that has enough tracks. Its neighbours' cuts halve the error."""
     cuts = {}
     for threshold in trigger.THRESHOLDS_GEV:
-        windows = [predicted_gev[trigger.at_threshold(true_gev, threshold * n)] for n in _NEIGHBOURS]
+        windows = [
+            predicted_gev[trigger.at_threshold(true_gev, threshold * n)] for n in _NEIGHBOURS
+        ]
         if min(map(len, windows)) >= _FEWEST_TRACKS:
             each = [trigger.working_cut(window, _EFFICIENCY_PERCENT) for window in windows]
             cuts[threshold] = float(np.mean(each / _NEIGHBOURS))
