@@ -126,6 +126,14 @@ def clipped(values: Wires, to: Format, overflow_mode: str = "SAT") -> Wires:
     return Wires.of(Quantizer(to.config(overflow_mode=overflow_mode))(values.tensor()))
 
 
+def quick_sum(values: Wires) -> Wires:
+    """In the fewest levels of adders. Left to itself, alkaid may take two more."""
+    while len(values) > 1:
+        pair = np.arange(len(values)) // 2
+        values = Wires.of((values @ np.eye(pair[-1] + 1)[pair]).tensor())
+    return values
+
+
 def is_negative(values: Wires) -> Wires:
     return clipped(values, Format(True, 0)) * -1
 

@@ -14,7 +14,9 @@ from hepnets.export.firmware.wiring import (
     Wires,
     clipped,
     is_negative,
+    joined,
     looked_up,
+    quick_sum,
     tabulated,
     where,
 )
@@ -56,7 +58,7 @@ class Track:
         turns = _raised_asinh(both, hits.phi[OUTER] - hits.phi[INNER], _PHI_KNEE, bits=10)
         bends = _raised_asinh(valid, hits.bend, _BEND_KNEE, bits=7 if ports.words == "study" else 4)
         pairs = looked_up(valid @ 2.0 ** np.arange(STATIONS)[:, None], _PAIRS_OF_MODE)
-        mirrored = is_negative(turns.sum() - pairs * _RAISED_ZERO)
+        mirrored = is_negative(quick_sum(joined([turns, pairs * -_RAISED_ZERO])))
         d_theta = clipped(hits.theta[OUTER] - hits.theta[INNER], _D_THETA)
 
         def folded(raised: Wires) -> tuple[Wires, Format]:
