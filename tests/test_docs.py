@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import runpy
 import shlex
 from importlib import import_module
 from operator import attrgetter
@@ -17,8 +18,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 DESIGN = ROOT / "docs" / "design.md"
 # On these pages the commands run too, but with less work: an option's last value counts.
 QUICK_STARTS = ("jet-quickstart.md", "muon-quickstart.md")
+STUDY = "jet-study.md"
 LESS_WORK = {
     ("jets", "train"): ["--epochs", "1"],
+    ("jets", "compare"): ["--epochs", "1"],
     ("muons", "compare"): ["--epochs", "1"],
     ("muons", "simulate"): ["--tracks", "12000"],
 }
@@ -34,6 +37,9 @@ def blocks(page, languages="python"):
 
 def run_command(line):
     program, *words = shlex.split(line, comments=True)
+    if program == "python" and words[0].endswith(".py"):
+        runpy.run_path(ROOT / "examples" / words[0])["main"](1500)
+        return
     if program == "python":
         exec(words[words.index("-c") + 1], {})
         return
@@ -56,9 +62,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
         pytest.importorskip(module)
     monkeypatch.chdir(tmp_path)
     names = {"__name__": "__main__"}
-    for language, code in blocks(page, "python|sh" if page.name in QUICK_STARTS else "python"):
+    languages = "python|sh|toml" if page.name in (*QUICK_STARTS, STUDY) else "python"
+    for language, code in blocks(page, languages):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
+        elif language == "toml":
+            Path("study.toml").write_text(code.replace("folds = 3", "folds = 2"))
         else:
             for line in code.splitlines():
                 run_command(line)

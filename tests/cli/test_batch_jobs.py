@@ -163,7 +163,7 @@ def test_a_job_survives_every_way_of_ending_and_matches_two_processes(
     assert (out / "checkpoint" / "flow.npz").read_bytes() == last
 
     succeeds(start(out, "--resume"))
-    assert entries(out) == entries(whole) == ["metrics.json", "model", "report.html", "run.json"]
+    assert entries(out) == entries(whole) and "checkpoint" not in entries(out)
     assert np.array_equal(weights(out), weights(whole))
     assert (out / "metrics.json").read_text() == (whole / "metrics.json").read_text()
 

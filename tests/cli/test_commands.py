@@ -75,6 +75,8 @@ def test_the_run_folder(run):
         "run.json",
         "metrics.json",
         "report.html",
+        "figures",
+        "config.toml",
         "model",
     }
     record = content(run / "run.json")
