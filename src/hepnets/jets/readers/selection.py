@@ -33,7 +33,7 @@ class Selection:
         for text in selection_texts(select):
             if match := _CLASS_AND_CUTS.fullmatch(text):
                 of_classes.setdefault(match[1], []).extend(parse_cuts(match[2]))
-            elif text.strip().lower() != "none":
+            elif not _is_none(text):
                 common += parse_cuts(text)
         return cls(common, of_classes)
 
@@ -58,16 +58,19 @@ class Selection:
             if class_places([name], known)[0] == NO_CLASS:
                 raise unknown_name("class in the selection", name, known)
 
-    def applied(self, block: Screened[Jets], values: Columns) -> Screened[Jets]:
-        """The block with each cut among those by which it leaves rows out."""
-        jets, cuts = block.rows, [*block.left_out]
-        cuts += [_failing(cut.text, cut.passes(values, len(jets))) for cut in self.common]
+    def applied(self, block: Screened[Jets], values: Columns, computed: Columns) -> Screened[Jets]:
+        """The block with these cuts too. Some of the `values` are `computed` observables."""
+        jets = block.rows
+
+        def passes(cut: Cut) -> np.ndarray:
+            # A jet whose bad particles spoil an observable stays, to be named as a bad row.
+            spoilt = [~np.isfinite(computed[name]) for name in cut.columns if name in computed]
+            return np.any([cut.passes(values, len(jets)), *spoilt], axis=0)
+
+        cuts = [*block.left_out, *(_failing(cut.text, passes(cut)) for cut in self.common)]
         for name, own in self.for_classes(jets.class_names).of_classes.items():
             is_other = jets.labels != jets.class_names.index(name)
-            for cut in own:
-                cuts.append(
-                    _failing(f"{name}: {cut.text}", is_other | cut.passes(values, len(jets)))
-                )
+            cuts += [_failing(f"{name}: {cut.text}", is_other | passes(cut)) for cut in own]
         return block._replace(left_out=cuts)
 
     def divided(
@@ -97,6 +100,27 @@ def selection_texts(select: Select | None) -> list[str]:
     if not (isinstance(texts, Collection) and all(isinstance(text, str) for text in texts)):
         raise InputError(f"select must be text, such as 'pt > 300', not {select!r}")
     return list(texts)
+
+
+def overlaid(earlier: Select | None, later: Select) -> list[str]:
+    """The `later` cuts in place of the earlier ones of their class, or of those for all jets.
+
+    So a tighter cut on pT does not lose the truth matching. Only "none" replaces everything.
+    """
+    texts = selection_texts(later)
+    if any(map(_is_none, texts)):
+        return texts
+    replaced = set(map(_owner, texts))
+    return [*(text for text in selection_texts(earlier) if _owner(text) not in replaced), *texts]
+
+
+def _owner(text: str) -> str | None:
+    match = _CLASS_AND_CUTS.fullmatch(text)
+    return match[1].casefold() if match else None
+
+
+def _is_none(text: str) -> bool:
+    return text.strip().lower() == "none"
 
 
 def _failing(cause: str, passes: np.ndarray) -> Fault:
