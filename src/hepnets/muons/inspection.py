@@ -17,7 +17,15 @@ from hepnets.muons.readers import is_root
 from hepnets.muons.readers.faults import bad_cells
 from hepnets.muons.readers.rows import reader_of, unchecked_blocks
 from hepnets.muons.readers.variables import UncheckedTracks
-from hepnets.muons.tracks import MASK, SLOTS, Tracks, combination_name, combinations_of, mode_name, modes_of
+from hepnets.muons.tracks import (
+    MASK,
+    SLOTS,
+    Tracks,
+    combination_name,
+    combinations_of,
+    mode_name,
+    modes_of,
+)
 from hepnets.reporting.content import Table, shares_table
 
 _HIGH_PT_GEV = 20

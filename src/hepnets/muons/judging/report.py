@@ -168,7 +168,11 @@ def _study(models: Models) -> Section:
 def _resolution(models: Models) -> Section | None:
     groups = {"by_pt": "pT", "by_eta": "|η|", "by_combination": "stations, commonest first"}
     items = [
-        Plot(plots.binned(models, group, name), f"{name.capitalize()} by {variable}.", f"{name} {group}")
+        Plot(
+            plots.binned(models, group, name),
+            f"{name.capitalize()} by {variable}.",
+            f"{name} {group}",
+        )
         for group, variable in groups.items()
         for name in ("resolution", "bias")
         if has_values(models, group, name)
