@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from collision_stand_in import like_the_bin, like_the_sample
 from matplotlib.figure import Figure
 
+from collision_stand_in import like_the_bin, like_the_sample
 from hepnets.muons import Tracks, simulate
 from hepnets.muons.readers.variables import ROAD_NAMES
 from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, SLOTS

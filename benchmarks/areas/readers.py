@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from hepnets import muons
 from hepnets.jets import Jets
 from suite import jet_formats
 from suite.inputs import Inputs
+from suite.ntuple_format import write_ntuple
 from suite.processes import Call
 from suite.rows import Row, Target, small_and_large
 
@@ -47,6 +49,15 @@ def rows(inputs: Inputs) -> Iterator[Row]:
         path = partial(inputs.track_file, suffix=suffix)
         yield _row(name, 30_000, "tracks", "muons.read", path, library)
 
+    def ntuple(count: int) -> Path:
+        def write(path: Path) -> None:
+            write_ntuple(muons.simulate(count, inputs.seed, detector="run2"), path)
+
+        return inputs.file(f"{count}-ntuple.root", write)
+
+    name = "EMTFNtuple, matched to muons"
+    yield _row(name, 30_000, "tracks", "muons.read", ntuple, "uproot", 1.5, labelled=True)
+
 
 def _row(
     name: str,
@@ -56,8 +67,9 @@ def _row(
     path: Callable[[int], Path],
     library: str,
     factor: float = 1.3,
+    **options: bool,
 ) -> Row:
-    ours = Call("library.call", {"function": function, "paths": path})
+    ours = Call("library.call", {"function": function, "paths": path, **options})
     bare = Call("bare_readers.read", {"library": library, "path": path})
     sides = ours, f"`{library}`", [bare]
     return Row(name, small_and_large(small), unit, *sides, Target(1 / factor), shows="total")

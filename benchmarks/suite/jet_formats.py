@@ -52,7 +52,7 @@ def write_top(jets: Jets, path: Path) -> None:
 
 
 def write_jetclass_root(jets: Jets, path: Path) -> None:
-    _write_tree(path, "tree", _jetclass(jets), uproot.LZ4(1))
+    write_tree(path, "tree", _jetclass(jets), uproot.LZ4(1))
 
 
 def write_jetclass_parquet(jets: Jets, path: Path) -> None:
@@ -77,7 +77,7 @@ def write_atlas(jets: Jets, path: Path) -> None:
 
 
 def write_pfnano(jets: Jets, path: Path) -> None:
-    _write_tree(path, "Events", _cms(jets, "PFCands", "pFCandsIdx"), uproot.ZLIB(1))
+    write_tree(path, "Events", _cms(jets, "PFCands", "pFCandsIdx"), uproot.ZLIB(1))
 
 
 def write_pfnano_with_vertices(jets: Jets, path: Path) -> None:
@@ -87,12 +87,12 @@ def write_pfnano_with_vertices(jets: Jets, path: Path) -> None:
     vertices["jetIdx"] = np.tile(np.int32([0, 0, 1, 1]), events)
     collections = _cms(jets, "PFCands", "pFCandsIdx")
     collections["FatJetSVs"] = ak.unflatten(ak.zip(vertices), np.full(events, 4))
-    _write_tree(path, "Events", collections, uproot.ZLIB(1))
+    write_tree(path, "Events", collections, uproot.ZLIB(1))
 
 
 def write_nanoaod(jets: Jets, path: Path) -> None:
     """With zlib, which unpacks sooner than the LZMA of CMS's own files and so favours uproot."""
-    _write_tree(path, "Events", _cms(jets, "PFCand", "pfCandIdx"), uproot.ZLIB(1))
+    write_tree(path, "Events", _cms(jets, "PFCand", "pfCandIdx"), uproot.ZLIB(1))
 
 
 def write_delphes(jets: Jets, path: Path) -> None:
@@ -152,9 +152,7 @@ def _jetclass(jets: Jets) -> dict[str, ak.Array]:
     return columns | {"jet_label": ak.Array(jets.labels)}
 
 
-def _write_tree(
-    path: Path, name: str, columns: Mapping[str, ak.Array], compression: object
-) -> None:
+def write_tree(path: Path, name: str, columns: Mapping[str, ak.Array], compression: object) -> None:
     entries = len(next(iter(columns.values())))
     with uproot.recreate(path, compression=compression) as file:
         tree = file.mktree(name, {key: column.type.content for key, column in columns.items()})

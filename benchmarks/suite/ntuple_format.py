@@ -8,7 +8,7 @@ import uproot
 
 from hepnets.muons import Tracks
 from hepnets.muons.tracks import BEND, CSC_SLOTS, MASK, PHI, RING, STATION_SLOTS, THETA
-from suite.jet_formats import BASKET_ENTRIES
+from suite.jet_formats import write_tree
 
 TRACKS_IN_AN_EVENT = 2
 HITS_FOR_A_TRACK = 12  # as in collisions, where most belong to no track
@@ -59,10 +59,7 @@ def write_ntuple(tracks: Tracks, path: Path) -> None:
         name: ak.from_regular(ak.zip({n: v.reshape(events, -1) for n, v in columns.items()}))
         for name, columns in groups.items()
     }
-    with uproot.recreate(path) as file:
-        file.mktree("tree", {name: array.type.content for name, array in branches.items()})
-        for start in range(0, events, BASKET_ENTRIES):
-            file["tree"].extend({n: v[start : start + BASKET_ENTRIES] for n, v in branches.items()})
+    write_tree(path, "tree", branches, uproot.ZLIB(1))
 
 
 def _shorts(columns: dict) -> dict[str, np.ndarray]:

@@ -47,11 +47,17 @@ def pooled(bins: Json, name: str, least: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def draw_bins(
-    axes: Axes, ends: np.ndarray, values: np.ndarray, style: Json, logarithmic: bool = False
+    axes: Axes,
+    ends: np.ndarray,
+    values: np.ndarray,
+    style: Json,
+    *,
+    logarithmic: bool = False,
+    joined: bool = False,
 ) -> None:
     """A point in the middle of each bin, with a bar as wide as the bin."""
     middle = np.sqrt(ends.prod(axis=0)) if logarithmic else ends.mean(axis=0)
-    style = style | {"linestyle": "none", "elinewidth": 1}
+    style = style | {"linewidth": 0.7 * joined, "elinewidth": 1}
     axes.errorbar(middle, values[0], values[1], np.abs(ends - middle), **style)
 
 

@@ -80,7 +80,7 @@ def turn_on(models: Models, logarithmic: bool) -> Figure:
     for threshold, ends, values, style in _turn_on_curves(models):
         if logarithmic:
             values[:, values[0] == 0] = np.nan
-        draw_bins(axes, ends, values, style)
+        draw_bins(axes, ends, values, style, joined=True)
         axes.axvline(threshold, **GUIDE_LINE)
     axes.axhline(EFFICIENCY_PERCENT / 100, **GUIDE_LINE)
     axes.set_xlim(0, _TURN_ON_END_GEV[logarithmic])
@@ -125,7 +125,13 @@ def binned(models: Models, group: str, name: str) -> Figure:
             if f"{name}_tracks" in bins:
                 ends, values = pooled(bins, name, _TRACKS_IN_A_POINT)
             is_known = np.isfinite(values[0])
-            draw_bins(axes, ends[:, is_known], values[:, is_known], style_of(index, model), by_pt)
+            draw_bins(
+                axes,
+                ends[:, is_known],
+                values[:, is_known],
+                style_of(index, model),
+                logarithmic=by_pt,
+            )
     if by_pt:
         make_logarithmic(axes, "x")
     if name in ("bias", "coverage_68"):

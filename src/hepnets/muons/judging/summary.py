@@ -9,7 +9,6 @@ from hepnets.muons.judging.trigger import MAIN_THRESHOLD_GEV, MIN_TRACKS_FOR_CUT
 from hepnets.reporting.content import shown
 
 _PLATEAU = f"plateau efficiency, over {HARD_GEV} GeV (%)"
-_WIDTH = "width at 25–50 GeV"
 
 
 def headline(metrics: Json) -> dict[str, str]:
@@ -47,7 +46,7 @@ def _of_a_gun(metrics: Json) -> dict[str, str]:
     figures = {f"F1 at {pt} GeV": shown(metrics, f"f1_{pt}") for pt in QUOTED_GEV}
     figures["MAE at 20 GeV"] = shown(metrics, "mae_20")
     if "width" in metrics:  # not in those of hepnets 0.2
-        figures[_WIDTH] = shown(metrics, "width")
+        figures |= _width(metrics)
         figures[_PLATEAU] = shown(metrics, "plateau_efficiency", 100)
     if versus := metrics.get("versus_baseline"):
         # Beside other models, a rate at a validation cut would invite the wrong comparison.
@@ -62,9 +61,8 @@ def _beside_deployed(metrics: Json) -> dict[str, str]:
     """Without F1 and MAE, which mean little unless the spectrum is the study's."""
     versus = metrics["versus_deployed"]
     figures = {
-        _WIDTH: shown(metrics, "width"),
+        **_width(metrics),
         "width / deployed": shown(versus, "width_ratio"),
-        "median pT / true there": shown(metrics, "scale"),
         _PLATEAU: _missing_cut(metrics) or shown(metrics, "plateau_efficiency", 100),
         f"passing under {SOFT_GEV} GeV, at the deployed efficiency": _soft(versus),
     }
@@ -95,6 +93,12 @@ def _displaced(found: Json) -> dict[str, str]:
     if "resolution" in found:
         figures["dxy resolution (cm)"] = shown(found, "resolution")
     return figures
+
+
+def _width(metrics: Json) -> dict[str, str]:
+    """With the median, as a model that reads low is narrow for that reason alone."""
+    titles = {"scale": "median pT / true at 25–50 GeV", "width": "width at 25–50 GeV"}
+    return {title: shown(metrics, name) for name, title in titles.items()}
 
 
 def _rate_ratio(versus: Json) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 import awkward as ak
 
 from hepnets.core.files import PathLike
+from hepnets.core.threads import in_threads
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.root import open_trees, stored_column
 from hepnets.data.sources import FaultTally, Screened, is_in_any
@@ -42,10 +43,7 @@ def screened(path: str, labelled: bool, keep: Sequence[str] = ()) -> Iterator[Sc
                 "for a rate without them, evaluate with --zero-bias"
             )
         request = Request.of(path, dict.fromkeys(tree.keys()), layout, source, labelled, keep)
-        entry = row = 0
-        for arrays in _blocks(path, tree, request.branches):
-            block = request.screened(Events(path, arrays, entry), row)
-            entry, row = entry + len(arrays[layout.tracks["pt"]]), row + len(block.rows)
+        for block in in_threads(request.screened, _events(path, tree, request)):
             *earlier, last = block.left_out
             rows = last.rows[~is_in_any(earlier, len(block.rows))[last.rows]]
             broken.add(block.rows.origins, [last._replace(cause=_BROKEN, rows=rows)])
@@ -70,6 +68,14 @@ def _opened(path: PathLike) -> Iterator[tuple[Any, Layout]]:
         yield trees[name](), layout
 
 
+def _events(path: str, tree: Any, request: Request) -> Iterator[Events]:
+    entry = row = 0
+    for arrays in _blocks(path, tree, request.branches):
+        yield (events := Events(path, arrays, entry, row))
+        counts = events.counts(request.tracks["pt"])
+        entry, row = entry + len(counts), row + int(counts.sum())
+
+
 def _blocks(path: PathLike, tree: Any, branches: Sequence[str]) -> Iterator[dict[str, Any]]:
     return aligned_blocks(path, {branch: stored_column(tree, branch) for branch in branches})
 
@@ -78,6 +84,6 @@ def _muons(path: PathLike, tree: Any, layout: Layout) -> MuonBranches | None:
     """The first kind of which the file has any. Data have the generator's branches too, empty."""
     for source in layout.muons:
         pt = source.branches["pt"]
-        if any(ak.any(ak.num(block[pt])) for block in _blocks(path, tree, [pt])):
+        if any(ak.count(block[pt]) for block in _blocks(path, tree, [pt])):
             return source
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import awkward as ak
@@ -35,7 +36,7 @@ class Objects:
         """The place of each event's first object."""
         return offsets_of(self.counts)[:-1]
 
-    @property
+    @cached_property
     def event(self) -> np.ndarray:
         """The place in the block of each object's event."""
         return np.arange(len(self.counts)).repeat(self.counts)
@@ -48,27 +49,38 @@ class Events:
     path: str
     arrays: Mapping[str, Any]  # an Awkward array for each branch
     first_entry: int
+    first_row: int  # the number of tracks before them
+
+    def counts(self, branch: str) -> np.ndarray:
+        """The length of a vector in each event."""
+        return np.diff(self._lists(branch).offsets.data)
 
     def objects(self, branches: Branches) -> Objects:
         """Raises unless these branches are equally long in each event."""
         first, *_ = branches.values()
-        counts, columns = ak.num(self.arrays[first]).to_numpy(), {}
-        for name, branch in branches.items():
-            self._check(branch, counts, f"as many values as {first}")
-            flat = ak.flatten(self.arrays[branch])
-            columns[name] = flat.to_numpy() if flat.ndim == 1 else flat
+        counts = self.counts(first)
+        expected = f"as many values as {first}"
+        columns = {name: self._flat(branch, counts, expected) for name, branch in branches.items()}
         return Objects(columns, branches, counts)
 
     def values(self, branches: Branches) -> Columns:
         """One for each event. The EMTFNtuple stores such a value in a vector."""
-        for branch in branches.values():
-            if self.arrays[branch].ndim > 1:
-                self._check(branch, 1, "one value")
-        return {name: ak.ravel(self.arrays[branch]).to_numpy() for name, branch in branches.items()}
+        return {
+            name: self._flat(branch, 1, "one value")
+            if self.arrays[branch].ndim > 1
+            else self.arrays[branch].to_numpy()
+            for name, branch in branches.items()
+        }
 
-    def _check(self, branch: str, counts: np.ndarray | int, expected: str) -> None:
-        array = self.arrays[branch]
-        is_wrong = ak.num(array).to_numpy() != counts if array.ndim > 1 else np.ones(1, bool)
-        if is_wrong.any():
+    def _flat(self, branch: str, counts: np.ndarray | int, expected: str) -> Any:
+        lists = self._lists(branch)
+        offsets = lists.offsets.data
+        if (is_wrong := np.diff(offsets) != counts).any():
             entry = self.first_entry + is_wrong.argmax()
             raise InputError(f"{self.path}, entry {entry}: {branch} does not have {expected}")
+        flat = lists.content[: offsets[-1]]
+        return flat.data if flat.is_numpy else ak.Array(flat)
+
+    def _lists(self, branch: str) -> ak.contents.ListOffsetArray:
+        """Its parts come several times faster than from `ak.num` and `ak.flatten`."""
+        return self.arrays[branch].layout.to_ListOffsetArray64(start_at_zero=True)

@@ -1,5 +1,6 @@
 """The hits that an ntuple's tracks refer to, as the trigger's words in the slots of `Tracks`."""
 
+from functools import cache
 from typing import NamedTuple
 
 import awkward as ak
@@ -8,15 +9,10 @@ import numpy as np
 from hepnets.data.rows import Fault
 from hepnets.muons.readers.faults import FIELD_RANGES
 from hepnets.muons.readers.ntuples.events import Objects
-from hepnets.muons.tracks import FIELDS, MISSING_HIT, SLOTS
+from hepnets.muons.tracks import FIELDS, MASK, MISSING_HIT, SLOTS, STATION_SLOTS
 
 _CSC, _RPC, _GEM, _ME0 = 1, 2, 3, 4  # the trigger's numbers; 0 is the drift tubes
 _NO_SLOT = -1
-_SLOT_OF_KIND_AND_STATION = {
-    **{(_CSC, station): f"ME{station}" for station in (2, 3, 4)},
-    **{(_RPC, station): f"RE{station}" for station in (1, 2, 3, 4)},
-    **{(_CSC, 1): "ME1/2", (_GEM, 1): "GE1/1", (_GEM, 2): "GE2/1", (_ME0, 1): "ME0"},
-}
 _RANGES = {name: FIELD_RANGES[FIELDS.index(name)] for name in ("phi", "theta", "time", "ring")} | {
     "station": (1, 4),
     "chamber": (1, 36),
@@ -47,16 +43,15 @@ def track_hits(tracks: Objects, hits: Objects) -> TrackHits:
         bad[f"{hits.branches[name]} is outside {low} to {high}"] = track[is_outside]
     faults = [Fault(cause, np.unique(rows)) for cause, rows in bad.items() if len(rows)]
 
-    slot = np.full(len(track), _NO_SLOT)
-    for (its_kind, its_station), name in _SLOT_OF_KIND_AND_STATION.items():
-        slot[(kind == its_kind) & (station == its_station)] = SLOTS.index(name)
-    slot[is_csc & (station == 1) & np.isin(ring, (1, 4))] = SLOTS.index("ME1/1")
-    used["bend"] = np.where(is_csc, pattern_bend(used["pattern"], tracks["endcap"][track]), 0)
+    used["bend"] = pattern_bend(used["pattern"], tracks["endcap"][track]) * is_csc
     used["front"] = is_front(station, ring, used["chamber"])
-    used["mask"] = np.zeros(len(track))
-    words = np.stack([used[name] for name in FIELDS], axis=1, dtype=np.float32)
-    slotted, has_slot = np.tile(MISSING_HIT, (len(tracks), len(SLOTS), 1)), slot != _NO_SLOT
-    slotted[track[has_slot], slot[has_slot]] = words[has_slot]
+    words = np.zeros((len(FIELDS), len(track) + 1), np.float32)
+    words[:MASK, :-1], words[:, -1] = [used[name] for name in FIELDS[:MASK]], MISSING_HIT
+    slot = _slot_table()[kind.clip(0, 5), station.clip(0, 5), ring.clip(0, 5)]
+    # The spare last slot takes the hits that have none, and an empty one gets the last words.
+    chosen = np.full((len(tracks), len(SLOTS) + 1), len(track), np.int32)
+    chosen[track, slot] = np.arange(len(track))
+    slotted = words.T.copy().take(chosen[:, :-1], axis=0)
 
     if "mode_neighbor" in tracks:
         return TrackHits(slotted, tracks["mode_neighbor"] == tracks["mode"], faults)
@@ -75,13 +70,25 @@ def is_front(station: np.ndarray, ring: np.ndarray, chamber: np.ndarray) -> np.n
     return ((chamber % 2 == 0) == (station <= 2)) & ~((station == 1) & (ring == 3))
 
 
+@cache
+def _slot_table() -> np.ndarray:
+    """The slot of each kind, station and ring from 0 to 5."""
+    table = np.full((6, 6, 6), _NO_SLOT, np.int8)
+    for station, (*cscs, rpc) in enumerate(STATION_SLOTS, 1):
+        table[_CSC, station], table[_RPC, station] = cscs[-1], rpc
+    table[_CSC, 1, [1, 4]] = SLOTS.index("ME1/1")
+    table[_GEM, 1], table[_GEM, 2], table[_ME0, 1] = map(SLOTS.index, ("GE1/1", "GE2/1", "ME0"))
+    return table
+
+
 def _references(tracks: Objects) -> tuple[np.ndarray, np.ndarray]:
     """For each reference in order: its track, and the hit's index in the event."""
     if "iHit" in tracks:
         counts = ak.num(tracks["iHit"]).to_numpy()
         return np.arange(len(tracks)).repeat(counts), ak.flatten(tracks["iHit"]).to_numpy()
-    index = np.column_stack([tracks[f"hitref{station}"] for station in (1, 2, 3, 4)])
-    return np.nonzero(index != -1)[0], index[index != -1]
+    index = np.column_stack([tracks[f"hitref{station}"] for station in (1, 2, 3, 4)]).ravel()
+    places = np.flatnonzero(index != -1)
+    return places // 4, index[places]
 
 
 def _kinds(hits: dict[str, np.ndarray]) -> np.ndarray:

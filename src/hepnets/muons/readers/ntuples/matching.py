@@ -50,11 +50,18 @@ def matched(
         cone = _generated_cone(muons["pt"][muon]) if source.are_generated else _OFFLINE_CONE
         pairs = np.flatnonzero(distance < cone)
         for chooser in (muon, track):
-            pairs = pairs[np.argsort(distance[pairs], kind="stable")]
-            pairs = pairs[np.unique(chooser[pairs], return_index=True)[1]]
+            pairs = pairs[_nearest(chooser[pairs], distance[pairs])]
     found = np.full(len(tracks), NO_MUON)
     found[track[pairs]] = muon[pairs]
     return found
+
+
+def _nearest(owner: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """The place of each owner's least distance, and of equal ones the first."""
+    least = np.full(owner.max(initial=0) + 1, np.inf, distance.dtype)
+    np.minimum.at(least, owner, distance)
+    places = np.flatnonzero(distance == least[owner])
+    return places[np.unique(owner[places], return_index=True)[1]]
 
 
 def of_tracks(values: np.ndarray, muon: np.ndarray) -> np.ndarray:

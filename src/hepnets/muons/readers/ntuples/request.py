@@ -68,7 +68,7 @@ class Request:
         groups = (self.tracks, self.layout.hits, self.muons, self.event)
         return list(dict.fromkeys(branch for group in groups for branch in group.values()))
 
-    def screened(self, events: Events, first_row: int) -> Screened[Tracks]:
+    def screened(self, events: Events) -> Screened[Tracks]:
         """Every track of the events. The last of the cuts is on the ntuplizer's lost hits."""
         tracks = events.objects(self.tracks)
         hits, is_copy, faults = track_hits(tracks, events.objects(self.layout.hits))
@@ -101,7 +101,7 @@ class Request:
             hits,
             np.zeros((len(tracks), 3), np.float32),
             truth,
-            Origins.of_file(events.path, len(tracks), first_row),
+            Origins.of_file(events.path, len(tracks), events.first_row),
             self._kept(events.path, columns),
             "trigger",
             endcap=tracks["endcap"].astype(np.int8),
