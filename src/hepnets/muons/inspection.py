@@ -38,7 +38,7 @@ def recognises(path: PathLike) -> bool:
             from hepnets.muons.readers import ntuples  # uproot is slow to import
 
             with reading(path, "muon tracks"):
-                return ntuples.event_count(path) >= 0
+                return ntuples.recognises(path)
         with reader_of(path) as reader:
             return reader.recognises(path)
     except InputError:
@@ -78,10 +78,10 @@ def _of_ntuples(files: list[str]) -> list[Table]:
     events, flow, trigger_gev, formats = 0, CutFlow(), Span(), set()
     for file in files:
         with reading(file, "muon tracks"):
-            layout, muons = ntuples.layout_and_muons(file)
-            formats.add(layout.name)
+            name, has_muons = ntuples.name_and_has_muons(file)
+            formats.add(name)
             events += ntuples.event_count(file)
-            for block in ntuples.screened(file, labelled=muons is not None):
+            for block in ntuples.screened(file, labelled=has_muons):
                 for cause, rows, _ in block.without_unused_faults().faults:
                     problems.add(cause, file, block.rows.origins.row[rows], "")
                 flow = summed([flow, cut_flow(block.rows, block.left_out)])

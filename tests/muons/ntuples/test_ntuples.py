@@ -213,13 +213,29 @@ def rewritten(folder, without="?", **changes):
         ({"emtfUnpHit_ring": lambda v: v[:, 1:]}, r"entry \d+: emtfUnpHit_ring does not have"),
         ({"emtfUnpTrack_bx": lambda v: 0 * v + 1}, r"no tracks .* are left: \d+ fail 'in time"),
         ({"without": "emtfUnpHit"}, "no branch emtfUnpHit_station"),
-        ({"without": "recoMuon"}, "no offline or generated muons"),
+        ({"without": ("recoMuon", "genPart")}, "no branches of offline or generated muons"),
         ({"without": "emtfUnpTrack"}, "not muon tracks"),
     ],
 )
 def test_a_bad_file_is_explained(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         muons.read(rewritten(tmp_path, **changes), labelled=True)
+
+
+def test_a_file_in_which_no_muon_was_found_is_passed_over(tmp_path):
+    names = [name for name in tree_of(FILES["run3_hardware"]).fields if "recoMuon" in name]
+    empty = rewritten(tmp_path, **dict.fromkeys(names, lambda values: values[:, :0]))
+    tracks = muons.read([empty, FILES["run3_hardware"]], labelled=True)
+    assert tracks.origins.paths == (str(FILES["run3_hardware"]),)
+    assert "none" in dict(inspect(empty)[0].rows)["truth"]
+
+
+@pytest.mark.parametrize("suffix", [".root", ".npz", ".csv", ".parquet"])
+def test_every_format_is_read_at_a_url(tmp_path, suffix):
+    tracks = muons.read(path := FILES["flat_2017"])
+    if suffix != ".root":
+        muons.write(tracks, path := tmp_path / f"tracks{suffix}")
+    np.testing.assert_array_equal(muons.read(path.as_uri()).hits, tracks.hits)
 
 
 def test_events_without_numbers_are_told_apart_by_their_entry(tmp_path):

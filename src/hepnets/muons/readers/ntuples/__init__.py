@@ -8,7 +8,6 @@ from typing import Any
 import awkward as ak
 
 from hepnets.core.files import PathLike
-from hepnets.core.threads import in_threads
 from hepnets.data.blocks import aligned_blocks
 from hepnets.data.root import open_trees, stored_column
 from hepnets.data.sources import FaultTally, Screened, is_in_any
@@ -21,10 +20,15 @@ from hepnets.muons.tracks import Tracks
 _BROKEN = "the ntuplizer did not find the hits that the track's mode names"
 
 
-def layout_and_muons(path: PathLike) -> tuple[Layout, MuonBranches | None]:
-    """A ROOT file that is no EMTF ntuple raises `InputError`."""
+def recognises(path: PathLike) -> bool:
+    """True for an EMTF ntuple. Any other ROOT file raises `InputError`."""
+    with _opened(path):
+        return True
+
+
+def name_and_has_muons(path: PathLike) -> tuple[str, bool]:
     with _opened(path) as (tree, layout):
-        return layout, _muons(path, tree, layout)
+        return layout.name, any(_has_any(path, tree, source) for source in layout.muons)
 
 
 def event_count(path: PathLike) -> int:
@@ -37,13 +41,13 @@ def screened(path: str, labelled: bool, keep: Sequence[str] = ()) -> Iterator[Sc
     broken = FaultTally()
     with _opened(path) as (tree, layout):
         source = _muons(path, tree, layout) if labelled or keep else None
-        if labelled and source is None and tree.num_entries:
+        if labelled and source is None:
             raise InputError(
-                f"{path}: no offline or generated muons, which training and evaluation need; "
-                "for a rate without them, evaluate with --zero-bias"
+                f"{path}: no branches of offline or generated muons, which training and "
+                "evaluation need; for a rate without them, evaluate with --zero-bias"
             )
         request = Request.of(path, dict.fromkeys(tree.keys()), layout, source, labelled, keep)
-        for block in in_threads(request.screened, _events(path, tree, request)):
+        for block in map(request.screened, _events(path, tree, request)):
             *earlier, last = block.left_out
             rows = last.rows[~is_in_any(earlier, len(block.rows))[last.rows]]
             broken.add(block.rows.origins, [last._replace(cause=_BROKEN, rows=rows)])
@@ -81,9 +85,16 @@ def _blocks(path: PathLike, tree: Any, branches: Sequence[str]) -> Iterator[dict
 
 
 def _muons(path: PathLike, tree: Any, layout: Layout) -> MuonBranches | None:
-    """The first kind of which the file has any. Data have the generator's branches too, empty."""
+    """The first kind of which the file has any, or else the last.
+
+    Data have the generator's branches too, empty.
+    """
     for source in layout.muons:
-        pt = source.branches["pt"]
-        if any(ak.count(block[pt]) for block in _blocks(path, tree, [pt])):
+        if source is layout.muons[-1] or _has_any(path, tree, source):
             return source
     return None
+
+
+def _has_any(path: PathLike, tree: Any, source: MuonBranches) -> bool:
+    pt = source.branches["pt"]
+    return any(ak.count(block[pt]) for block in _blocks(path, tree, [pt]))

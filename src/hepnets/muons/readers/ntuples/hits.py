@@ -6,18 +6,15 @@ from typing import NamedTuple
 import awkward as ak
 import numpy as np
 
-from hepnets.data.rows import Fault
+from hepnets.data.rows import Columns, Fault
 from hepnets.muons.readers.faults import FIELD_RANGES
 from hepnets.muons.readers.ntuples.events import Objects
 from hepnets.muons.tracks import FIELDS, MASK, MISSING_HIT, SLOTS, STATION_SLOTS
 
 _CSC, _RPC, _GEM, _ME0 = 1, 2, 3, 4  # the trigger's numbers; 0 is the drift tubes
 _NO_SLOT = -1
-_RANGES = {name: FIELD_RANGES[FIELDS.index(name)] for name in ("phi", "theta", "time", "ring")} | {
-    "station": (1, 4),
-    "chamber": (1, 36),
-    "pattern": (2, 10),
-}
+_RANGES = {name: FIELD_RANGES[FIELDS.index(name)] for name in ("phi", "theta", "time", "ring")}
+_RANGES |= {"station": (1, 4), "chamber": (1, 36), "pattern": (2, 10)}
 
 
 class TrackHits(NamedTuple):
@@ -43,15 +40,10 @@ def track_hits(tracks: Objects, hits: Objects) -> TrackHits:
         bad[f"{hits.branches[name]} is outside {low} to {high}"] = track[is_outside]
     faults = [Fault(cause, np.unique(rows)) for cause, rows in bad.items() if len(rows)]
 
-    used["bend"] = pattern_bend(used["pattern"], tracks["endcap"][track]) * is_csc
-    used["front"] = is_front(station, ring, used["chamber"])
-    words = np.zeros((len(FIELDS), len(track) + 1), np.float32)
-    words[:MASK, :-1], words[:, -1] = [used[name] for name in FIELDS[:MASK]], MISSING_HIT
+    used["bend"] = _pattern_bend(used["pattern"], tracks["endcap"][track]) * is_csc
+    used["front"] = _is_front(station, ring, used["chamber"])
     slot = _slot_table()[kind.clip(0, 5), station.clip(0, 5), ring.clip(0, 5)]
-    # The spare last slot takes the hits that have none, and an empty one gets the last words.
-    chosen = np.full((len(tracks), len(SLOTS) + 1), len(track), np.int32)
-    chosen[track, slot] = np.arange(len(track))
-    slotted = words.T.copy().take(chosen[:, :-1], axis=0)
+    slotted = _slotted(used, track, slot, len(tracks))
 
     if "mode_neighbor" in tracks:
         return TrackHits(slotted, tracks["mode_neighbor"] == tracks["mode"], faults)
@@ -59,13 +51,21 @@ def track_hits(tracks: Objects, hits: Objects) -> TrackHits:
     return TrackHits(slotted, (own == 0) & (neighbours > 0), faults)
 
 
-def pattern_bend(pattern: np.ndarray, endcap: np.ndarray) -> np.ndarray:
+def _slotted(hits: Columns, track: np.ndarray, slot: np.ndarray, tracks: int) -> np.ndarray:
+    words = np.zeros((len(FIELDS), len(track) + 1), np.float32)
+    words[:MASK, :-1], words[:, -1] = [hits[name] for name in FIELDS[:MASK]], MISSING_HIT
+    chosen = np.full((tracks, len(SLOTS) + 1), -1, np.int32)  # a spare slot takes `_NO_SLOT`
+    chosen[track, slot] = np.arange(len(track))
+    return words.T.copy().take(chosen[:, :-1], axis=0)
+
+
+def _pattern_bend(pattern: np.ndarray, endcap: np.ndarray) -> np.ndarray:
     """The bend of a Run-2 pattern number, from −4 to 4, with the sign of dφ/d|z|."""
     is_odd = pattern % 2
     return (10 + is_odd - pattern) // 2 * np.where(is_odd, endcap, -endcap)
 
 
-def is_front(station: np.ndarray, ring: np.ndarray, chamber: np.ndarray) -> np.ndarray:
+def _is_front(station: np.ndarray, ring: np.ndarray, chamber: np.ndarray) -> np.ndarray:
     """Neighbouring chambers alternate, except in ring 3 of station 1, where none overlap."""
     return ((chamber % 2 == 0) == (station <= 2)) & ~((station == 1) & (ring == 3))
 
@@ -91,7 +91,7 @@ def _references(tracks: Objects) -> tuple[np.ndarray, np.ndarray]:
     return places // 4, index[places]
 
 
-def _kinds(hits: dict[str, np.ndarray]) -> np.ndarray:
+def _kinds(hits: Columns) -> np.ndarray:
     if "type" in hits:
         return hits["type"]
     flags = {"isCSC": _CSC, "isRPC": _RPC, "isGEM": _GEM}
