@@ -83,10 +83,14 @@ def curvature_offsets(tracks: Digest, columns: Predictions) -> Json:
     offset = 1000 * (predicted - tracks.charge[is_hard] / tracks.pt_gev[is_hard])
     bins, count = bin_of(_degrees(tracks.phi[is_hard]), edges), len(edges) - 1
     in_endcap = {"plus": tracks.eta[is_hard] > 0, "minus": tracks.eta[is_hard] < 0}
-    return {
-        name: {"edges": edges.tolist(), **binned_residuals(offset[rows], bins[rows], count)}
-        for name, rows in in_endcap.items()
-    }
+    offsets = {}
+    for name, rows in in_endcap.items():
+        found = binned_residuals(offset[rows], bins[rows], count)
+        # From the ranks of some dozens of tracks, an error is too often small by chance.
+        normal = np.sqrt(np.pi / 2 / np.maximum(found["tracks"], 1)) * found["resolution"]
+        errors = np.maximum(found["bias_error"], normal)
+        offsets[name] = {"edges": edges.tolist(), **found, "bias_error": errors.tolist()}
+    return offsets
 
 
 def _degrees(phi: np.ndarray) -> np.ndarray:

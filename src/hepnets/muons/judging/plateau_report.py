@@ -119,7 +119,8 @@ def _ratio_plot(models: Models) -> Iterator[Plot]:
     make_logarithmic(axes, "x")
     axes.axvline(1, **GUIDE_LINE)
     legend_above(figure)
-    yield Plot(figure, "The outer bins hold all that lie beyond them.")
+    caption = "The outer bins hold all that lie beyond. A deployed trigger's scale is divided out."
+    yield Plot(figure, caption)
 
 
 def displaced_section(models: Models) -> Section | None:
