@@ -26,9 +26,16 @@ def station_hits(hits: Any, xp: ModuleType = np) -> Any:
     return xp.concatenate([me11, xp.where(lacks_csc, stand_ins, others)], axis=1)
 
 
+def copied_hits(tracks: Tracks, slots: int) -> np.ndarray:
+    """The first `slots` slots, as a model's first layer leaves them."""
+    hits = tracks.slot_hits(slots).copy()
+    if tracks.words == "trigger":
+        hits[:, : len(CSC_SLOTS)] = station_hits(tracks.hits)
+    return hits
+
+
 def with_stand_ins(tracks: Tracks) -> Tracks:
-    """The tracks as a model's first layer leaves them. The study's words have no stand-ins."""
+    """The same of whole tracks. The study's words have no stand-ins."""
     if tracks.words == "study":
         return tracks
-    hits = [station_hits(tracks.hits), tracks.hits[:, len(CSC_SLOTS) :]]
-    return replace(tracks, hits=np.concatenate(hits, axis=1))
+    return replace(tracks, hits=copied_hits(tracks, len(SLOTS)))

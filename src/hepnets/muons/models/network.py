@@ -21,7 +21,7 @@ from hepnets.muons.models.exporting import described, test_tracks, with_litter
 from hepnets.muons.models.lessons import add_outliers, align_partly
 from hepnets.muons.models.losses import HEAD_LOSSES
 from hepnets.muons.models.trigger_words import BODY, OFFSETS, SHARE, StandIns, on_trigger_words
-from hepnets.muons.stand_ins import with_stand_ins
+from hepnets.muons.stand_ins import copied_hits, with_stand_ins
 from hepnets.muons.tracks import Tracks
 from hepnets.reporting.content import Section
 from hepnets.runtime.cache import cached_compilation
@@ -158,7 +158,7 @@ class PtNetwork(Network[Tracks]):
         validation: Tracks | Stream[Tracks],
         options: TrainingOptions | None = None,
     ) -> History:
-        """Only the body learns, from hits that `_examples` has prepared once for all epochs."""
+        """Only the body learns, from hits that `_examples` has prepared for it."""
         if self.inputs.sector:
             raise InputError(f"this {self.name} is aligned; train it first, and align it then")
         return Network.fit(replace(self, network=self.body), train, validation, options)
@@ -169,7 +169,7 @@ class PtNetwork(Network[Tracks]):
     def _examples(self, train: Stored, validation: Stored, loss: Any) -> tuple[Examples, Examples]:
         def labelled(tracks: Tracks) -> Labelled:
             tracks = self.inputs.taken(tracks, self.name)
-            hits = with_stand_ins(tracks).slot_hits(shapes["hits"][0]).copy()
+            hits = copied_hits(tracks, shapes["hits"][0])
             if self.inputs.robust:
                 add_outliers(hits, tracks)
             arrays = {"hits": hits, "road": tracks.road}
