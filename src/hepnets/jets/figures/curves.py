@@ -50,7 +50,7 @@ def roc_plot(jets: Digest, panel: Panel) -> Plot:
     axes.update_datalim([(1, 1), (1, 10)])  # also where no background passes, and no curve shows
     axes.set(xlim=(0, 1), yscale="log", title=literal(f"{panel.name} against {rest}"))
     axes.set_ylim(bottom=1)
-    axes.legend(loc="best")
+    legend_above(figure)
     caption = (
         "Rejection is 1 / background efficiency. A band is the 68% interval, and ends where "
         "too little background passes to bound it."
