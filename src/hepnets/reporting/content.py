@@ -56,7 +56,8 @@ def with_error(value: float | None, error: float | None) -> str:
     """'0.892 ± 0.003': the value to the precision of its error."""
     if value is None or not math.isfinite(value):
         return "n/a"
-    if not error or not math.isfinite(error):
+    # The replicas of a single event differ by rounding alone.
+    if not error or not math.isfinite(error) or error < 1e-12 * abs(value):
         return f"{value:.4g}"
     decimals = max(0, -math.floor(math.log10(error / 3)))  # two digits for errors of 1x and 2x
     return f"{value:.{decimals}f} ± {error:.{decimals}f}"
