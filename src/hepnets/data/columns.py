@@ -6,6 +6,10 @@ import numpy as np
 
 from hepnets.errors import InputError
 
+# Text that a spreadsheet would run, unless it is a signed number. A lone sign is no formula.
+FORMULA = r"^(\s*[=@]|\s*[+-].|[\t\r])"
+SIGNED_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+
 
 def as_type(values: np.ndarray, dtype: np.dtype) -> np.ndarray | None:
     """The same values as `dtype`, or None if that would change any. Text keeps its width."""

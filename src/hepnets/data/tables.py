@@ -14,14 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from hepnets.data.columns import FORMULA, SIGNED_NUMBER
 from hepnets.data.ragged import offsets_of
 from hepnets.data.rows import Columns
 from hepnets.errors import InputError
 
 TREE = "predictions"
-# What a spreadsheet would run. A lone sign or a signed number is no formula.
-_FORMULA = r"^(\s*[=@]|\s*[+-].|[\t\r])"
-_NUMBER = r"^[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 
 
 Classes = Mapping[str, str]  # the class that each of some columns is the score of
@@ -126,8 +124,8 @@ def _for_text_or_root(name: str, values: np.ndarray, form: str) -> Any:
 
 def _as_text(cells: Any) -> Any:
     """The cells, with an apostrophe before any that a spreadsheet would run as a formula."""
-    is_number = pc.match_substring_regex(cells, _NUMBER)
-    is_formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), is_number)
+    is_number = pc.match_substring_regex(cells, SIGNED_NUMBER)
+    is_formula = pc.and_not(pc.match_substring_regex(cells, FORMULA), is_number)
     return pc.if_else(is_formula, pc.binary_join_element_wise("'", cells, ""), cells)
 
 

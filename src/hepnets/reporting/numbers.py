@@ -20,10 +20,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import StepPatch
 from matplotlib.ticker import FixedLocator, FuncFormatter
 
+from hepnets.data.columns import FORMULA, SIGNED_NUMBER
+
 _TEXTS = ("series", "kind", "x_axis", "y_axis")
 _NUMBERS = ("x", "x_low", "x_high", "y", "y_low", "y_high", "value")
 _UNLABELLED = re.compile(r"(_child\d+|_container\d+|_nolegend_)?")
-_FORMULA = re.compile(r"[=+\-@\t\r](?![\d.]+$)")  # which a spreadsheet would run
 
 Drawn = tuple[str, dict[str, Any]]  # the kind of artist, and its arrays under names of `_NUMBERS`
 
@@ -145,4 +146,4 @@ def _number(value: float) -> str:
 
 def _cell(text: str) -> str:
     text = text.replace(r"\$", "$")  # as it was before `literal`
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if re.match(FORMULA, text) and not re.match(SIGNED_NUMBER, text) else text
