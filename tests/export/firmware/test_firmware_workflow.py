@@ -204,10 +204,11 @@ def test_a_student_that_is_too_large_is_trained_on_with_a_lower_aim(teacher, dat
         trainings.append((options.epochs, recipe.steer.aim_luts, recipe.steer.start_factor))
 
     monkeypatch.setattr(fitting, "fit_network", record)
-    monkeypatch.setattr(fitting, "estimate", lambda logic: {"estimated_luts": BUDGET})
     monkeypatch.setattr(fitting, "resources", lambda *_, **__: {"luts": next(sizes)})
     students, settings = teacher.task.students(), {"widths": [2]}
     plan = Plan.checked(students, teacher.predictor, "compact", None, settings, BUDGET)
     tracks = teacher.read(data, labelled=True)[:500]
     fitting.train_student(plan, teacher.predictor, tracks, tracks, quickly(10))
-    assert trainings == [(10, BUDGET, 3), (2, pytest.approx(0.48 * BUDGET), 1)]
+    aim = trainings[0][1]
+    assert aim == pytest.approx(BUDGET, rel=0.05)
+    assert trainings == [(10, aim, 3), (2, pytest.approx(0.48 * aim), 1)]

@@ -30,6 +30,7 @@ _RECIPE = Recipe(
 _DEFAULT_STEPS, _MOST_EPOCHS = 200_000, 400
 _EXAMPLE_ROWS = 4000
 _VARIATION_WEIGHT = 0.25  # beside a row of the files
+_FIRST_AIM = 1.02  # of the budget, since settling takes 5 to 10% off
 _CORRECTIONS = 2  # further trainings, each a fifth as long, if the result is too large after all
 _MARGIN = 0.96  # of the budget, for which they aim
 
@@ -61,8 +62,8 @@ def train_student(
         return luts
 
     core = keras.Model(tuple(circuit.features), circuit.head, name="fixed-point")
-    # Settling takes several percent off, which covers the error of the estimate that steers.
-    steering = Steering.of(core, plan.max_luts, lambda: checkpoint(traced(circuit.model)))
+    aim_luts = _FIRST_AIM * plan.max_luts
+    steering = Steering.of(core, aim_luts, lambda: checkpoint(traced(circuit.model)))
     recipe = replace(_RECIPE, optimizer=partial(SettlingAdam, core), loss=circuit.loss)
     for this_time in _trainings(options, examples.rows.count):
         fit_network(core, examples, held_out, replace(recipe, steer=steering), this_time)

@@ -23,7 +23,6 @@ PERIOD_NS = round(1000 / CLOCK_MHZ, 3)
 _DELAY_PER_STAGE = 2.5
 # Yosys maps the muon and jet students to about this many LUTs for each of alkaid's estimate.
 _LUTS_PER_COST = 1.2
-_TABLE_OPCODE, _TABLE_SAVING = 8, 0.5  # it finds the patterns in a table, which alkaid does not
 # Sharing adders may deepen a sum by two. Tables for sums of bits fail on a signed bit in 0.8.2.
 _SOLVER: Any = {"hard_dc": 2, "search_all_decompose_dc": False, "binary_lut": False}
 
@@ -63,6 +62,5 @@ def stages(logic: CombLogic) -> int:
 
 def estimate(logic: CombLogic) -> Json:
     """What is known of the size without synthesis."""
-    tables = sum(op.cost for op in logic.ops if op.opcode == _TABLE_OPCODE)
-    luts = round(_LUTS_PER_COST * (logic.cost - _TABLE_SAVING * tables))
+    luts = round(_LUTS_PER_COST * logic.cost)
     return {"estimated_luts": luts, "stages": stages(logic), "clock_mhz": CLOCK_MHZ}

@@ -8,8 +8,8 @@ from keras import ops
 from hepnets.layers import Tensor
 
 LEARNING_RATE = 0.004
-# In the first of these last shares of a training the rate falls to 0; in the second it settles.
-COOL_DOWN, SETTLING = 0.7, 0.25
+COOL_DOWN = 0.7  # the last share of a training, in which the rate falls to 0
+SETTLING = 0.25  # the last share, in which the weights come to rest
 _WIDTHS = ("i", "f")  # HGQ2's names for the numbers of integer and fraction bits
 _WIDTH_RATE_FACTOR = 8  # a width must move by a whole bit to have any effect
 _SETTLING_RATE, _PULL = LEARNING_RATE * SETTLING / COOL_DOWN, 3.0
