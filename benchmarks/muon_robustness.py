@@ -59,7 +59,8 @@ def main() -> None:
             print(f"  passing over {low} GeV {np.mean(pt[true_gev >= low] >= cut):.2%}")
         spoilt = {"none": hard} | {CSC_SLOTS[s]: with_outlier(hard, s) for s in OUTER_SLOTS}
         for where, tracks in spoilt.items():
-            print(f"  lost, outlier in {where} {np.mean(models[name].predict(tracks)['pt'] < cut):.1%}")
+            lost = np.mean(models[name].predict(tracks)["pt"] < cut)
+            print(f"  lost, outlier in {where} {lost:.1%}")
 
 
 if __name__ == "__main__":

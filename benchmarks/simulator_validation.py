@@ -182,7 +182,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     if arguments.collisions:
-        return print_collisions(arguments.collisions, arguments.tracks // 50)
+        print_collisions(arguments.collisions, arguments.tracks // 50)
+        return
     if not arguments.quantiles:
         parser.error("give the quantiles, or --collisions")
     start = time.perf_counter()

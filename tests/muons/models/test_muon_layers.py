@@ -10,7 +10,7 @@ from hepnets.muons.models.differences import FoldedDifferences
 from hepnets.muons.models.forest import tree_features
 from hepnets.muons.models.image import TinyImageConv, TinyImagePool
 from hepnets.muons.models.losses import inverse_pt_loss, mixture_loss, weighted_pt_loss
-from hepnets.muons.models.mixture import MixtureSummary
+from hepnets.muons.models.mixture import MixtureSummary, log_density
 from hepnets.muons.models.stations import StationFeatures
 from hepnets.muons.tracks import BEND, MASK, PHI
 
@@ -96,6 +96,14 @@ def test_mixture_equals_scipy(weights, centres, scales, capped):
     assert summary["charge"] == np.sign(centres[0])
     loss = mixture_loss(np.array([[0.04]]), mixture)
     assert_allclose(loss, -np.log(parts.pdf(0.04) @ weights), rtol=1e-4)
+
+
+def test_the_mixture_s_loss_has_a_tenth_of_its_gradient_for_a_soft_track():
+    mixtures = np.float32([[[0], [centre], [np.log(0.002)]] for centre in (0.02, 0.4)])
+    true = np.float32([[0.021], [0.401]])
+    weighted = jax.grad(lambda m: mixture_loss(true, m).sum())(mixtures)
+    plain = jax.grad(lambda m: -log_density(m, true).sum())(mixtures)
+    assert_allclose(weighted, plain * np.float32([1, 0.1])[:, None, None], rtol=1e-4)
 
 
 def test_tree_features_are_the_deployed_ones():

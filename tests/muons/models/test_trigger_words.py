@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from hepnets import InputError, workflows
+from hepnets.cli import main
 from hepnets.muons import models, simulate, write
 from hepnets.muons.alignment.offsets import SHAPE, Alignment
 from hepnets.muons.models import aligning, lessons
@@ -33,9 +34,10 @@ def run(tmp_path_factory):
 def aligned(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("aligned")
     write(MATCHED, folder / "matched.npz")
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit) as stop:
         patch.setattr(aligning, "_CUT_TRACKS", 20_000)
-        workflows.align(run.folder, [folder / "matched.npz"], folder / "run")
+        main(["muons", "align", str(run.folder), f"{folder}/matched.npz", f"--out={folder}/run"])
+    assert not stop.value.code
     return workflows.open_run(folder / "run")
 
 
@@ -81,6 +83,11 @@ def test_onnx_takes_the_trigger_s_words_and_carries_the_offsets(aligned, tmp_pat
     (pt,) = session.run(["pt"], {"hits": tracks.hits, "sector": sector})
     assert_allclose(pt, aligned.predict(tracks)["pt"], rtol=5e-3)
     assert "own words, unchanged" in json.dumps(session.get_modelmeta().custom_metadata_map)
+
+
+def test_aligning_again_replaces_the_offsets(aligned):
+    again = aligning.aligned(aligned.predictor, MATCHED).predictor
+    assert_allclose(again.alignment.terms, aligned.predictor.alignment.terms, atol=1e-4)
 
 
 def test_a_stand_in_counts_as_a_station(run):
