@@ -3,7 +3,6 @@
 import argparse
 
 import numpy as np
-from muon_robustness import OUTER_SLOTS, with_outlier
 
 from hepnets.cli.commands import show
 from hepnets.muons.judging import trigger
@@ -12,6 +11,7 @@ from hepnets.muons.judging.plateau import HARD_GEV
 from hepnets.muons.tracks import MASK, Tracks
 from hepnets.reporting.content import Table, shown
 from hepnets.workflows import open_run
+from muon_robustness import OUTER_SLOTS, with_outlier
 
 SIZES = ("luts", "flip_flops", "dsps", "stages")
 

@@ -85,7 +85,8 @@ def test_the_run_folder(run):
     assert content(run / "metrics.json")["auc"] > 0.7
     page = (run / "report.html").read_text()
     assert "://" not in page
-    assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
+    assert set(re.findall(r'src="(.{5})', page)) == {"data:"}
+    assert all((run / link).is_file() for link in re.findall(r'href="(?!data:)(.*?)"', page))
 
 
 def test_predict_keeps_the_order_in_every_format_and_agrees_with_evaluate(run, files, tmp_path):

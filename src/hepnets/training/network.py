@@ -134,9 +134,10 @@ class Network(Predictor[Data]):
         return CompiledModel(self._giving(self.objective.outputs), self._IS_SMALL)
 
     def _giving(self, names: Collection[str]) -> keras.Model:
-        """The same layers. Of several outputs, it has only those named."""
-        output = self.network.output
-        chosen = {name: output[name] for name in names} if isinstance(output, dict) else output
+        """The same layers. If `names` are some of several outputs, it has only those."""
+        chosen = output = self.network.output
+        if isinstance(output, dict) and output.keys() >= set(names):
+            chosen = {name: output[name] for name in names}
         return keras.Model(self.network.input, chosen, name=self.name)
 
 

@@ -9,6 +9,7 @@ from hepnets.training.protocols import Samples
 from hepnets.workflows.folders import check_run_folder, locked
 from hepnets.workflows.ranges import Thinned
 from hepnets.workflows.reading import Given
+from hepnets.workflows.repeat import Command
 from hepnets.workflows.reports import write_results
 from hepnets.workflows.run import Run, open_run, save_run
 from hepnets.workflows.samples import refuse_repeats
@@ -54,7 +55,8 @@ def align(
             "calibration": calibration,
             "alignment": result.facts | {"figures_before": before},
         }
-        saved = save_run(folder, task, result.predictor, facts)
+        command = Command("muons align", reading or {}, {"run": run, "files": files})
+        saved = save_run(folder, task, result.predictor, facts, command.as_toml(folder))
         (some := Thinned()).add(tracks)
         outcome = saved.outcome(digest, result.held_out, described, some.rows)
         outcome.metrics["cross_validated"] = (

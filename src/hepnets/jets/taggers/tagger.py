@@ -1,6 +1,5 @@
 """The predictor of the jet task."""
 
-from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
@@ -136,10 +135,6 @@ class Tagger(Network[Jets]):
             )
         weights = {"classes": 1.0, "targets": self.settings["target_weight"]}
         return replace(recipe, loss_weights=recipe.loss_weights or weights)
-
-    def _giving(self, names: Collection[str]) -> keras.Model:
-        """Training and prediction both use every output."""
-        return keras.Model(self.network.input, self.network.output, name=self.name)
 
     @property
     def _batch_size(self) -> int:

@@ -45,7 +45,7 @@ def _deployed(theirs: Json) -> str:
 def _of_a_gun(metrics: Json) -> dict[str, str]:
     figures = {f"F1 at {pt} GeV": shown(metrics, f"f1_{pt}") for pt in QUOTED_GEV}
     figures["MAE at 20 GeV"] = shown(metrics, "mae_20")
-    if "width" in metrics:  # not in those of hepnets 0.2
+    if "width" in metrics:  # not in those of hepnets 0.1
         figures |= _width(metrics)
         figures[_PLATEAU] = shown(metrics, "plateau_efficiency", 100)
     if versus := metrics.get("versus_baseline"):
