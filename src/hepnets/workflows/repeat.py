@@ -45,9 +45,8 @@ def _from(folder: Path, given: Any) -> Any:
     """Each file, by the way to it from `folder`: a pattern might match others later."""
     if isinstance(given, Mapping):
         return {name: _from(folder, paths) for name, paths in given.items()}
-    return [
-        without_secrets(file) if is_url(file) else _relative(file, folder) for file in expand(given)
-    ]
+    files = [without_secrets(f) if is_url(f) else _relative(f, folder) for f in expand(given)]
+    return files[0] if len(files) == 1 else files
 
 
 def _relative(file: PathLike, folder: Path) -> str:
