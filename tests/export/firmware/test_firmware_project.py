@@ -26,6 +26,10 @@ PORTS = JetPorts(["gluon", "quark"], particles=2)
 def student(some_jets):
     keras.utils.set_random_seed(2)
     model = jet_circuits.pfn(PORTS, phi_sizes=[3], f_sizes=[3]).model
+    # Finer than its input and often saturated, which hls4ml on its own gets wrong.
+    first = next(layer for layer in model.layers if layer.trainable_weights)
+    for weight in first.iq.trainable_weights:
+        weight.assign(np.full(weight.shape, {"i": 1, "f": 6}[weight.name]))
     return Student("pfn-fixed", PORTS, traced(model), PORTS.encode(some_jets), model)
 
 
