@@ -76,7 +76,9 @@ def quantize(
         facts["inputs"] = RangeCheck(task.quantities, job.needs).ranges(sample.some_train)
         paths = {"run": run, **sample.command.paths}
         command = Command("quantize", sample.command.options | {"max_luts": plan.max_luts}, paths)
-        command = command.with_job(replace(job, settings=plan.settings), "student")
+        command = command.with_job(
+            replace(job, model=student or record["model"], settings=plan.settings), "student"
+        )
         saved = finished_run(predictor, sample, folder, started, facts | {"history": {}}, command)
         write_test_results(saved, sample)
     return open_run(folder)  # which pickles without its HGQ2 model

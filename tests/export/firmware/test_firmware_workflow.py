@@ -62,7 +62,7 @@ def quantized(teacher, data):
 
 
 @pytest.mark.drawn
-def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
+def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path, monkeypatch):
     """One test, since each parallel worker would train and synthesise the design anew."""
     tracks = quantized.read(data, labelled=True)
     columns = quantized.predict(quantized.stream(data))
@@ -75,6 +75,7 @@ def test_from_a_run_to_verilog(quantized, teacher, data, tmp_path):
             assert np.median(np.abs(steps)) < 0.1
     assert quantized.record["split"] == teacher.record["split"]
     assert len(quantized.record["trade_off"]["points"]) > 5
+    check_that_its_config_repeats_the_plan(quantized, tmp_path, monkeypatch)
     assert "without timing closure" in (quantized.folder / "report.html").read_text()
 
     out = tmp_path / "project"
@@ -116,6 +117,18 @@ def test_mistakes_are_named(teacher, data, tmp_path, arguments, message):
     with pytest.raises(InputError, match=message):
         workflows.quantize(teacher.folder, data, tmp_path / "out", **arguments)
     assert not (tmp_path / "out").exists()
+
+
+def check_that_its_config_repeats_the_plan(quantized, tmp_path, monkeypatch):
+    """No test of its own, for which another worker might train the student again."""
+
+    def stop(plan, teacher, train, validation, options):
+        assert plan.settings | {"max_luts": plan.max_luts} == quantized.record["settings"]
+        assert options.epochs == quantized.record["options"]["epochs"]
+        raise SystemExit(0)
+
+    monkeypatch.setattr("hepnets.export.firmware.fitting.train_student", stop)
+    command("quantize", "--config", quantized.folder / "config.toml", "--out", tmp_path / "again")
 
 
 def test_the_teacher_is_never_replaced(teacher, data):

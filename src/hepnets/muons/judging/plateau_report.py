@@ -68,6 +68,7 @@ def _efficiency_plots(plateaus: Models) -> Iterator[Plot]:
                 m: values_of(one[group], "efficiency")[:, shown] for m, one in plateaus.items()
             }
             draw_rows(axes, [f"{names[row]}\n{tracks[row]:,} tracks" for row in shown], values)
+            figure.set_figheight(max(figure.get_figheight(), 0.5 * len(shown)))
             axes.set_xlim(right=min(axes.get_xlim()[1], 1.005))
             legend_above(figure)
             caption = f"By {title}, where there are {MIN_TRACKS_FOR_QUANTILES} tracks or more."
